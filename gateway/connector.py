@@ -1,0 +1,51 @@
+"""What a Source kind provides. Built-in kinds and plugins' kinds are made the same way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from schemas.deployment import Deployment
+from schemas.hooks import Hooks
+from schemas.ids import SourceId
+from schemas.ports import Channel, Source
+from schemas.settings.accounts import AccountSettings
+from schemas.turn import Variable
+from store.db import Store
+
+S = TypeVar("S", bound=AccountSettings)
+
+
+@dataclass(frozen=True)
+class Account(Generic[S]):
+    """One configured instance of a kind."""
+
+    source: SourceId
+    settings: S
+    deployment: Deployment
+    store: Store
+
+
+class Connector(Generic[S]):
+    """One account's edges. The gateway uses its Source; a worker uses the rest. Making one does no I/O."""
+
+    settings_type: ClassVar[type[AccountSettings]]
+
+    def __init__(self, account: Account[S]) -> None:
+        self.account = account
+
+    def source(self) -> Source | None:
+        """None for a kind that has nothing to read."""
+        return None
+
+    def channel(self) -> Channel:
+        """The same one on every call."""
+        raise NotImplementedError
+
+    def hooks(self) -> Hooks | None:
+        return None
+
+    def variables(self) -> Sequence[Variable]:
+        return ()
+
+    async def close(self) -> None:
+        return None

@@ -1,0 +1,51 @@
+"""Every configured account's Connector, behind the Edges port."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gateway import kinds
+from gateway.connector import Account, Connector
+from schemas.deployment import Deployment
+from schemas.hooks import Hooks
+from schemas.ids import SourceId, source_id
+from schemas.ports import Channel, ChannelRefused
+from schemas.settings.root import Settings
+from schemas.turn import Variable
+from store.db import Store
+
+
+class Connectors:
+    def __init__(self, connectors: dict[SourceId, Connector[Any]], plugins: Sequence[Hooks]) -> None:
+        self.by_source = connectors
+        self._plugins = plugins
+
+    @classmethod
+    def of(cls, deployment: Deployment, store: Store) -> "Connectors":
+        connectors = {
+            source: kinds.connector_type(source.split(":")[0])(Account(source, settings, deployment, store))
+            for source, settings in deployment.settings.accounts.items()
+        }
+        return cls(connectors, kinds.plugin_hooks())
+
+    def _find(self, source: SourceId) -> Connector[Any] | None:
+        return self.by_source.get(source_id(*source.split(":", 1)))
+
+    def channel(self, source: SourceId) -> Channel:
+        if connector := self._find(source):
+            return connector.channel()
+        raise ChannelRefused(f"The account {source} is off; configure it under {Settings.key_of(source)}.")
+
+    def hooks(self, source: SourceId) -> Sequence[Hooks]:
+        connector = self._find(source)
+        own = connector.hooks() if connector else None
+        return [*self._plugins, own] if own else self._plugins
+
+    def plugin_hooks(self) -> Sequence[Hooks]:
+        return self._plugins
+
+    def variables(self) -> Sequence[Variable]:
+        return [variable for connector in self.by_source.values() for variable in connector.variables()]
+
+    async def close(self) -> None:
+        for connector in self.by_source.values():
+            await connector.close()

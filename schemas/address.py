@@ -1,0 +1,23 @@
+"""Where a Channel writes."""
+
+from schemas.base import Value
+from schemas.ids import SourceId, ThreadKey, source_of
+
+
+class Address(Value):
+    """Only the Source's own Channel interprets `channel`, `message` and `extra`. None may hold a secret."""
+
+    thread: ThreadKey  # the Thread that a reply to the write joins
+    channel: str
+    message: str | None = None  # what to reply to, and where a receipt goes
+    persona: bool = False  # an agent's words appear under its own name here
+    extra: dict[str, str] = {}
+
+    @property
+    def source(self) -> SourceId:
+        return source_of(self.thread)
+
+    @property
+    def lane(self) -> str:
+        """Writes that share this keep their order."""
+        return f"{self.source}:{self.channel}"

@@ -1,0 +1,37 @@
+"""The two kinds of model. Both read and write camelCase JSON."""
+
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+
+class State(BaseModel):
+    """Mutable, with one writer.
+
+    Payloads omit None, so a field that may be None must default to it. Unknown keys are ignored, so that
+    processes of two releases can share a task queue during an upgrade.
+    """
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class Value(State):
+    """Immutable."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+def utcnow() -> datetime:
+    return datetime.now(UTC)
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def headline(text: str, limit: int = 60) -> str:
+    """The start of a text on one line, for labels and summaries."""
+    return clip(" ".join(text[: limit * 4].split()), limit)

@@ -1,0 +1,67 @@
+"""What the gate, the assessment and routing conclude about a Trigger."""
+
+from datetime import datetime
+from typing import Literal
+
+from schemas.base import Value
+from schemas.ids import ThreadKey
+from schemas.mandate import Strength
+from schemas.phrase import Phrase
+from schemas.policy import Guests
+
+
+class Standing(Value):
+    """The gate's verdict on one Trigger under one Policy version."""
+
+    policy_version: str
+    listed: bool
+    strength: Strength | None = None  # None: not admitted
+    reason: Phrase
+    agent: str  # the place's route, else the default
+    agents: tuple[str, ...]  # those that this sender may use here
+    guests: Guests = "wake"
+
+
+class Assessment(Value):
+    """A model's judgement, as it gave it. Nothing in it is trusted."""
+
+    decision: Literal["accept", "stop", "ignore"]
+    reason: str = ""
+    scope: str | None = None
+    label: str | None = None
+    agent: str | None = None
+    matched_rules: tuple[str, ...] = ()
+    answer: str | None = None  # short, and needs no Ticket
+    ticket: str | None = None  # to stop, or with `accept` to attach
+
+
+class Decision(Value):
+    """An Eval's outcome."""
+
+    id: str
+    kind: Literal["accept", "stop", "ignore", "unavailable"]
+    thread: ThreadKey
+    trigger_id: str  # the one that it rests on
+    policy_version: str
+    reason: Phrase
+    at: datetime
+    ticket_id: str | None = None
+    matched_rules: tuple[str, ...] = ()
+    would_accept: bool = False  # only `acceptMode: observe` held it back
+
+
+DispositionKind = Literal["filtered", "evaluated", "fanned_out", "command"]
+
+
+class Disposition(Value):
+    """One thing that became of a Trigger."""
+
+    id: str
+    trigger_id: str
+    thread: ThreadKey
+    kind: DispositionKind
+    reason: Phrase
+    at: datetime
+    standing: Standing | None = None
+    ticket_id: str | None = None
+    decision_id: str | None = None

@@ -1,0 +1,163 @@
+"""The ports: all that the core knows of Sources, Channels and Executors, and they of it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from schemas.address import Address
+from schemas.binding import BindingPlace, BindingTerms
+from schemas.hooks import Hooks, Subagent
+from schemas.ids import SourceId, ThreadKey
+from schemas.signals import ThreadSignal
+from schemas.trigger import Attachment, Trigger
+from schemas.turn import Cleanup, Turn, TurnResult, Variable
+from schemas.write import Part, Status
+
+
+class InboxUnavailable(Exception):
+    """Temporal did not acknowledge. It may have the Triggers all the same, so sending again is safe."""
+
+
+class Inbox(Protocol):
+    """The one way in. When a call returns, Temporal has it; both raise InboxUnavailable."""
+
+    async def submit(self, triggers: Sequence[Trigger]) -> None:
+        """Signal each home Thread. One Thread's Triggers arrive together, in order.
+
+        Typed commands are recognised, secrets masked and long texts stored on the way.
+        """
+
+    async def signal(self, thread: ThreadKey, signal: ThreadSignal) -> None: ...
+
+
+class SourceFailure(Exception):
+    """A Source cannot run until a person acts. The message is one sentence that names the fix."""
+
+
+class Health(Protocol):
+    """How a Source says what state it is in."""
+
+    def up(self) -> None:
+        """Connected, and caught up."""
+
+    def down(self, reason: str) -> None: ...
+
+
+class Source(Protocol):
+    """The read side of one account. It runs only while its gateway holds the account's lease."""
+
+    async def run(self, inbox: Inbox, health: Health) -> None:
+        """Read until cancelled. After any error but SourceFailure it is run again, with back-off."""
+
+
+class ChannelUnavailable(Exception):
+    """Try again later. The write may have landed, so it is read back first."""
+
+    def __init__(self, message: str, retry_after_seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class ChannelRefused(Exception):
+    """Trying again cannot help. The message is one sentence that names the cause and the fix."""
+
+
+class FormattingRefused(ChannelRefused):
+    """The same words may go through as plain text."""
+
+
+class Channel(Protocol):
+    """The write side of one account. No method retries: the ledger decides that."""
+
+    max_chars: int  # of one post
+
+    async def send(self, part: Part) -> str:
+        """Post one part, pinging nobody, and return the service's id for it."""
+
+    async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
+        """Read back a part whose sending began at `since` with an unknown outcome.
+
+        `known` has the ids of posts that the ledger accounts for, which may have the same text.
+        """
+
+    async def receipt(self, address: Address) -> None:
+        """Show that `address.message` was received. Repeating it changes nothing."""
+
+    async def show_status(self, status: Status, message_id: str | None) -> str | None:
+        """Post the status, or edit `message_id`. None: this Channel shows none."""
+
+    async def clear_status(self, address: Address, message_id: str) -> None: ...
+
+    async def download(self, attachment: Attachment, to: Path) -> None: ...
+
+    async def prepare_binding(self, subagent: Subagent, at: Address, terms: BindingTerms) -> BindingPlace:
+        """For `/focus`: the thread at this address, or a new one there. Raises ChannelRefused."""
+
+
+class ToolRefused(Exception):
+    """The message goes to the agent, and says what to do instead."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that an agent can call during its Assignment."""
+
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    call: Callable[[Any], Awaitable[str]]  # takes an `arguments`; raises ToolRefused
+
+
+class TurnHost(Protocol):
+    """What an Executor can ask of Threadwork during one Assignment."""
+
+    async def session_started(self, session_id: str) -> None:
+        """Save the agent session's id before prompting, so that it can be resumed after a crash."""
+
+    def progress(self, text: str) -> None:
+        """Show what the agent is doing, in the status message."""
+
+    async def recap(self) -> str:
+        """The conversation so far, for an agent session that starts afresh."""
+
+    async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
+        """Save an attachment of the Input with this id. Raises ChannelRefused."""
+
+    def tools(self, directory: Path) -> Sequence[Tool]:
+        """The agent's tools. What it says through `report` or `ask` overrides the TurnResult's Report."""
+
+
+class Executor(Protocol):
+    """Runs every agent on this host."""
+
+    async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
+        """Run one turn in the Ticket's directory, once any earlier Assignment's processes are dead.
+
+        Cancelling it kills the whole process tree before it returns.
+        """
+
+    async def release(self, ticket_id: str) -> None:
+        """Kill every process of this Ticket on this host, whichever worker started it."""
+
+    async def clean(self, ticket_id: str) -> Cleanup:
+        """Release the Ticket and remove its directory."""
+
+    async def close(self) -> None: ...
+
+
+class Edges(Protocol):
+    """The configured accounts and plugins, as activities see them."""
+
+    def channel(self, source: SourceId) -> Channel:
+        """Raises ChannelRefused for an account that is not configured."""
+
+    def hooks(self, source: SourceId) -> Sequence[Hooks]:
+        """The plugins', then the Source's own: it makes a thread only once nobody has refused."""
+
+    def plugin_hooks(self) -> Sequence[Hooks]: ...
+
+    def variables(self) -> Sequence[Variable]: ...

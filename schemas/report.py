@@ -1,0 +1,36 @@
+"""What an Assignment tells its Ticket."""
+
+from typing import Literal
+
+from schemas.base import Value
+
+ReportKind = Literal["progress", "waiting", "ready", "blocked", "failed", "dropped"]
+
+MAX_CHOICES = 5
+
+
+class Attention(Value):
+    """A question for a person."""
+
+    question: str
+    choices: tuple[str, ...] = ()
+    needs_authority: bool = False  # a guest cannot answer it
+
+
+class Report(Value):
+    kind: ReportKind
+    text: str = ""
+    body: str | None = None  # the blob with the whole text, where `text` is only its start
+    attention: Attention | None = None
+
+
+class Usage(Value):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+class AssignmentResult(Value):
+    ending: Literal["finished", "cut_off", "never_ran"]
+    report: Report | None = None  # None from a finished turn: the agent said nothing
+    session_id: str | None = None

@@ -1,0 +1,116 @@
+"""Settings that every Source kind has. A kind's own settings subclass AccountSettings."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator
+
+from schemas.accounts import DEFAULT_ACCOUNT_ID, normalize_account_id
+from schemas.policy import AdmissionTable, Guests, Route, SourcePolicy
+from schemas.settings.base import Hours, Id, Section
+
+Language = Literal["en", "zh"]
+
+
+class ThreadBindingSettings(Section):
+    enabled: bool = True
+    """False turns off bound routing, redirected answers and the binding commands."""
+    ttl_hours: Hours = 24
+    """How long a binding lasts. 0 is off."""
+    idle_hours: Hours = 0
+    """How long a binding lasts with no activity. 0 is off."""
+    spawn_subagent_sessions: bool = False
+    """Give each accepted request a bound thread, where the place can have one."""
+
+
+class AdmissionSettings(Section):
+    listed_unaddressed: Literal["inferred", "ignore"] = "inferred"
+    """The Strength of a listed person's message that does not address the agent."""
+    unlisted_addressed: Literal["explicit", "inferred", "ignore"] = "ignore"
+    """The Strength of an unlisted person's message that addresses the agent."""
+    unlisted_unaddressed: Literal["inferred", "ignore"] = "ignore"
+    """The Strength of any other message, and of CI."""
+
+
+class RouteSettings(Section):
+    channel: Id
+    """The channel or repository. Its threads inherit the route."""
+    agent: Id | None = None
+    """The agent that works here."""
+    listen: Literal["addressed", "all"] = "addressed"
+    """`all` also reads messages that do not address the agent."""
+    admission: AdmissionSettings | None = None
+    """Rows of the account's admission table that differ here."""
+    guests: Guests | None = None
+    """Replaces the account's `guests` here."""
+
+
+def overlay(under: Any, over: Any) -> Any:
+    """Two sections of one type, merged key by key: what `over` sets wins."""
+    changes = {}
+    for name in over.model_fields_set:
+        low, high = getattr(under, name), getattr(over, name)
+        changes[name] = overlay(low, high) if isinstance(low, Section) and isinstance(high, Section) else high
+    return under.model_copy(update=changes)
+
+
+class AccountSettings(Section):
+    # Without all of these, the keys at a kind's top level are only defaults for its `accounts`.
+    credentials: ClassVar[tuple[str, ...]] = ()
+    binds_threads: ClassVar[bool] = False
+
+    enabled: bool = True
+    """False keeps the account's settings, but neither reads nor writes through it."""
+    allow_from: tuple[Id, ...] = ()
+    """Who may start work and give commands. An empty list admits nobody."""
+    allow_bots: tuple[Id, ...] = ()
+    """Bots whose messages may be assessed. They are `inferred` at best."""
+    admission: AdmissionSettings = Field(default_factory=AdmissionSettings)
+    guests: Guests | None = None
+    """Whether unlisted people's messages start a turn. By default `quiet` in public places, else `wake`."""
+    routes: tuple[RouteSettings, ...] = ()
+    thread_bindings: ThreadBindingSettings = Field(default_factory=ThreadBindingSettings)
+    language: Language = "en"
+    """The language of Threadwork's own messages to people."""
+    accounts: dict[Id, Self] = Field(default_factory=dict)
+    """More accounts of this kind. Each takes the keys above as its defaults."""
+
+    @field_validator("accounts")
+    @classmethod
+    def _distinct(cls, accounts: dict[str, Any]) -> dict[str, Any]:
+        names: dict[str, str] = {}
+        for name, account in accounts.items():
+            if account.accounts:
+                raise ValueError(f"the account {name!r} has `accounts` of its own; move them up beside it")
+            if (other := names.setdefault(normalize_account_id(name), name)) != name:
+                raise ValueError(f"{other!r} and {name!r} are the same account id; rename one")
+        return accounts
+
+    def missing_credentials(self) -> list[str]:
+        return [name for name in self.credentials if not getattr(self, name)]
+
+    def resolved(self) -> dict[str, Self]:
+        """Every account of this kind by its normalised id, with the defaults applied."""
+        top = self.model_copy(update={"accounts": {}})
+        found = {DEFAULT_ACCOUNT_ID: top} if not self.accounts or not self.missing_credentials() else {}
+        return found | {normalize_account_id(name): overlay(top, own) for name, own in self.accounts.items()}
+
+    def policy(self) -> SourcePolicy:
+        def table(settings: AdmissionSettings) -> AdmissionTable:
+            return AdmissionTable.model_validate(settings.model_dump())
+
+        routes = (
+            Route(
+                place=route.channel,
+                agent=route.agent,
+                admission=route.admission and table(overlay(self.admission, route.admission)),
+                guests=route.guests,
+            )
+            for route in self.routes
+        )
+        return SourcePolicy(
+            allow_from=tuple(sorted(set(self.allow_from))),
+            allow_bots=tuple(sorted(set(self.allow_bots))),
+            admission=table(self.admission),
+            guests=self.guests,
+            routes=tuple(routes),
+        )

@@ -1,0 +1,38 @@
+"""`policy`."""
+
+from pydantic import Field, field_validator
+
+from schemas.policy import AcceptMode
+from schemas.settings.base import Id, Section
+
+
+class RuleSettings(Section):
+    id: Id
+    """Its name in Mandates and Decisions."""
+    when: str = Field(min_length=1, max_length=1000)
+    """When it applies, in words for the assessor."""
+    scope: str = Field(min_length=1, max_length=1000)
+    """The work that it grants."""
+    agent: Id | None = None
+    """Who does that work. By default the place's agent."""
+    enabled: bool = True
+    """False keeps the rule, but nothing matches it."""
+
+
+class PolicySettings(Section):
+    accept_mode: AcceptMode = "observe"
+    """For inferred Triggers: `off` refuses, `observe` records what it would accept, `auto` accepts."""
+    rules: tuple[RuleSettings, ...] = Field((), max_length=50)
+
+    @field_validator("rules")
+    @classmethod
+    def _distinct(cls, rules: tuple[RuleSettings, ...]) -> tuple[RuleSettings, ...]:
+        ids = [rule.id for rule in rules]
+        if twice := next((name for name in ids if ids.count(name) > 1), None):
+            raise ValueError(f"two rules have the id {twice!r}; rename one")
+        return rules
+
+    @property
+    def assess_seconds(self) -> float | None:
+        """How long an assessment may take; None where no model is configured."""
+        return None

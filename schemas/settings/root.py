@@ -1,0 +1,151 @@
+"""The whole config, and what is derived from it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
+
+from schemas.binding import BindingTerms
+from schemas.ids import SourceId, source_id
+from schemas.policy import AgentPolicy, Policy, Rule
+from schemas.settings.accounts import AccountSettings, Language, ThreadBindingSettings, overlay
+from schemas.settings.agents import AgentSettings
+from schemas.settings.base import Hours, Id, Section
+from schemas.settings.discord import DiscordSettings
+from schemas.settings.http import HttpSettings, HttpSourceSettings
+from schemas.settings.policy import PolicySettings
+from schemas.settings.temporal import TemporalSettings
+
+AgentId = Annotated[Id, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+
+
+class StoreSettings(Section):
+    url: SecretStr | None = None
+    """A SQLAlchemy URL. By default a SQLite file in the state directory."""
+
+
+class SessionSettings(Section):
+    thread_bindings: ThreadBindingSettings = Field(default_factory=ThreadBindingSettings)
+    max_spawn_depth: int = Field(1, ge=0, le=5)
+    """How many levels of children an agent's spawns may have."""
+    max_children: int = Field(5, ge=0, le=50)
+    """How many unfinished children one Ticket may have."""
+
+
+class CleanupSettings(Section):
+    after_hours: Hours = 168
+    """How long after its end a Ticket's directory is removed and its workflow closes."""
+    idle_ticket_hours: Hours = 14 * 24
+    """How long an open Ticket may be idle before it ends."""
+    idle_thread_hours: Hours = 24
+    """How long a Thread with nothing live keeps its workflow."""
+
+
+class CatchUpSettings(Section):
+    max_age_hours: Hours = 24
+    """Older requests are not run; they get a notice that offers to. 0 is no limit."""
+
+
+class ChannelsSettings(Section):
+    """Sources by kind. The config loader adds a field for each plugin's kind."""
+
+    http: HttpSourceSettings = Field(default_factory=HttpSourceSettings)
+    discord: DiscordSettings | None = None
+
+
+def _default_agents() -> dict[str, AgentSettings]:
+    return {"main": AgentSettings.model_validate({"executor": "command", "command": ["sh"]})}
+
+
+class Settings(Section):
+    model_config = ConfigDict(ignored_types=(cached_property,))
+
+    temporal: TemporalSettings = Field(default_factory=TemporalSettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    policy: PolicySettings = Field(default_factory=PolicySettings)
+    agents: dict[AgentId, AgentSettings] = Field(
+        default_factory=_default_agents, min_length=1, max_length=100
+    )
+    """The first is the default."""
+    session: SessionSettings = Field(default_factory=SessionSettings)
+    cleanup: CleanupSettings = Field(default_factory=CleanupSettings)
+    catch_up: CatchUpSettings = Field(default_factory=CatchUpSettings)
+    channels: ChannelsSettings = Field(default_factory=ChannelsSettings)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for source, account in self.accounts.items():
+            if missing := account.missing_credentials():
+                key = f"{self.key_of(source)}.{to_camel(missing[0])}"
+                raise ValueError(f"{key} is missing; set it, or set `enabled: false` there")
+        for key, name in self._agent_references():
+            if name not in self.agents:
+                raise ValueError(f"{key} names the agent {name!r}; the agents are {', '.join(self.agents)}")
+        return self
+
+    def _agent_references(self) -> Iterator[tuple[str, str]]:
+        yield from (("policy.rules", rule.agent) for rule in self.policy.rules if rule.agent)
+        for name, agent in self.agents.items():
+            yield from ((f"agents.{name}.allowAgents", other) for other in agent.allow_agents if other != "*")
+        for source, part in self.current_policy.sources.items():
+            yield from (
+                (f"{self.key_of(source)}.routes", route.agent) for route in part.routes if route.agent
+            )
+
+    @staticmethod
+    def key_of(source: SourceId) -> str:
+        """Where an account's keys go in the config."""
+        kind, account = source.split(":")
+        return f"channels.{kind}" if account == "default" else f"channels.{kind}.accounts.{account}"
+
+    @cached_property
+    def accounts(self) -> dict[SourceId, AccountSettings]:
+        """The accounts that are on, each with its inherited keys."""
+        return {
+            source_id(kind, name): account
+            for kind, section in self.channels
+            if section is not None
+            for name, account in section.resolved().items()
+            if account.enabled
+        }
+
+    @cached_property
+    def current_policy(self) -> Policy:
+        """The Policy that this config describes. The one in force is the store's."""
+        return Policy(
+            accept_mode=self.policy.accept_mode,
+            rules=tuple(Rule.model_validate(rule.model_dump()) for rule in self.policy.rules),
+            agents=tuple(
+                AgentPolicy(id=name, allow_from=agent.allow_from, allow_agents=agent.allow_agents)
+                for name, agent in self.agents.items()
+            ),
+            sources={source: account.policy() for source, account in self.accounts.items()},
+        )
+
+    def binding_terms(self, source: SourceId) -> BindingTerms | None:
+        """None where the Source has no threads to bind."""
+        account = self.accounts.get(source)
+        if account is None or not account.binds_threads:
+            return None
+        merged = overlay(self.session.thread_bindings, account.thread_bindings)
+        return BindingTerms.model_validate(merged.model_dump())
+
+    def language(self, source: SourceId) -> Language:
+        return self.accounts[source].language if source in self.accounts else "en"
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        return frozenset(_secrets_in(self))
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel):
+        yield from _secrets_in(dict(value))
+    elif isinstance(value, dict | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(item)

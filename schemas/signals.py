@@ -1,0 +1,230 @@
+"""Every signal. A model's `type` is its signal name, and each may arrive more than once."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from schemas.address import Address
+from schemas.base import Value
+from schemas.binding import Binding, BindingTerms, UnbindCause
+from schemas.ids import ThreadKey
+from schemas.phrase import Phrase
+from schemas.report import Report
+from schemas.thread import Admitted
+from schemas.ticket import AgentTerms, Input, SubscriptionKind, TicketCard
+from schemas.trigger import Trigger
+from schemas.write import File
+
+# To a Thread.
+
+
+class Arrivals(Value):
+    """Triggers for their home Thread, oldest first."""
+
+    type: Literal["trigger"] = "trigger"
+    triggers: tuple[Trigger, ...]
+
+
+class Relay(Value):
+    """The home Thread offers a Trigger to the Subscriptions of another of its Threads."""
+
+    type: Literal["relay"] = "relay"
+    item: Admitted
+
+
+class Relayed(Value):
+    type: Literal["relayed"] = "relayed"
+    trigger_id: str
+    thread: ThreadKey
+    kept: bool
+
+
+Verdict = Literal["taken", "ended", "stopped", "revoked", "full"]
+
+
+class InputAnswer(Value):
+    type: Literal["input_answer"] = "input_answer"
+    trigger_id: str
+    verdict: Verdict
+    ticket: TicketCard
+
+
+class TicketNews(Value):
+    type: Literal["ticket_news"] = "ticket_news"
+    ticket: TicketCard
+
+
+class Bind(Value):
+    type: Literal["bind"] = "bind"
+    binding: Binding
+    ticket: TicketCard
+
+
+class Unbind(Value):
+    """It names its binding, so a late one cannot remove a successor. Only `deleted` needs no name."""
+
+    type: Literal["unbind"] = "unbind"
+    binding_id: str | None = None
+    cause: UnbindCause
+
+
+class Subscribe(Value):
+    type: Literal["subscribe"] = "subscribe"
+    ticket: TicketCard
+    kind: SubscriptionKind
+
+
+class Unsubscribe(Value):
+    type: Literal["unsubscribe"] = "unsubscribe"
+    ticket_id: str
+
+
+class HandBack(Value):
+    type: Literal["hand_back"] = "hand_back"
+    trigger: Trigger
+    ticket_id: str
+
+
+class Recall(Value):
+    """A stopped parent takes back a spawn, which may not have been judged yet."""
+
+    type: Literal["recall"] = "recall"
+    trigger_id: str
+    by: str
+
+
+ThreadSignal = Annotated[
+    Arrivals
+    | Relay
+    | Relayed
+    | InputAnswer
+    | TicketNews
+    | Bind
+    | Unbind
+    | Subscribe
+    | Unsubscribe
+    | HandBack
+    | Recall,
+    Field(discriminator="type"),
+]
+
+# To a Ticket.
+
+
+class Offer(Value):
+    type: Literal["input"] = "input"
+    input: Input
+    thread: ThreadKey  # which awaits the answer
+    policy_version: str
+    followed: bool = False
+    revive: bool = False
+    revive_within_hours: float | None = None
+    sender_admitted: bool = True
+
+
+class Stop(Value):
+    type: Literal["stop"] = "stop"
+    by: str = "an operator in Temporal"
+    trigger: Trigger | None = None  # to be answered
+    decision_id: str | None = None
+    quiet: bool = False  # the parent's stop has been announced already
+
+
+class Order(Value):
+    """A command that the Thread has admitted, for the Ticket to carry out and answer."""
+
+    type: Literal["order"] = "order"
+    name: Literal["attach", "focus", "handoff", "interrupt", "retry"]
+    trigger: Trigger
+    policy_version: str
+    bindings: BindingTerms | None = None  # focus
+    agent: AgentTerms | None = None  # handoff
+
+
+class BindingNews(Value):
+    type: Literal["binding_news"] = "binding_news"
+    binding: Binding
+    bound: bool
+    replaced: str | None = None  # the label of the Ticket that had the Thread before
+
+
+class Unsubscribed(Value):
+    type: Literal["unsubscribed"] = "unsubscribed"
+    thread: ThreadKey
+
+
+class Withdraw(Value):
+    """Its author deleted the message."""
+
+    type: Literal["withdraw"] = "withdraw"
+    trigger_id: str
+
+
+class ChildNews(Value):
+    type: Literal["child_news"] = "child_news"
+    child_id: str
+    note: Phrase
+    report: Report | None = None
+    started: bool = True  # False: the spawn was refused
+
+
+class PolicyNews(Value):
+    type: Literal["policy_news"] = "policy_news"
+    id: str
+    note: Phrase
+
+
+class AgentRequest(Value):
+    """An agent's tool call. It counts only while the Assignment that made it is the running one."""
+
+    assignment: int
+
+
+class SpawnChild(AgentRequest):
+    type: Literal["spawn_child"] = "spawn_child"
+    trigger: Trigger  # with a `spawn` command; the Ticket fills in `parent`
+
+
+class HandBackInput(AgentRequest):
+    type: Literal["hand_back"] = "hand_back"
+    trigger_id: str
+
+
+class Follow(AgentRequest):
+    type: Literal["follow"] = "follow"
+    thread: ThreadKey
+    pinned: bool = False  # a Source pins a pull request, and `ready` then waits for it to close
+
+
+class Unfollow(AgentRequest):
+    type: Literal["unfollow"] = "unfollow"
+    thread: ThreadKey
+
+
+class Post(AgentRequest):
+    """A file, or a write that a Source's tool makes, through the Ticket's ordered deliveries."""
+
+    type: Literal["post"] = "post"
+    id: str
+    text: str = ""
+    body: str | None = None
+    file: File | None = None
+    address: Address | None = None  # None: where the turn's answer goes
+
+
+TicketSignal = Annotated[
+    Offer
+    | Stop
+    | Order
+    | BindingNews
+    | Unsubscribed
+    | Withdraw
+    | ChildNews
+    | PolicyNews
+    | SpawnChild
+    | HandBackInput
+    | Follow
+    | Unfollow
+    | Post,
+    Field(discriminator="type"),
+]

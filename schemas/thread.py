@@ -1,0 +1,68 @@
+"""A Thread: Triggers in time order, and who listens to them."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from schemas.base import State, Value
+from schemas.binding import Binding, BindingTerms
+from schemas.decision import Decision, Standing
+from schemas.phrase import Phrase
+from schemas.policy import AcceptMode, Rule
+from schemas.ticket import AgentTerms, SubscriptionKind, TicketCard, TicketTerms
+from schemas.trigger import Trigger
+
+
+class Terms(Value):
+    """The parts of the Policy and the settings that a Thread acts on."""
+
+    digest: str
+    policy_version: str
+    accept_mode: AcceptMode
+    rules: tuple[Rule, ...] = ()  # the enabled ones
+    assess_seconds: float | None = None  # None: no model is configured
+    agents: dict[str, AgentTerms]
+    ticket: TicketTerms
+    retire_after_hours: float
+
+
+class Admission(Value):
+    """What a Thread learns about a Trigger before it routes it."""
+
+    duplicate: bool = False
+    offline: bool = False  # the store did not answer in time, so there is no claim and no look-up
+    standing: Standing
+    bindings: BindingTerms | None = None  # None: this Source has no threads to bind
+    stale_hours: float | None = None  # it is older than this limit
+    over_limit: Phrase | None = None
+    related: tuple[str, ...] = ()  # its other Threads that have Subscriptions
+    cards: tuple[TicketCard, ...] = ()  # the Tickets that a command may mean
+    story: tuple[Phrase, ...] = ()  # for `/why`
+    original_used: bool = False  # the edited message already reached a Ticket, or was answered
+
+
+class Admitted(Value):
+    """A Trigger with its place in the Thread's order."""
+
+    seq: int
+    trigger: Trigger
+    admission: Admission
+    handed_back_by: str | None = None
+    attempts: int = 0  # Evals that timed out on it
+
+
+class Subscription(State):
+    ticket: TicketCard
+    kind: SubscriptionKind
+    # After a binding lapses, later messages reach the Ticket only when they address the agent.
+    addressed_only_after: datetime | None = None
+
+
+class ThreadMemory(State):
+    """What outlives a Thread's workflow."""
+
+    subscriptions: list[Subscription] = Field(default_factory=list)  # the latest last
+    binding: Binding | None = None
+    decisions: list[Decision] = Field(default_factory=list)
+    shelved: list[Trigger] = Field(default_factory=list)  # requests that `/retry` would run
+    active_at: datetime | None = None

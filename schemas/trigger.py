@@ -1,0 +1,129 @@
+"""A Trigger: one immutable event from a Source."""
+
+from datetime import datetime
+from typing import Literal
+
+from schemas.address import Address
+from schemas.base import Value, clip
+from schemas.ids import SourceId, ThreadKey, scoped, source_of
+from schemas.mandate import Actor, Mandate
+from schemas.phrase import Phrase
+
+MAX_TEXT_CHARS = 200_000
+INLINE_TEXT_CHARS = 1_000  # what a history holds of any text; the store has the rest
+MAX_ARGUMENT_CHARS = 200
+
+Mode = Literal["run", "session"]
+CommandName = Literal[
+    "agents",
+    "attach",
+    "focus",
+    "handoff",
+    "interrupt",
+    "retry",
+    "session_ttl",
+    "spawn",
+    "stop",
+    "unfocus",
+    "unsubscribe",
+    "why",
+]
+
+
+class Command(Value):
+    """A Trigger that no model or Executor sees. The task of `spawn` is the Trigger's text."""
+
+    name: CommandName
+    target: str | None = None
+    duration: str | None = None  # session_ttl
+    agent: str | None = None  # spawn, handoff
+    label: str | None = None  # spawn, like the rest below
+    thread: bool | None = None
+    mode: Mode | None = None
+    run_timeout_seconds: float | None = None
+    problem: Phrase | None = None  # it was typed wrongly; the sender gets this
+
+
+class Quote(Value):
+    """Another message that a request brings along. It never carries authority."""
+
+    relation: Literal["reply", "opener", "forward", "detail"]
+    author: str
+    text: str
+
+
+class Attachment(Value):
+    name: str
+    size: int | None = None
+    ref: dict[str, str]  # what the Source needs to download it later; no signed link
+
+
+class Parent(Value):
+    """The Ticket whose agent asked for a spawn."""
+
+    ticket_id: str
+    agent: str
+    depth: int
+    mandate: Mandate
+
+
+class Trigger(Value):
+    id: str  # <kind>:<account>:<the event's own id>, the same however often it is read
+    kind: Literal["message", "edit", "deletion", "event"] = "message"
+    threads: tuple[ThreadKey, ...]  # the home first; the rest are Correlation
+    # The Source's own ids of where this happened, narrowest first, ending with the channel or repository.
+    places: tuple[str, ...]
+    actor: Actor
+    text: str = ""  # without the mention of the agent
+    at: datetime  # by the Source's clock
+    via: str  # "live event", "catch-up", "slash command", ...
+    reply_to: Address
+    message_id: str | None = None  # the Source's own, for `why`
+    link: str | None = None
+    addressed: bool = False
+    aimed_elsewhere: bool = False  # it mentions or answers another person, and not the agent
+    direct: bool = False  # a DM
+    public: bool = False  # strangers can write here
+    command: Command | None = None
+    refers_to: str | None = None  # the Trigger that an edit or a deletion concerns
+    replies_to_ticket: str | None = None
+    context: tuple[Quote, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    closes: bool = False  # the home Thread's subject, such as a pull request, is done
+    # Until then the Source collects Threadwork's direct response from the ledger and shows it itself.
+    held_until: datetime | None = None
+    parent: Parent | None = None
+    trace: str | None = None  # W3C traceparent
+    clipped: bool = False  # the whole Trigger is in the store
+
+    @property
+    def home(self) -> ThreadKey:
+        return self.threads[0]
+
+    @property
+    def source(self) -> SourceId:
+        return source_of(self.id)
+
+    @property
+    def sender(self) -> str:
+        return scoped(self.source, self.actor.id)
+
+    @property
+    def place(self) -> str:
+        """What a command means by "here"."""
+        return scoped(self.source, self.places[-1])
+
+    @property
+    def by_person(self) -> bool:
+        return self.actor.kind == "person"
+
+    @property
+    def original_id(self) -> str:
+        return self.refers_to or self.id
+
+    def slim(self) -> "Trigger":
+        """The bounded form that workflows see."""
+        if len(self.text) <= INLINE_TEXT_CHARS and not self.context and not self.attachments:
+            return self
+        text = clip(self.text, INLINE_TEXT_CHARS)
+        return self.model_copy(update={"text": text, "context": (), "attachments": (), "clipped": True})

@@ -1,0 +1,53 @@
+"""What an Executor is given for one Assignment, and what it gives back."""
+
+from typing import Literal
+
+from schemas.base import Value
+from schemas.mandate import Mandate
+from schemas.report import Attention, Report, Usage
+from schemas.trigger import Attachment, Quote
+
+
+class Variable(Value):
+    """One entry of the execution environment. An agent sees no other."""
+
+    key: str
+    value: str
+    description: str
+
+
+class TurnInput(Value):
+    """An Input with its whole text."""
+
+    id: str
+    kind: Literal["message", "edit", "event", "child", "policy", "resume"]
+    sender: str | None = None  # None: Threadwork's own note
+    thread: str | None = None
+    authority: bool
+    text: str
+    link: str | None = None
+    context: tuple[Quote, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Turn(Value):
+    ticket_id: str
+    assignment_id: str
+    agent_id: str
+    label: str
+    mandate: Mandate
+    inputs: tuple[TurnInput, ...]
+    first: bool  # no earlier turn of this Ticket has finished or been cut off
+    session_id: str | None = None  # the agent session to resume; without one, a later turn needs a recap
+    attention: Attention | None = None  # the open question that these Inputs answer
+    variables: tuple[Variable, ...] = ()  # registered by Sources
+
+
+class TurnResult(Value):
+    # Text with no Report is `ready`; a launch failure or a crash is `failed`, with the cause and the fix.
+    report: Report | None = None
+    usage: Usage | None = None
+
+
+class Cleanup(Value):
+    kept: str | None = None  # why the directory stays: work that exists nowhere else

@@ -1,0 +1,85 @@
+"""Assignments: a start marker and a saved result tell never ran, cut off and finished apart."""
+
+import json
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, select
+
+from schemas.address import Address
+from schemas.base import utcnow
+from schemas.calls import RunAssignment, assignment_id
+from schemas.report import AssignmentResult, Report, Usage
+from store.db import dump, insert_new
+from store.tables import AssignmentRow
+from workflows.rules.lifecycles import AssignmentEvent, assignment_after
+
+
+def _row(session: Session, ticket_id: str, number: int) -> AssignmentRow:
+    key = assignment_id(ticket_id, number)
+    insert_new(session, AssignmentRow, id=key, ticket_id=ticket_id, number=number, state="pending")
+    return session.get_one(AssignmentRow, key, with_for_update=True)
+
+
+def _move(row: AssignmentRow, event: AssignmentEvent) -> bool:
+    step = assignment_after(row.state, event)
+    if step:
+        row.state, row.ending = step
+        if row.ending:
+            row.ended_at = utcnow()
+    return step is not None
+
+
+def start(session: Session, request: RunAssignment, host: str) -> bool:
+    """Set the start marker. False: the Ticket has already given up on this Assignment."""
+    row = _row(session, request.ticket_id, request.number)
+    if not _move(row, "start"):
+        return False
+    row.agent, row.sender, row.host = request.agent_id, request.mandate.sender_key, host
+    row.inputs = json.dumps([item.id for item in request.inputs])
+    row.session_id, row.started_at = request.session_id, utcnow()
+    return True
+
+
+def save_session(session: Session, key: str, session_id: str) -> None:
+    session.get_one(AssignmentRow, key).session_id = session_id
+
+
+def save_status(session: Session, key: str, address: Address | None, message_id: str | None) -> None:
+    row = session.get_one(AssignmentRow, key)
+    row.status_address, row.status_message_id = dump(address) if address else None, message_id
+
+
+def status_of(session: Session, key: str) -> tuple[Address, str] | None:
+    row = session.get(AssignmentRow, key)
+    if row is None or row.status_address is None or row.status_message_id is None:
+        return None
+    return Address.model_validate_json(row.status_address), row.status_message_id
+
+
+def finish(session: Session, key: str, report: Report | None, usage: Usage | None) -> AssignmentResult:
+    row = session.get_one(AssignmentRow, key, with_for_update=True)
+    if usage:  # it was spent even if the result comes too late
+        row.input_tokens, row.output_tokens = usage.input_tokens, usage.output_tokens
+        row.cost_usd = usage.cost_usd
+    if _move(row, "finish"):
+        row.report = dump(report) if report else None
+    return result_of(row)
+
+
+def settle(session: Session, ticket_id: str, number: int) -> AssignmentResult:
+    row = _row(session, ticket_id, number)
+    _move(row, "settle")
+    return result_of(row)
+
+
+def result_of(row: AssignmentRow) -> AssignmentResult:
+    report = Report.model_validate_json(row.report) if row.report else None
+    return AssignmentResult.model_validate(
+        {"ending": row.ending, "report": report, "session_id": row.session_id}
+    )
+
+
+def of_ticket(session: Session, ticket_id: str, limit: int) -> Sequence[AssignmentRow]:
+    """The last ones, oldest first."""
+    query = select(AssignmentRow).where(AssignmentRow.ticket_id == ticket_id)
+    return session.exec(query.order_by(col(AssignmentRow.number).desc()).limit(limit)).all()[::-1]

@@ -1,0 +1,148 @@
+"""The delivery ledger: every write, and each post that was begun or made for it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from sqlmodel import Session, col, delete, select, update
+
+from schemas.address import Address
+from schemas.base import utcnow
+from schemas.ids import SourceId
+from schemas.write import Part, Reply, Write, WriteStatus
+from store.db import dump, insert_new
+from store.tables import AnswerRow, PostRow, WriteRow
+
+MAX_KNOWN_POSTS = 500
+
+
+def get(session: Session, write_id: str) -> WriteRow | None:
+    return session.get(WriteRow, write_id)
+
+
+def enter(session: Session, write: Write, address: Address, text: str, *, held: bool, done: bool) -> WriteRow:
+    """The first entry fixes a write's address and words, so that every retry sends the same parts."""
+    now = utcnow()
+    insert_new(
+        session,
+        WriteRow,
+        id=write.id,
+        ticket_id=write.ticket_id,
+        kind=write.kind,
+        status="delivered" if done else "pending",
+        held=held,
+        address=dump(address),
+        text=text,
+        created_at=now,
+        finished_at=now if done else None,
+        body=dump(write),
+    )
+    for trigger_id in write.answers:
+        insert_new(session, AnswerRow, trigger_id=trigger_id, write_id=write.id)
+    return session.get_one(WriteRow, write.id)
+
+
+def begin_post(session: Session, write_id: str, part: Part) -> tuple[PostRow, bool] | None:
+    """The part's entry, and whether it is new. None: the write is no longer to be made."""
+    if session.get_one(WriteRow, write_id).status != "pending":
+        return None
+    new = insert_new(
+        session,
+        PostRow,
+        key=part.key,
+        write_id=write_id,
+        source=part.address.source,
+        lane=part.address.lane,
+        thread=part.address.thread,
+        ticket_id=part.ticket_id,
+        begun_at=utcnow(),
+    )
+    return session.get_one(PostRow, part.key), new
+
+
+def posted(session: Session, key: str, message_id: str) -> None:
+    session.exec(update(PostRow).where(col(PostRow.key) == key).values(message_id=message_id))
+
+
+def forget_post(session: Session, key: str) -> None:
+    """The service refused it, so there is nothing to read back."""
+    session.exec(delete(PostRow).where(col(PostRow.key) == key, col(PostRow.message_id).is_(None)))
+
+
+def known_posts(session: Session, lane: str, since: datetime) -> list[str]:
+    query = select(PostRow.message_id).where(PostRow.lane == lane, PostRow.begun_at >= since)
+    return [
+        found for found in session.exec(query.order_by(col(PostRow.begun_at)).limit(MAX_KNOWN_POSTS)) if found
+    ]
+
+
+def find_post(session: Session, source: SourceId, message_id: str) -> PostRow | None:
+    """Which Thread and Ticket one of our own messages belongs to."""
+    return session.exec(
+        select(PostRow).where(PostRow.message_id == message_id, PostRow.source == source)
+    ).first()
+
+
+def count_failure(session: Session, write_id: str, error: str) -> int:
+    row = session.get_one(WriteRow, write_id)
+    row.attempts, row.error = row.attempts + 1, error
+    return row.attempts
+
+
+def redirect(session: Session, write_id: str, address: Address, error: str) -> None:
+    row = session.get_one(WriteRow, write_id)
+    row.address, row.attempts, row.error = dump(address), 0, error
+
+
+def finish(session: Session, write_id: str, status: WriteStatus, error: str | None = None) -> None:
+    row = session.get_one(WriteRow, write_id)
+    row.status, row.error, row.finished_at = status, error or row.error, utcnow()
+
+
+def drop(session: Session, write_ids: Iterable[str]) -> None:
+    wanted = col(WriteRow.id).in_(list(write_ids)) & (col(WriteRow.status) == "pending")
+    session.exec(update(WriteRow).where(wanted).values(status="dropped", finished_at=utcnow()))
+
+
+def reopen(session: Session, write_id: str) -> Write | None:
+    """Make an undelivered write pending again. Parts that were posted stay posted."""
+    row = session.get(WriteRow, write_id)
+    if row is None or row.status != "undelivered":
+        return None
+    row.status, row.attempts, row.finished_at = "pending", 0, None
+    return Write.model_validate_json(row.body)
+
+
+def undelivered(session: Session, limit: int) -> Sequence[WriteRow]:
+    query = select(WriteRow).where(WriteRow.status == "undelivered").order_by(col(WriteRow.created_at).desc())
+    return session.exec(query.limit(limit)).all()
+
+
+def answers_to(session: Session, trigger_id: str) -> list[Reply]:
+    """The responses to a Trigger, oldest first. A receipt is not one."""
+    query = select(WriteRow).join(AnswerRow, col(AnswerRow.write_id) == WriteRow.id)
+    query = query.where(AnswerRow.trigger_id == trigger_id).order_by(col(WriteRow.created_at))
+    return [reply_of(row) for row in session.exec(query)]
+
+
+def of_ticket(session: Session, ticket_id: str, limit: int) -> list[Reply]:
+    """Its last writes, oldest first."""
+    query = select(WriteRow).where(WriteRow.ticket_id == ticket_id).order_by(col(WriteRow.created_at).desc())
+    return [reply_of(row) for row in session.exec(query.limit(limit))][::-1]
+
+
+def reply_of(row: WriteRow) -> Reply:
+    write = Write.model_validate_json(row.body)
+    return Reply.model_validate(
+        {
+            "write_id": row.id,
+            "kind": row.kind,
+            "text": row.text,
+            "outcome": write.outcome,
+            "status": row.status,
+            "ticket_id": row.ticket_id,
+            "choices": write.choices,
+            "file": write.file,
+            "held": row.held,
+            "at": row.created_at,
+        }
+    )

@@ -1,0 +1,51 @@
+"""Brings a store's tables up to this release."""
+
+from pathlib import Path
+
+from sqlalchemy import inspect, text
+from sqlmodel import Session
+
+from store.db import Store
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_POSTGRES_LOCK = 0x7477  # any number that all of our processes share
+
+
+class StoreTooNew(Exception):
+    pass
+
+
+def known_revisions() -> list[str]:
+    """Oldest first. A migration's file name starts with its revision, so this needs no Alembic."""
+    return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def current_revision(session: Session) -> str | None:
+    connection = session.connection()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def migrate(store: Store) -> None:
+    revision, known = store.read_now(current_revision), known_revisions()
+    if revision is not None and revision not in known:
+        raise StoreTooNew(
+            f"The store was written by a newer Threadwork (format {revision}; this one knows up to "
+            f"{known[-1]}). Upgrade Threadwork, or restore a backup from before the upgrade."
+        )
+    if revision != known[-1]:
+        store.write_now(_upgrade)
+
+
+def _upgrade(session: Session) -> None:
+    # Alembic is slow to import, and most starts have nothing to migrate.
+    from alembic import command
+    from alembic.config import Config
+
+    connection = session.connection()
+    if connection.dialect.name == "postgresql":
+        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _POSTGRES_LOCK})
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,64 @@
+"""Every Policy that has been in force. The last one is."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlmodel import Session, col, select
+
+from schemas.base import utcnow
+from schemas.policy import Policy
+from store.db import dump, insert_new
+from store.tables import PolicyRow
+
+_NEWEST_FIRST = col(PolicyRow.seq).desc()
+
+
+def current_version(session: Session) -> str | None:
+    return session.exec(select(PolicyRow.version).order_by(_NEWEST_FIRST).limit(1)).first()
+
+
+def get(session: Session, version: str) -> Policy | None:
+    body = session.exec(select(PolicyRow.body).where(PolicyRow.version == version).limit(1)).first()
+    return Policy.model_validate_json(body) if body else None
+
+
+def history(session: Session, limit: int) -> Sequence[PolicyRow]:
+    return session.exec(select(PolicyRow).order_by(_NEWEST_FIRST).limit(limit)).all()
+
+
+def apply(session: Session, policy: Policy, origin: Literal["config", "command"]) -> bool:
+    """Put a Policy in force. False if nothing changed.
+
+    A config that is as it was when last applied changes nothing, so a restart does not undo `policy apply`.
+    """
+    last = next(iter(history(session, 1)), None)
+    from_config = select(PolicyRow.version).where(PolicyRow.origin == "config").order_by(_NEWEST_FIRST)
+    if origin == "config" and session.exec(from_config.limit(1)).first() == policy.version:
+        return False
+    same = last is not None and last.version == policy.version
+    if same and origin == "command":
+        return False
+    new = insert_new(
+        session,
+        PolicyRow,
+        seq=last.seq + 1 if last else 1,
+        version=policy.version,
+        origin=origin,
+        applied_at=utcnow(),
+        announced=last is None or same,
+        body=dump(policy),
+    )
+    return new and not same
+
+
+class CurrentPolicy:
+    """Reads the Policy in force, and remembers it for when the store is away."""
+
+    def __init__(self, last_known: Policy) -> None:
+        self.last_known = last_known
+
+    def read(self, session: Session) -> Policy:
+        version = current_version(session)
+        if version is not None and version != self.last_known.version:
+            self.last_known = get(session, version) or self.last_known
+        return self.last_known

@@ -1,0 +1,213 @@
+"""The tables. Each `body` is a model from `schemas` as JSON; the columns beside it are for look-ups."""
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Index, LargeBinary, Text
+from sqlmodel import Field, SQLModel
+
+
+class TriggerRow(SQLModel, table=True):
+    __tablename__ = "triggers"
+    __table_args__ = (
+        Index("ix_triggers_thread_at", "thread", "at"),
+        Index("ix_triggers_place_at", "place", "at"),
+        Index("ix_triggers_sender_received", "sender", "received_at"),
+    )
+
+    id: str = Field(primary_key=True)
+    source: str
+    thread: str
+    place: str
+    sender: str
+    message_id: str | None = Field(default=None, index=True)
+    link: str | None = Field(default=None, index=True)
+    refers_to: str | None = Field(default=None, index=True)
+    at: datetime
+    received_at: datetime = Field(index=True)
+    claim: str | None = None  # set once, by the home Thread
+    deleted: bool = False
+    body: str = Field(sa_type=Text)
+
+
+class DispositionRow(SQLModel, table=True):
+    __tablename__ = "dispositions"
+    __table_args__ = (Index("ix_dispositions_kind_at", "kind", "at"),)
+
+    id: str = Field(primary_key=True)
+    trigger_id: str = Field(index=True)
+    kind: str
+    reason: str
+    ticket_id: str | None = Field(default=None, index=True)
+    at: datetime
+    body: str = Field(sa_type=Text)
+
+
+class DecisionRow(SQLModel, table=True):
+    __tablename__ = "decisions"
+    __table_args__ = (Index("ix_decisions_would_accept_at", "would_accept", "at"),)
+
+    id: str = Field(primary_key=True)
+    trigger_id: str = Field(index=True)
+    kind: str
+    ticket_id: str | None = Field(default=None, index=True)
+    would_accept: bool
+    at: datetime = Field(index=True)
+    body: str = Field(sa_type=Text)
+
+
+class ThreadRow(SQLModel, table=True):
+    __tablename__ = "threads"
+
+    key: str = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
+
+
+class SubscriptionRow(SQLModel, table=True):
+    __tablename__ = "subscriptions"
+
+    thread: str = Field(primary_key=True)
+    ticket_id: str = Field(primary_key=True, index=True)
+    source: str = Field(index=True)
+    kind: str
+
+
+class BindingRow(SQLModel, table=True):
+    __tablename__ = "bindings"
+
+    thread: str = Field(primary_key=True)
+    source: str
+    ticket_id: str = Field(index=True)
+    expires_at: datetime | None = None
+    body: str = Field(sa_type=Text)
+
+
+class TicketRow(SQLModel, table=True):
+    __tablename__ = "tickets"
+    __table_args__ = (
+        Index("ix_tickets_place_number", "place", "number", unique=True),
+        Index("ix_tickets_phase_changed", "phase", "changed_at"),
+    )
+
+    id: str = Field(primary_key=True)
+    revision: int
+    place: str
+    number: int  # never reused, so that a number from `/agents` cannot come to mean another Ticket
+    label: str
+    agent: str
+    sender: str
+    phase: str
+    attention: bool
+    parent_id: str | None = Field(default=None, index=True)
+    closed: bool
+    created_at: datetime = Field(index=True)
+    changed_at: datetime
+    body: str = Field(sa_type=Text)
+
+
+class AssignmentRow(SQLModel, table=True):
+    __tablename__ = "assignments"
+
+    id: str = Field(primary_key=True)
+    ticket_id: str = Field(index=True)
+    number: int
+    state: str = Field(index=True)
+    ending: str | None = None
+    agent: str | None = None
+    sender: str | None = None
+    host: str | None = None
+    session_id: str | None = None
+    inputs: str = Field(default="[]", sa_type=Text)  # the Inputs' ids
+    report: str | None = Field(default=None, sa_type=Text)
+    status_address: str | None = Field(default=None, sa_type=Text)
+    status_message_id: str | None = None
+    input_tokens: int = Field(default=0, sa_type=BigInteger)
+    output_tokens: int = Field(default=0, sa_type=BigInteger)
+    cost_usd: float | None = None
+    started_at: datetime | None = Field(default=None, index=True)
+    ended_at: datetime | None = None
+
+
+class WriteRow(SQLModel, table=True):
+    __tablename__ = "writes"
+
+    id: str = Field(primary_key=True)
+    ticket_id: str | None = Field(default=None, index=True)
+    kind: str
+    status: str = Field(index=True)
+    held: bool = False
+    attempts: int = 0
+    error: str | None = Field(default=None, sa_type=Text)
+    address: str = Field(sa_type=Text)  # where it goes, fixed at the first attempt
+    text: str = Field(sa_type=Text)  # whole, as people see it
+    created_at: datetime = Field(index=True)
+    finished_at: datetime | None = None
+    body: str = Field(sa_type=Text)
+
+
+class PostRow(SQLModel, table=True):
+    """One part of a write. With no `message_id`, its sending began and the outcome is unknown."""
+
+    __tablename__ = "posts"
+    __table_args__ = (Index("ix_posts_lane_begun", "lane", "begun_at"),)
+
+    key: str = Field(primary_key=True)
+    write_id: str = Field(index=True)
+    source: str
+    lane: str
+    thread: str
+    ticket_id: str | None = None
+    message_id: str | None = Field(default=None, index=True)
+    begun_at: datetime
+
+
+class AnswerRow(SQLModel, table=True):
+    __tablename__ = "answers"
+
+    trigger_id: str = Field(primary_key=True)
+    write_id: str = Field(primary_key=True)
+
+
+class BlobRow(SQLModel, table=True):
+    __tablename__ = "blobs"
+
+    id: str = Field(primary_key=True)
+    created_at: datetime
+    content: bytes = Field(sa_type=LargeBinary)
+
+
+class PolicyRow(SQLModel, table=True):
+    __tablename__ = "policies"
+
+    seq: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    version: str = Field(index=True)
+    origin: str
+    applied_at: datetime
+    announced: bool = False
+    body: str = Field(sa_type=Text)
+
+
+class PositionRow(SQLModel, table=True):
+    __tablename__ = "positions"
+
+    source: str = Field(primary_key=True)
+    stream: str = Field(primary_key=True)
+    position: int = Field(sa_type=BigInteger)
+
+
+class NoteRow(SQLModel, table=True):
+    __tablename__ = "notes"
+
+    source: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    value: str = Field(sa_type=Text)
+
+
+class LeaseRow(SQLModel, table=True):
+    __tablename__ = "leases"
+
+    source: str = Field(primary_key=True)
+    holder: str
+    expires_at: datetime
+    up: bool = False
+    detail: str = Field(default="", sa_type=Text)
+    changed_at: datetime

@@ -1,0 +1,60 @@
+"""Threads' saved memory, and the index of their Subscriptions and bindings. Only a Thread writes its rows."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, delete, select
+
+from schemas.binding import Binding
+from schemas.ids import SourceId, ThreadKey, source_of
+from schemas.thread import ThreadMemory
+from store.db import dump
+from store.tables import BindingRow, SubscriptionRow, ThreadRow
+
+
+def save(session: Session, thread: ThreadKey, memory: ThreadMemory) -> None:
+    session.merge(ThreadRow(key=thread, body=dump(memory)))
+    session.exec(delete(SubscriptionRow).where(col(SubscriptionRow.thread) == thread))
+    session.exec(delete(BindingRow).where(col(BindingRow.thread) == thread))
+    source = source_of(thread)
+    for item in memory.subscriptions:
+        session.add(SubscriptionRow(thread=thread, ticket_id=item.ticket.id, source=source, kind=item.kind))
+    if binding := memory.binding:
+        session.add(
+            BindingRow(
+                thread=thread,
+                source=source,
+                ticket_id=binding.ticket_id,
+                expires_at=binding.expires_at,
+                body=dump(binding),
+            )
+        )
+
+
+def load(session: Session, thread: ThreadKey) -> ThreadMemory:
+    row = session.get(ThreadRow, thread)
+    return ThreadMemory.model_validate_json(row.body) if row else ThreadMemory()
+
+
+def subscribed(session: Session, threads: Sequence[ThreadKey]) -> set[ThreadKey]:
+    """Those of these Threads that have a Subscription."""
+    return set(session.exec(select(SubscriptionRow.thread).where(col(SubscriptionRow.thread).in_(threads))))
+
+
+def subscriptions(session: Session, source: SourceId) -> list[SubscriptionRow]:
+    return list(session.exec(select(SubscriptionRow).where(SubscriptionRow.source == source)))
+
+
+def threads_of(session: Session, ticket_id: str) -> list[ThreadKey]:
+    return list(session.exec(select(SubscriptionRow.thread).where(SubscriptionRow.ticket_id == ticket_id)))
+
+
+def binding_of(session: Session, thread: ThreadKey) -> Binding | None:
+    row = session.get(BindingRow, thread)
+    return Binding.model_validate_json(row.body) if row else None
+
+
+def bindings(session: Session, source: SourceId | None = None) -> list[Binding]:
+    query = select(BindingRow.body).order_by(col(BindingRow.thread))
+    if source:
+        query = query.where(BindingRow.source == source)
+    return [Binding.model_validate_json(body) for body in session.exec(query)]

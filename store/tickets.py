@@ -1,0 +1,95 @@
+"""Tickets' snapshots. Only a Ticket writes its row."""
+
+from collections.abc import Iterable
+
+from sqlmodel import Session, col, func, select
+
+from schemas.ids import ticket_id_in
+from schemas.ticket import OPEN_PHASES, Ticket, TicketCard
+from store.db import dump
+from store.tables import TicketRow
+
+MIN_PREFIX_CHARS = 4
+MAX_MATCHES = 20
+
+
+def save(session: Session, ticket: Ticket, closed: bool) -> None:
+    row = session.get(TicketRow, ticket.id, with_for_update=True)
+    if ticket.phase == "discarded":
+        if row:
+            session.delete(row)
+        return
+    if row and row.revision > ticket.revision:
+        return  # an attempt that timed out has arrived late
+    place = ticket.request.place
+    last = select(func.max(TicketRow.number)).where(TicketRow.place == place)
+    values = {
+        "revision": ticket.revision,
+        "label": ticket.label,
+        "agent": ticket.agent.id,
+        "phase": ticket.phase,
+        "attention": ticket.attention is not None,
+        "closed": closed,
+        "changed_at": ticket.changed_at,
+        "body": dump(ticket),
+    }
+    if row:
+        row.sqlmodel_update(values)
+        return
+    session.add(
+        TicketRow(
+            id=ticket.id,
+            place=place,
+            number=(session.exec(last).one() or 0) + 1,
+            sender=ticket.mandate.sender_key,
+            parent_id=ticket.request.parent and ticket.request.parent.ticket_id,
+            created_at=ticket.created_at,
+            **values,
+        )
+    )
+
+
+def get(session: Session, ticket_id: str) -> Ticket | None:
+    row = session.get(TicketRow, ticket_id)
+    return Ticket.model_validate_json(row.body) if row else None
+
+
+def revivable(session: Session, ticket_id: str) -> bool:
+    """Only a Ticket that saved itself just before it closed can be started again."""
+    return bool(session.exec(select(TicketRow.closed).where(TicketRow.id == ticket_id)).first())
+
+
+def latest(session: Session, limit: int, *, only_open: bool = False) -> list[Ticket]:
+    """Newest first."""
+    query = select(TicketRow.body).order_by(col(TicketRow.created_at).desc()).limit(limit)
+    if only_open:
+        query = query.where(col(TicketRow.phase).in_(OPEN_PHASES))
+    return [Ticket.model_validate_json(body) for body in session.exec(query)]
+
+
+def cards_in(session: Session, place: str, limit: int = MAX_MATCHES) -> list[TicketCard]:
+    """A place's Tickets: the open ones first, then the newest."""
+    here = (
+        select(TicketRow).where(TicketRow.place == place).order_by(col(TicketRow.number).desc()).limit(limit)
+    )
+    rows = {row.id: row for row in session.exec(here.where(col(TicketRow.phase).in_(OPEN_PHASES)))}
+    rows |= {row.id: row for row in session.exec(here)}
+    return _cards(list(rows.values())[:limit])
+
+
+def cards_named(session: Session, target: str, place: str | None = None) -> list[TicketCard]:
+    """Every Ticket that a target could mean: by id or its prefix, session key, label or number here."""
+    wanted = col(TicketRow.id) == ticket_id_in(target)
+    if len(target) >= MIN_PREFIX_CHARS:
+        wanted |= col(TicketRow.id).startswith(target.lower(), autoescape=True)
+    wanted |= func.lower(TicketRow.label) == func.lower(target)
+    if (number := target.removeprefix("#")).isascii() and number.isdigit() and len(number) < 10:
+        wanted |= (col(TicketRow.place) == place) & (col(TicketRow.number) == int(number))
+    query = select(TicketRow).where(wanted).order_by(col(TicketRow.created_at).desc()).limit(MAX_MATCHES)
+    return _cards(session.exec(query))
+
+
+def _cards(rows: Iterable[TicketRow]) -> list[TicketCard]:
+    return [
+        Ticket.model_validate_json(row.body).card.model_copy(update={"number": row.number}) for row in rows
+    ]

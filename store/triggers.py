@@ -1,0 +1,115 @@
+"""The record of Triggers, their Dispositions and the Decisions that rest on them."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlmodel import Session, col, select, update
+
+from schemas.base import utcnow
+from schemas.decision import Decision, Disposition
+from schemas.ids import SourceId, ThreadKey
+from schemas.trigger import Trigger
+from store.db import dump, insert_new
+from store.tables import DecisionRow, DispositionRow, TriggerRow
+
+
+def keep(session: Session, trigger: Trigger, claim: str | None = None) -> bool:
+    """Store a Trigger unless it is there. Without a claim this does not mark it as seen."""
+    return insert_new(
+        session,
+        TriggerRow,
+        id=trigger.id,
+        source=trigger.source,
+        thread=trigger.home,
+        place=trigger.place,
+        sender=trigger.sender,
+        message_id=trigger.message_id,
+        link=trigger.link,
+        refers_to=trigger.refers_to,
+        at=trigger.at,
+        received_at=utcnow(),
+        claim=claim,
+        deleted=False,
+        body=dump(trigger),
+    )
+
+
+def claim(session: Session, trigger: Trigger, token: str) -> bool:
+    """False for a duplicate. A retry with the same token succeeds again."""
+    if keep(session, trigger, token):
+        return True
+    ours = col(TriggerRow.claim).is_(None) | (col(TriggerRow.claim) == token)
+    changed = session.exec(
+        update(TriggerRow).where(col(TriggerRow.id) == trigger.id, ours).values(claim=token)
+    )
+    return bool(changed.rowcount)
+
+
+def blank(session: Session, trigger_id: str) -> None:
+    """Forget what a deleted message and its edits said."""
+    same_message = (col(TriggerRow.id) == trigger_id) | (col(TriggerRow.refers_to) == trigger_id)
+    for row in session.exec(select(TriggerRow).where(same_message)):
+        emptied = {"text": "", "context": (), "attachments": ()}
+        row.body = dump(Trigger.model_validate_json(row.body).model_copy(update=emptied))
+        row.deleted = True
+
+
+def get(session: Session, trigger_id: str) -> Trigger | None:
+    row = session.get(TriggerRow, trigger_id)
+    return Trigger.model_validate_json(row.body) if row else None
+
+
+def by_message(session: Session, source: SourceId, message_id: str) -> Trigger | None:
+    """The Trigger that a Source's message first became."""
+    query = select(TriggerRow.body).where(
+        TriggerRow.message_id == message_id, TriggerRow.source == source, col(TriggerRow.refers_to).is_(None)
+    )
+    body = session.exec(query).first()
+    return Trigger.model_validate_json(body) if body else None
+
+
+def latest_in(session: Session, thread: ThreadKey, limit: int) -> list[Trigger]:
+    """A Thread's last Triggers, oldest first, without the deleted ones."""
+    query = select(TriggerRow.body).where(TriggerRow.thread == thread, col(TriggerRow.deleted).is_(False))
+    bodies = session.exec(query.order_by(col(TriggerRow.at).desc()).limit(limit)).all()
+    return [Trigger.model_validate_json(body) for body in reversed(bodies)]
+
+
+def add_dispositions(session: Session, dispositions: Iterable[Disposition]) -> None:
+    for item in dispositions:
+        insert_new(
+            session,
+            DispositionRow,
+            id=item.id,
+            trigger_id=item.trigger_id,
+            kind=item.kind,
+            reason=item.reason.key,
+            ticket_id=item.ticket_id,
+            at=item.at,
+            body=dump(item),
+        )
+
+
+def dispositions_of(session: Session, trigger_ids: Sequence[str]) -> list[Disposition]:
+    query = select(DispositionRow.body).where(col(DispositionRow.trigger_id).in_(trigger_ids))
+    bodies = session.exec(query.order_by(col(DispositionRow.at), col(DispositionRow.id)))
+    return [Disposition.model_validate_json(body) for body in bodies]
+
+
+def add_decisions(session: Session, decisions: Iterable[Decision]) -> None:
+    for item in decisions:
+        insert_new(
+            session,
+            DecisionRow,
+            id=item.id,
+            trigger_id=item.trigger_id,
+            kind=item.kind,
+            ticket_id=item.ticket_id,
+            would_accept=item.would_accept,
+            at=item.at,
+            body=dump(item),
+        )
+
+
+def decisions_on(session: Session, trigger_id: str) -> list[Decision]:
+    query = select(DecisionRow.body).where(DecisionRow.trigger_id == trigger_id).order_by(col(DecisionRow.at))
+    return [Decision.model_validate_json(body) for body in session.exec(query)]

@@ -1,0 +1,62 @@
+"""The connection to Temporal."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+from temporalio.api.common.v1 import Payload
+from temporalio.client import Client, TLSConfig
+from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
+from temporalio.converter import BinaryNullPayloadConverter, CompositePayloadConverter, DataConverter
+
+from schemas.settings.temporal import TemporalSettings, TlsSettings
+from threadwork.errors import UserError
+
+
+class _CompactJson(PydanticJSONPlainPayloadConverter):
+    """Leaves out None, so that a payload in the Temporal UI shows only what is there."""
+
+    def to_payload(self, value: Any) -> Payload:
+        return Payload(metadata={"encoding": self.encoding.encode()}, data=to_json(value, exclude_none=True))
+
+
+class _Payloads(CompositePayloadConverter):
+    def __init__(self) -> None:
+        super().__init__(BinaryNullPayloadConverter(), _CompactJson())
+
+
+DATA_CONVERTER = DataConverter(payload_converter_class=_Payloads)
+
+
+async def connect(settings: TemporalSettings, *, lazy: bool = False) -> Client:
+    """A lazy client connects at first use, for a gateway that must run while Temporal is down."""
+    try:
+        return await Client.connect(
+            settings.address,
+            namespace=settings.namespace,
+            data_converter=DATA_CONVERTER,
+            api_key=settings.api_key.get_secret_value() if settings.api_key else None,
+            tls=_tls(settings.tls) if isinstance(settings.tls, TlsSettings) else settings.tls or None,
+            lazy=lazy,
+        )
+    except RuntimeError as error:
+        raise UserError(
+            f"Temporal does not answer at {settings.address}; run `threadwork dev`, or set temporal.address."
+        ) from error
+
+
+def _tls(settings: TlsSettings) -> TLSConfig:
+    def read(path: Path | None) -> bytes | None:
+        try:
+            return path.read_bytes() if path else None
+        except OSError as error:
+            raise UserError(
+                f"Cannot read {path} ({error.strerror}); correct it under temporal.tls."
+            ) from error
+
+    return TLSConfig(
+        server_root_ca_cert=read(settings.ca_file),
+        client_cert=read(settings.cert_file),
+        client_private_key=read(settings.key_file),
+        domain=settings.server_name,
+    )
