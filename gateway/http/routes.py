@@ -1,0 +1,79 @@
+"""The API's routes. Whatever concerns work becomes a Trigger, so the record shows it."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Query
+
+from gateway.http.triggers import SOURCE, trigger_for
+from gateway.http.wire import MAX_WAIT_SECONDS, Accepted, Message, Name, Submission
+from gateway.replies import wait_for_replies
+from schemas.deployment import Deployment
+from schemas.ids import own_id_of, scoped
+from schemas.listing import ListedTicket
+from schemas.ports import Inbox, InboxUnavailable
+from schemas.trigger import Command, Trigger
+from schemas.write import Reply
+from store import listing
+from store.db import Store, StoreUnavailable
+
+MAX_LISTED_TICKETS = 1_000
+
+
+def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyncio.Event) -> APIRouter:
+    """Setting `closing` ends every long poll, so that none holds up a shutdown."""
+    router = APIRouter()
+
+    async def submit(trigger: Trigger) -> Accepted:
+        if SOURCE not in deployment.settings.accounts:
+            raise HTTPException(403, "The http Source is off; set channels.http.enabled to true.")
+        try:
+            await inbox.submit([trigger])
+        except InboxUnavailable as error:
+            if isinstance(error.__cause__, StoreUnavailable):
+                raise error.__cause__ from None
+            raise HTTPException(
+                503,
+                f"Temporal does not answer at {deployment.settings.temporal.address}; start it or correct "
+                "temporal.address, then send this again with the same id.",
+            ) from error
+        return Accepted(id=own_id_of(trigger.id), trigger_id=trigger.id, thread=own_id_of(trigger.home))
+
+    @router.post("/messages", status_code=202)
+    async def post_message(message: Message) -> Accepted:
+        """Send a message as `operator`."""
+        return await submit(trigger_for(message))
+
+    @router.get("/messages/{id:path}/replies")
+    async def get_replies(
+        id: Annotated[Name, Path()],
+        wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0,
+        after: Annotated[int, Query(ge=0)] = 0,
+    ) -> list[Reply]:
+        """All replies so far, once there are more than `after` or `wait` seconds have passed."""
+        polling = asyncio.create_task(wait_for_replies(store, scoped(SOURCE, id), wait, after=after))
+        closed = asyncio.create_task(closing.wait())
+        try:
+            await asyncio.wait([polling, closed], return_when=asyncio.FIRST_COMPLETED)
+            if not polling.done():
+                raise HTTPException(503, "The gateway is stopping; ask again once it is back.")
+            return polling.result()
+        finally:
+            polling.cancel()
+            closed.cancel()
+
+    @router.get("/tickets")
+    async def list_tickets(
+        limit: Annotated[int, Query(ge=1, le=MAX_LISTED_TICKETS)] = 50,
+        only_open: Annotated[bool, Query(alias="open")] = False,
+    ) -> list[ListedTicket]:
+        """Tickets of every Source, newest first."""
+        return await store.read(listing.tickets, limit, only_open=only_open)
+
+    @router.post("/tickets/{target:path}/stop", status_code=202)
+    async def stop_ticket(target: Annotated[Name, Path()], body: Submission | None = None) -> Accepted:
+        """Stop a Ticket for good. The reply to the returned id says whether it was stopped."""
+        message = Message(id=body.id if body else None, text=f"/stop {target}")
+        return await submit(trigger_for(message, Command(name="stop", target=target)))
+
+    return router

@@ -1,0 +1,28 @@
+"""Tickets for the API and the command line."""
+
+from sqlmodel import Session, col, select
+
+from schemas.listing import ListedTicket
+from schemas.ticket import OPEN_PHASES, Ticket
+from store.tables import TicketRow
+
+
+def tickets(session: Session, limit: int, *, only_open: bool = False) -> list[ListedTicket]:
+    """Newest first."""
+    query = select(TicketRow).order_by(col(TicketRow.created_at).desc()).limit(limit)
+    if only_open:
+        query = query.where(col(TicketRow.phase).in_(OPEN_PHASES))
+    return [_listed(Ticket.model_validate_json(row.body), row.number) for row in session.exec(query)]
+
+
+def _listed(ticket: Ticket, number: int) -> ListedTicket:
+    return ListedTicket(
+        **(dict(ticket.card) | {"number": number}),
+        state=ticket.state,
+        mandate=ticket.mandate,
+        mandate_standing=ticket.mandate_standing,
+        attention=ticket.attention,
+        assignments=ticket.assignments,
+        created_at=ticket.created_at,
+        changed_at=ticket.changed_at,
+    )
