@@ -1,0 +1,3 @@
+from threadwork.cli.main import main
+
+main()

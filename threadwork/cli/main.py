@@ -1,0 +1,28 @@
+"""The command line. Commands import what they need when they run, so that --help answers at once."""
+
+import sys
+
+import typer
+
+from threadwork.cli import roles
+from threadwork.cli.options import ConfigOption
+from threadwork.errors import UserError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def _threadwork(config: ConfigOption = None) -> None:
+    """An AI teammate for a team's chat, on Temporal. Start with `threadwork dev`."""
+
+
+roles.register(app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="threadwork")
+    except UserError as error:
+        sys.exit(str(error))

@@ -1,0 +1,44 @@
+"""The commands that keep running: dev, worker and gateway."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from threadwork.cli.options import ConfigOption
+
+UiPortOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=65535, metavar="N", help="The Temporal UI's port. By default Temporal's port plus 1000."
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (dev, worker, gateway):
+        app.command()(command)
+
+
+def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
+    """Run a Temporal dev server, a worker and a gateway."""
+    from threadwork.dev.runner import run_dev
+    from threadwork.serve import serve
+
+    serve(partial(run_dev, ui_port=ui_port), "dev", config)
+
+
+def worker(config: ConfigOption = None) -> None:
+    """Run the workflows, the agents and the deliveries."""
+    from threadwork.serve import serve
+    from worker import run_worker
+
+    serve(run_worker, "worker", config)
+
+
+def gateway(config: ConfigOption = None) -> None:
+    """Read the Sources and serve HTTP."""
+    from threadwork.gateway_process import run_gateway
+    from threadwork.serve import serve
+
+    serve(run_gateway, "gateway", config)

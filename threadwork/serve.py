@@ -1,0 +1,54 @@
+"""Runs one role as a process, until a signal stops it."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from schemas.deployment import Deployment
+from threadwork.config.load import load_deployment
+from threadwork.errors import UserError
+from threadwork.logs import set_up_logging
+
+Role = Callable[[Deployment, Callable[[], None]], Awaitable[None]]
+
+log = logging.getLogger(__name__)
+
+
+def serve(role: Role, name: str, config: Path | None = None) -> None:
+    """The role calls its second argument once it is serving, and is cancelled to stop it."""
+    try:
+        deployment = load_deployment(config)
+    except UserError as error:
+        sys.exit(str(error))
+    set_up_logging(name, deployment.mask)
+    try:
+        asyncio.run(_until_signalled(role, name, deployment))
+    except Exception as error:
+        if cause := _user_error(error):
+            sys.exit(deployment.mask(str(cause)))
+        log.exception("The %s failed", name)  # the interpreter's own traceback would not be masked
+        sys.exit(1)
+
+
+def _user_error(error: BaseException) -> UserError | None:
+    """Looks inside groups, since a role's tasks run in task groups."""
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(_user_error, error.exceptions)), None)
+    return error if isinstance(error, UserError) else None
+
+
+async def _until_signalled(role: Role, name: str, deployment: Deployment) -> None:
+    task = asyncio.ensure_future(role(deployment, lambda: print(f"ready: {name}", flush=True)))
+
+    def stop() -> None:
+        if not task.cancelling():  # a second cancellation would cut the clean-up short
+            task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    with suppress(asyncio.CancelledError):
+        await task
