@@ -1,0 +1,46 @@
+"""Brings the files that people attach into the Ticket's directory."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from executors.directory import place_in
+from executors.job import Job
+from schemas.ids import digest
+from schemas.ports import ChannelRefused, ChannelUnavailable
+from schemas.trigger import Attachment
+from schemas.turn import TurnInput
+
+FOLDER = ".attachments"
+MAX_ATTACHMENT_BYTES = 100 * 2**20
+MAX_NAME_CHARS = 60
+
+
+@dataclass(frozen=True)
+class Fetched:
+    input_id: str
+    name: str  # safe in a path and in a prompt
+    path: Path | None = None
+    problem: str | None = None
+
+
+async def fetch_attachments(job: Job, inputs: Iterable[TurnInput]) -> list[Fetched]:
+    return [await _fetch(job, item.id, n, each) for item in inputs for n, each in enumerate(item.attachments)]
+
+
+async def _fetch(job: Job, input_id: str, number: int, attachment: Attachment) -> Fetched:
+    name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
+    if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
+        return Fetched(input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB")
+    directory = job.directory
+    try:
+        path = place_in(directory.work, f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}")
+        if not path.exists():  # a turn that was cut off may have fetched it
+            # Keeps a checkout clean, and attachments out of the agent's commits.
+            place_in(directory.work, f"{FOLDER}/.gitignore").write_text("*\n")
+            await job.host.download(input_id, attachment, directory.download)
+            directory.download.replace(path)
+    except (ChannelRefused, ChannelUnavailable, OSError) as error:
+        return Fetched(input_id, name, problem=str(error))
+    return Fetched(input_id, name, path)

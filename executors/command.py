@@ -1,0 +1,55 @@
+"""The `command` Executor: any program, with the Inputs' text on stdin and the reply on stdout."""
+
+from executors.attachments import fetch_attachments
+from executors.errors import TurnFailed
+from executors.job import Job
+from executors.trees import Trees
+from schemas.report import Report
+from schemas.turn import TurnResult
+
+MAX_OUTPUT_BYTES = 4 * 2**20
+
+
+class CommandRunner:
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
+
+    async def run(self, job: Job) -> TurnResult:
+        # To a shell every line is code, so neither context nor Threadwork's own notes may reach it.
+        inputs = [
+            item for item in job.turn.inputs if item.authority and item.kind not in ("policy", "resume")
+        ]
+        if not inputs:
+            return TurnResult()
+        files = await fetch_attachments(job, inputs)
+        tree = await self._trees.start(
+            job.launch(
+                job.agent.command,
+                "command",
+                THREADWORK_ATTACHMENTS="\n".join(str(file.path) for file in files if file.path),
+                THREADWORK_ATTACHMENTS_MISSING="\n".join(file.name for file in files if not file.path),
+            )
+        )
+        output = bytearray()
+        try:
+            tree.stdin.write("\n".join(item.text for item in inputs).encode(errors="replace"))
+            tree.stdin.close()
+            while chunk := await tree.stdout.read(MAX_OUTPUT_BYTES):
+                output += chunk
+                if len(output) > MAX_OUTPUT_BYTES:
+                    raise TurnFailed(
+                        f"The command was stopped for printing more than {MAX_OUTPUT_BYTES >> 20} MiB. "
+                        "Send long output to a file."
+                    )
+            await tree.wait()
+        finally:
+            await tree.kill()
+        if not tree.succeeded:
+            raise TurnFailed(f"The command {tree.obituary()}.{tree.last_words(bytes(output))}")
+        return TurnResult(report=Report(kind="ready", text=output.decode(errors="replace").rstrip()))
+
+    def warm_tree(self, ticket_id: str) -> None:
+        return None
+
+    async def close(self) -> None:
+        return None

@@ -1,0 +1,40 @@
+"""One turn, with all that this host has worked out for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from executors.directory import TicketDirectory
+from executors.trees import Launch, Tree
+from schemas.ports import TurnHost
+from schemas.settings.agents import AgentSettings
+from schemas.turn import Turn, TurnResult, Variable
+
+
+@dataclass(frozen=True)
+class Job:
+    turn: Turn
+    host: TurnHost
+    agent: AgentSettings
+    directory: TicketDirectory
+    variables: tuple[Variable, ...]
+    fresh: bool  # the directory is new, so nothing of earlier turns is in it
+
+    def key(self, name: str) -> str:
+        return f"agents.{self.turn.agent_id}.{name}"
+
+    def launch(self, argv: Sequence[str], key: str, **more: str) -> Launch:
+        environment = {variable.key: variable.value for variable in self.variables} | more
+        return Launch(argv, self.key(key), self.directory, environment)
+
+
+class Runner(Protocol):
+    """One value of `executor`."""
+
+    async def run(self, job: Job) -> TurnResult:
+        """Raises TurnFailed. Unless it keeps a tree warm, it leaves no process behind."""
+
+    def warm_tree(self, ticket_id: str) -> Tree | None:
+        """The tree that waits for this Ticket's next turn."""
+
+    async def close(self) -> None: ...

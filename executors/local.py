@@ -1,0 +1,73 @@
+"""The Executor port: runs every configured agent on this host."""
+
+import asyncio
+
+from executors.checkouts import unsaved_work
+from executors.command import CommandRunner
+from executors.directory import TicketDirectory
+from executors.environment import variables_for
+from executors.errors import TurnFailed
+from executors.job import Job, Runner
+from executors.prepare import prepare
+from executors.trees import Trees
+from schemas.deployment import Deployment
+from schemas.ports import TurnHost
+from schemas.report import Report
+from schemas.turn import Cleanup, Turn, TurnResult
+
+
+class LocalExecutor:
+    def __init__(self, deployment: Deployment) -> None:
+        self._agents = deployment.settings.agents
+        # Resolved, because marks derive from this path and every worker must arrive at the same ones.
+        self._tickets = (deployment.state_dir / "tickets").resolve()
+        self._trees = Trees(deployment.mask)
+        self._runners: dict[str, Runner] = {"command": CommandRunner(self._trees)}
+
+    async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
+        try:
+            return await self._run(turn, host)
+        except TurnFailed as failure:
+            text = str(failure)
+        except OSError as error:
+            text = f"The worker could not run the agent: {error}"
+        return TurnResult(report=Report(kind="failed", text=text))
+
+    async def _run(self, turn: Turn, host: TurnHost) -> TurnResult:
+        agent = self._agents.get(turn.agent_id)
+        if agent is None:
+            raise TurnFailed(
+                f"The config no longer has `agents.{turn.agent_id}`. Put it back, or start anew."
+            )
+        runner = self._runners[agent.executor]
+        directory = TicketDirectory(self._tickets, turn.ticket_id)
+        directory.claim()
+        try:
+            await self._trees.kill_ticket(directory, spare=runner.warm_tree(turn.ticket_id))
+            variables = variables_for(turn, agent, directory)
+            job = Job(turn, host, agent, directory, variables, fresh=not directory.prepared.exists())
+            await prepare(job, self._trees)
+            return await runner.run(job)
+        except asyncio.CancelledError:
+            # The runner kills what it has in hand, but may not have taken up its warm tree yet.
+            if warm := runner.warm_tree(turn.ticket_id):
+                await warm.kill()
+            raise
+
+    async def release(self, ticket_id: str) -> None:
+        directory = TicketDirectory(self._tickets, ticket_id)
+        directory.revoke_claim()
+        await self._trees.kill_ticket(directory)
+
+    async def clean(self, ticket_id: str) -> Cleanup:
+        await self.release(ticket_id)
+        directory = TicketDirectory(self._tickets, ticket_id)
+        if directory.prepared.exists() and (reason := await asyncio.to_thread(unsaved_work, directory.work)):
+            return Cleanup(kept=reason)
+        await asyncio.to_thread(directory.remove)
+        return Cleanup()
+
+    async def close(self) -> None:
+        for runner in self._runners.values():
+            await runner.close()
+        await self._trees.close()

@@ -1,0 +1,179 @@
+"""Starts the processes of Tickets, each as a marked tree that dies as a whole."""
+
+import asyncio
+import os
+import shutil
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from executors import marks
+from executors.directory import TicketDirectory
+from executors.errors import TurnFailed
+from executors.janitor import Janitor
+from schemas.masking import Masker
+
+MAX_LINE_BYTES = 16 * 2**20
+KEPT_STDERR_BYTES = 16_384
+TAIL_CHARS = 700
+DRAIN_SECONDS = 1  # for a pipe that was handed to a process outside the tree
+
+# Holds the program back until it is marked and the janitor knows of it, so that no instant is unguarded.
+_GATE = ("/bin/sh", "-c", f'read -r {marks.VARIABLE} && export {marks.VARIABLE} && exec "$@"', "threadwork")
+
+T = TypeVar("T")
+
+
+async def finish(future: asyncio.Future[T]) -> T:
+    """Wait for the result, and only then honour a cancellation."""
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        while not future.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([future])
+        raise
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What to start, and where."""
+
+    argv: Sequence[str]
+    key: str  # of the config, which a failure tells people to fix
+    directory: TicketDirectory
+    environment: Mapping[str, str]
+
+
+class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):
+    """Tells the exit apart from the closing of the pipes, which a background child can put off for ever."""
+
+    def __init__(self) -> None:
+        super().__init__(MAX_LINE_BYTES, asyncio.get_running_loop())
+        self.exited = asyncio.Event()
+        self.closed = asyncio.Event()
+        self.stderr_end = b""
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        if fd == 2 and isinstance(data, bytes):
+            self.stderr_end = (self.stderr_end + data)[-KEPT_STDERR_BYTES:]
+        else:
+            super().pipe_data_received(fd, data)
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+
+class Tree:
+    """A process and all that it starts. When the first process exits, the rest are killed."""
+
+    def __init__(
+        self, trees: "Trees", transport: asyncio.SubprocessTransport, pipes: _Pipes, mark: int
+    ) -> None:
+        assert pipes.stdin and pipes.stdout
+        self.stdin, self.stdout, self.mark = pipes.stdin, pipes.stdout, mark
+        self._trees, self._transport, self._pipes = trees, transport, pipes
+        self._ending = asyncio.create_task(self._end())
+
+    @property
+    def alive(self) -> bool:
+        return not self._pipes.exited.is_set()
+
+    @property
+    def succeeded(self) -> bool:
+        return self._transport.get_returncode() == 0
+
+    async def wait(self) -> None:
+        await asyncio.shield(self._ending)
+
+    async def kill(self) -> None:
+        """Returns once every process is dead, even when cancelled meanwhile."""
+        self._pipes.exited.set()
+        await finish(self._ending)
+
+    def obituary(self) -> str:
+        """How it ended, to follow the name of what ran."""
+        status = self._transport.get_returncode() or 0
+        if status < 0:
+            return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        return f"exited with status {status}"
+
+    def last_words(self, stdout: bytes = b"") -> str:
+        """The end of its output, as paragraphs to append to a failure."""
+        # Masked before the cut, which could leave half a secret.
+        texts = (
+            self._trees.mask(d.decode(errors="replace")).strip() for d in (self._pipes.stderr_end, stdout)
+        )
+        return "".join(f"\n\n{'…' * (len(text) > TAIL_CHARS)}{text[-TAIL_CHARS:]}" for text in texts if text)
+
+    async def _end(self) -> None:
+        try:
+            await self._pipes.exited.wait()
+            await self._trees.kill_tree(self.mark)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    await self._pipes.closed.wait()
+        finally:
+            self._transport.close()
+
+
+class Trees:
+    def __init__(self, mask: Masker) -> None:
+        self.mask = mask
+        self._janitor = Janitor()
+        # Its own threads, so that a stop never queues behind disk or store work.
+        self._threads = ThreadPoolExecutor(thread_name_prefix="kill")
+
+    async def start(self, launch: Launch) -> Tree:
+        _check_program(launch)
+        transport, pipes = await asyncio.get_running_loop().subprocess_exec(
+            _Pipes,
+            *_GATE,
+            *launch.argv,
+            cwd=launch.directory.work,
+            env=launch.environment,
+            start_new_session=True,
+        )
+        try:
+            mark = marks.mark(transport.get_pid(), marks.family_of(launch.directory.root))
+            # A release revokes the claim and then looks for marks, so either it or this sees the other.
+            launch.directory.check_claim()
+            self._janitor.watch(mark)
+        except BaseException:
+            transport.close()
+            raise
+        tree = Tree(self, transport, pipes, mark)
+        tree.stdin.write(b"%d\n" % mark)
+        return tree
+
+    async def kill_tree(self, mark: int) -> None:
+        await self._in_thread(lambda: marks.kill_trees({mark}))
+        self._janitor.forget(mark)
+
+    async def kill_ticket(self, directory: TicketDirectory, spare: Tree | None = None) -> None:
+        """Kill the Ticket's trees, whichever worker started them."""
+        family = marks.family_of(directory.root)
+        await self._in_thread(lambda: marks.kill_family(family, spare.mark if spare else None))
+
+    async def close(self) -> None:
+        await self._in_thread(self._janitor.close)
+
+    async def _in_thread(self, work: Callable[[], None]) -> None:
+        await finish(asyncio.get_running_loop().run_in_executor(self._threads, work))
+
+
+def _check_program(launch: Launch) -> None:
+    program, work = launch.argv[0], launch.directory.work
+    path = os.pathsep.join(str(work / entry) for entry in os.get_exec_path(launch.environment))
+    if not shutil.which(work / program if "/" in program else program, path=path):
+        raise TurnFailed(
+            f"The program `{program}` was not found, or is not executable. "
+            f"Install it on the worker's PATH, or give its absolute path in `{launch.key}`."
+        )
