@@ -1,6 +1,5 @@
 """The commands that keep running: dev, worker and gateway."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -23,9 +22,11 @@ def register(app: typer.Typer) -> None:
 def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
     """Run a Temporal dev server, a worker and a gateway."""
     from threadwork.dev.runner import run_dev
+    from threadwork.dev.temporal_cli import find_temporal_cli
     from threadwork.serve import serve
 
-    serve(partial(run_dev, ui_port=ui_port), "dev", config)
+    cli = find_temporal_cli()
+    serve(lambda deployment, _: run_dev(deployment, cli, ui_port), "dev", config)
 
 
 def worker(config: ConfigOption = None) -> None:

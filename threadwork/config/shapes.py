@@ -1,7 +1,7 @@
 """What a settings model expects at a key."""
 
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -41,4 +41,8 @@ def _inside(shape: Any, part: str | int) -> list[Any]:
         return alternatives(get_args(shape)[0]) if get_origin(shape) in (tuple, list) else []
     if not (field := keys_of(shape).get(part)):
         return []
-    return alternatives(field.annotation)
+    return [dict[str, shape] if _holds_itself(found) else found for found in alternatives(field.annotation)]
+
+
+def _holds_itself(shape: Any) -> bool:
+    return get_origin(shape) is dict and get_args(shape)[1] is Self

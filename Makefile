@@ -1,0 +1,43 @@
+# Every target installs what it needs into .venv. To choose the Python: make dev PYTHON=python3.12
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: dev test test-full lint docs demo bench
+
+# Flags go in ARGS: make dev ARGS='--ui-port 9000'
+dev: $(INSTALLED)
+	@exec $(BIN)/threadwork dev $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest -m "not full" -n 2 $(ARGS)
+
+test-full: $(INSTALLED)
+	$(BIN)/python -m pytest -m full -n 2 $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python -m tests.app.reference
+
+demo: $(INSTALLED)
+	@$(BIN)/python -m tests.demo $(ARGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m bench $(ARGS)
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	@echo "Installing Threadwork and its dependencies into .venv."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Threadwork needs Python 3.11 or later, which $(PYTHON) is not; install one and name it, as in: make dev PYTHON=python3.12" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
