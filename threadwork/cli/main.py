@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from threadwork.cli import roles
+from threadwork.cli import ask, inspect, roles
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
@@ -19,6 +19,8 @@ def _threadwork(config: ConfigOption = None) -> None:
 
 
 roles.register(app)
+ask.register(app)
+inspect.register(app)
 
 
 def main() -> None:

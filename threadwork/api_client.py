@@ -1,0 +1,89 @@
+"""The command line's side of the HTTP API. It imports neither the store nor Temporal, so it starts fast."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from gateway.http.token import find_token, token_path
+from gateway.http.wire import API_PREFIX, base_url
+from schemas.deployment import Deployment
+from schemas.write import Reply
+from threadwork.errors import UserError
+
+POLL_SECONDS = 25
+TIMEOUT = httpx.Timeout(POLL_SECONDS + 15, connect=5)
+RETRY_SECONDS = 0.5
+MAX_OUTAGE_SECONDS = 300
+
+
+class _Unavailable(UserError):
+    """The gateway, or something behind it, is away."""
+
+
+class _Unconfirmed(_Unavailable):
+    """The connection broke, so the request may have arrived."""
+
+
+def segment(name: str) -> str:
+    # A bare dot or two would be read as a step in the path.
+    return quote(name, safe="").replace(".", "%2E")
+
+
+class ApiClient:
+    def __init__(self, deployment: Deployment, progress: Callable[[str], None]) -> None:
+        self._url = base_url(deployment.settings.http)
+        self._progress = progress
+        try:
+            token = find_token(deployment)
+        except OSError as error:
+            raise UserError(
+                f"Cannot read {token_path(deployment)} ({error.strerror}); run this as the gateway's user."
+            ) from None
+        # With no token it still asks: only the answer tells a missing gateway from another state directory.
+        self._headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
+
+    def exchange(self, path: str, body: dict[str, Any]) -> Reply:
+        """Post a body that has an id, and wait for its reply, through restarts of the gateway."""
+        # No proxy is to see the token. There is no TLS to verify, and loading the authorities is slow.
+        with httpx.Client(headers=self._headers, timeout=TIMEOUT, trust_env=False, verify=False) as http:
+            sent, give_up = False, None
+            while True:
+                try:
+                    self._call(http, "POST", path, json=body)
+                    sent, give_up = True, None
+                    self._progress("Waiting for the reply")
+                    return self._reply(http, body["id"])
+                except _Unavailable as error:
+                    sent = sent or isinstance(error, _Unconfirmed)
+                    give_up = give_up or time.monotonic() + MAX_OUTAGE_SECONDS
+                    if not sent:
+                        raise
+                    if time.monotonic() > give_up:
+                        raise UserError(f"{error} Then `threadwork why {body['id']}` has the rest.") from None
+                self._progress("Waiting for the gateway to come back")
+                time.sleep(RETRY_SECONDS)
+
+    def _reply(self, http: httpx.Client, own_id: str) -> Reply:
+        path = f"/messages/{segment(own_id)}/replies"
+        while True:
+            if replies := self._call(http, "GET", path, params={"wait": POLL_SECONDS}):
+                return Reply.model_validate(replies[0])
+
+    def _call(self, http: httpx.Client, method: str, path: str, **options: Any) -> Any:
+        missing = f"No gateway answers at {self._url}; run `threadwork dev`, or correct http.port."
+        try:
+            response = http.request(method, self._url + API_PREFIX + path, **options)
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise _Unavailable(missing) from None
+        except httpx.TransportError:
+            raise _Unconfirmed(missing) from None
+        try:
+            if response.is_success:
+                return response.json()
+            detail = response.json()["detail"]
+        except (ValueError, LookupError, TypeError):
+            detail = f"{self._url} answered {response.status_code}, not as a gateway does; check http.port."
+        raise _Unavailable(detail) if response.status_code == 503 else UserError(detail)

@@ -1,0 +1,111 @@
+"""The commands that act, through the gateway's API: ask and stop."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from threadwork.cli.options import ConfigOption
+from threadwork.cli.output import JsonOption, inert, print_json
+from threadwork.errors import UserError
+
+if TYPE_CHECKING:
+    from schemas.write import Reply
+
+
+def register(app: typer.Typer) -> None:
+    for command in (ask, stop):
+        app.command()(command)
+
+
+def ask(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
+    thread: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Messages with the same name are one conversation.")
+    ] = None,
+    own_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="The same id runs once, and has the same reply.")
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Send a message and print the reply."""
+    from gateway.http.wire import Message, new_id
+
+    own_id = new_id() if own_id is None else own_id
+    with _explained():
+        message = Message(text=_read_stdin() if text == "-" else text, thread=thread, id=own_id)
+    try:
+        reply = _exchange(config, "/messages", message.model_dump(), as_json)
+    except KeyboardInterrupt:
+        print(f"The work goes on; ask again with --id {own_id} for its reply.", file=sys.stderr)
+        raise
+    raise typer.Exit(0 if reply.outcome == "ok" else 1)
+
+
+def stop(
+    target: Annotated[
+        str, typer.Argument(metavar="ID", help="A Ticket's id or its prefix, label or session key.")
+    ],
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Stop a Ticket for good."""
+    from pydantic import TypeAdapter
+
+    from gateway.http.wire import Name, new_id
+    from threadwork.api_client import segment
+
+    with _explained():
+        TypeAdapter(dict[str, Name]).validate_python({"ID": target})
+    reply = _exchange(config, f"/tickets/{segment(target)}/stop", {"id": new_id()}, as_json)
+    raise typer.Exit(0 if reply.outcome in ("ok", "stopped") else 1)
+
+
+def _read_stdin() -> str:
+    from schemas.trigger import MAX_TEXT_CHARS
+
+    try:
+        return sys.stdin.read(MAX_TEXT_CHARS + 1)
+    except UnicodeDecodeError as error:
+        raise UserError(f"The input is not {error.encoding} text; convert it first.") from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from pydantic import ValidationError
+
+    from gateway.http.wire import explain
+
+    try:
+        yield
+    except ValidationError as error:
+        raise UserError(explain(error.errors()[0])) from None
+
+
+def _exchange(config: Path | None, path: str, body: dict[str, Any], as_json: bool) -> "Reply":
+    from threadwork.api_client import ApiClient
+    from threadwork.config.load import load_deployment
+
+    deployment = load_deployment(config)
+    with _progress() as show:
+        reply = ApiClient(deployment, show).exchange(path, body)
+    if as_json:
+        print_json(reply)
+    elif reply.text:
+        print(inert(reply.text).removesuffix("\n"))
+    return reply
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _text: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("Sending") as status:
+        yield status.update

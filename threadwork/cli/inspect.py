@@ -1,0 +1,112 @@
+"""The commands that look: tickets, bindings and why. They read the store, so they work while all is down."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from threadwork.cli.options import ConfigOption
+from threadwork.cli.output import JsonOption, inert, local_time, print_json, print_table
+from threadwork.errors import UserError
+
+if TYPE_CHECKING:
+    from store.db import Store
+
+MAX_LIMIT = 1_000_000
+
+
+def register(app: typer.Typer) -> None:
+    for command in (tickets, bindings, why):
+        app.command()(command)
+
+
+def tickets(
+    only_open: Annotated[bool, typer.Option("--open", help="Leave out those that have ended.")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_LIMIT, metavar="N", help="How many at most.")] = 1_000,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """List Tickets, newest first."""
+    from store import listing
+
+    with _store(config) as store:
+        found = store.read_now(listing.tickets, limit + 1, only_open=only_open)
+    shown = found[:limit]
+    if as_json:
+        print_json(shown)
+    elif shown:
+        rows = [
+            (t.id, t.state, t.phase, t.agent, local_time(t.changed_at), t.mandate.sender.name, t.label)
+            for t in shown
+        ]
+        print_table(("ID", "STATE", "PHASE", "AGENT", "CHANGED", "ASKED BY", "LABEL"), rows)
+    else:
+        print("No open Tickets." if only_open else "No Tickets.")
+    if len(found) > limit:
+        typer.echo("There are older ones; raise --limit to see them.", err=True)
+
+
+def bindings(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """List the Threads that are bound to a Ticket."""
+    from store import threads
+
+    with _store(config) as store:
+        found = store.read_now(threads.bindings)
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [
+            (
+                b.thread,
+                b.ticket_id,
+                local_time(b.expires_at) if b.expires_at else "never",
+                b.bound_by,
+                b.label,
+            )
+            for b in found
+        ]
+        print_table(("THREAD", "TICKET", "EXPIRES", "BOUND BY", "AGENT"), rows)
+    else:
+        print("No bindings.")
+
+
+def why(
+    reference: Annotated[
+        str, typer.Argument(metavar="ID", help="A message's id or link, a Trigger's id, or a Ticket.")
+    ],
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Explain why a message did or did not start work."""
+    from schemas.phrases.render import render
+    from store.story import explain
+    from workflows.rules.story import tell
+
+    with _store(config) as store:
+        story = store.read_now(explain, reference)
+    if story is None:
+        raise UserError(
+            f"Nothing is recorded for {reference!r}; a message outside its Source's listening scope leaves "
+            "no record, and neither does one that no worker has routed yet."
+        )
+    if as_json:
+        print_json(story)
+    else:
+        for phrase in tell(story):
+            print(inert(render(phrase, "en")))
+
+
+@contextmanager
+def _store(config: Path | None) -> Iterator["Store"]:
+    from store.db import StoreUnavailable
+    from threadwork.config.load import load_deployment
+    from threadwork.storage import open_store
+
+    deployment = load_deployment(config)
+    try:
+        with closing(open_store(deployment)) as store:
+            yield store
+    except StoreUnavailable as error:
+        raise UserError(f"{deployment.mask(str(error))}. Try again.") from None
