@@ -42,7 +42,7 @@ class _Health:
         self._source = source
         self._mask = mask
         self.is_up = False
-        self.detail = "Starting."
+        self.detail = leases.STARTING
         self.first_up: float | None = None  # in the current run
         self.changed = asyncio.Event()
 
@@ -81,8 +81,8 @@ class SourceHost:
     async def run(self) -> None:
         """Until cancelled. Nothing that the Source raises gets out, so other accounts keep running."""
         while True:
-            expires = await self._take()
             try:
+                expires = await self._wait_for_lease()
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._keep_reading())
                     tasks.create_task(self._keep_lease(expires))
@@ -92,20 +92,23 @@ class SourceHost:
                 with suppress(StoreUnavailable):  # then the lease runs out by itself
                     await self._store.write(self._release)
 
-    async def _take(self) -> float:
-        """Wait for the lease, and return when it expires by the loop's clock."""
-        seconds = self._timing.lease_seconds
+    async def _wait_for_lease(self) -> float:
+        """Returns when it expires, by the loop's clock."""
         while True:
-            expires = asyncio.get_running_loop().time() + seconds
+            expires = asyncio.get_running_loop().time() + self._timing.lease_seconds
             try:
-                if await self._store.write(leases.take, self._account, self._holder, seconds, is_dead):
-                    self._backoff = await self._store.read(backoff.load, self._account)
-                    self._health.detail = "Starting."
+                if await self._store.write(self._take):
                     return expires
                 self._health.down("Another gateway holds this account; this one stands by.", logging.INFO)
             except StoreUnavailable as error:
                 self._health.down(str(error))
             await asyncio.sleep(self._timing.standby_seconds)
+
+    def _take(self, session: Session) -> bool:
+        if taken := leases.take(session, self._account, self._holder, self._timing.lease_seconds, is_dead):
+            self._backoff = backoff.load(session, self._account)
+            self._health.first_up, self._health.detail = None, leases.STARTING
+        return taken
 
     async def _keep_lease(self, expires: float) -> None:
         with suppress(TimeoutError):
@@ -145,7 +148,6 @@ class SourceHost:
 
     async def _keep_reading(self) -> None:
         health, cause = self._health, "Its last login failed."
-        health.first_up = None
         while True:
             if (pause := self._backoff.seconds_left()) > 0:
                 health.down(f"{cause} The next try is in {pause:.0f} s.")
@@ -156,11 +158,20 @@ class SourceHost:
                 await self._store.write(backoff.save, self._account, self._backoff)
                 await self._source.run(self._inbox, health)
                 cause = "It stopped reading."
-            except SourceFailure as failure:
-                health.down(str(failure), logging.ERROR)
-                return
             except Exception as error:
+                if failure := _source_failure(error):
+                    health.down(str(failure), logging.ERROR)
+                    return
                 log.debug("%s failed.", self._account, exc_info=True)
                 cause = f"It failed with {error!r}."
+            if (task := asyncio.current_task()) and task.cancelling():
+                return  # its clean-up failed, and that error has replaced the cancellation
             self._backoff = self._after_failure(before if health.first_up is None else self._owed())
             health.first_up = None
+
+
+def _source_failure(error: Exception) -> SourceFailure | None:
+    """Looks inside groups, since a Source may run its parts in a task group."""
+    if isinstance(error, ExceptionGroup):
+        return next(filter(None, map(_source_failure, error.exceptions)), None)
+    return error if isinstance(error, SourceFailure) else None

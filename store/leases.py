@@ -10,6 +10,8 @@ from schemas.ids import SourceId
 from store.db import insert_new
 from store.tables import LeaseRow
 
+STARTING = "Starting."
+
 
 def take(
     session: Session, source: SourceId, holder: str, seconds: float, is_dead: Callable[[str], bool]
@@ -20,7 +22,7 @@ def take(
         "holder": holder,
         "expires_at": now + timedelta(seconds=seconds),
         "up": False,
-        "detail": "Starting.",
+        "detail": STARTING,
         "changed_at": now,
     }
     if insert_new(session, LeaseRow, source=source, **values):

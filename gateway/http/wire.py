@@ -46,7 +46,8 @@ Name = Annotated[
 
 
 class Submission(Value):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    # FastAPI warns about a body whose model is built late.
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=False)
 
     id: Name | None = None
     """An idempotency key: the same id runs once, and always has the same reply."""
