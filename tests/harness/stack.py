@@ -45,6 +45,7 @@ from urllib.parse import quote
 import httpx
 import yaml
 
+from executors.directory import TicketDirectory
 from gateway.http.token import ensure_token
 from gateway.http.wire import API_PREFIX, Accepted, base_url
 from gateway.inbox import TemporalInbox
@@ -156,7 +157,7 @@ class Stack:
         return self.store.read_now(tickets.latest, MAX_TICKETS)[::-1]
 
     def ticket_dir(self, ticket_id):
-        return self.state_dir / "tickets" / ticket_id
+        return TicketDirectory(self.state_dir.resolve() / "tickets", ticket_id).work
 
     def logs(self):
         return {path.name: path.read_text(errors="replace") for path in self.directory.glob("*.log")}
