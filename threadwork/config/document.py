@@ -7,6 +7,7 @@ The settings models know what each key should be, and convert its text.
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from types import EllipsisType
 
 import yaml
 
@@ -17,10 +18,13 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000  # counted with aliases expanded, since a few of those can stand for billions
 
 Key = tuple[str | int, ...]
-Tree = str | list["Tree"] | dict[str, "Tree"] | None
+Tree = str | list["Tree"] | dict[str, "Tree"] | EllipsisType | None  # `...` is a value left blank
 
-_NULLS = {"", "~", "null", "Null", "NULL"}
+_NOT_TEXT: dict[str, Tree] = {"": ..., "~": None, "null": None, "Null": None, "NULL": None}
 _MERGE = "<<"
+# What copying from a web page or a word processor leaves, and YAML would take for part of a value.
+_NO_BREAK_SPACE = re.compile(r"^[ -]*([\w.]+: *)?\u00a0", re.MULTILINE)
+_CURLY_QUOTED = re.compile("[\u201c\u2018][^\u201c\u2018]*[\u201d\u2019]")
 
 
 def read_text(path: Path) -> str:
@@ -59,7 +63,10 @@ class Document:
 
 def read_document(path: Path) -> Document:
     text = read_text(path)
-    document = Document(path, None, {})
+    if match := _NO_BREAK_SPACE.search(text):
+        line = text.count("\n", 0, match.end()) + 1
+        raise UserError(f"{path}:{line}: replace the no-break space (U+00A0) with an ordinary one.")
+    document = Document(path, ..., {})
     try:
         _check_events(path, text)
         if root := yaml.compose(text, yaml.BaseLoader):
@@ -79,6 +86,7 @@ def _check_events(path: Path, text: str) -> None:
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        assert event.start_mark is not None
         place = f"{path}:{event.start_mark.line + 1}"
         if depth > MAX_DEPTH:
             raise UserError(f"{place}: nested more than {MAX_DEPTH} levels deep; check the brackets.")
@@ -95,6 +103,8 @@ def _syntax_problem(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
         mark = begun
     if "\\t" in problem:
         fix = "replace the tab with spaces"
+    elif "'`'" in problem:
+        fix = "remove the Markdown fence, or put quotes around a value that starts with a backtick"
     elif "another document" in problem:
         fix = "a second document starts here; remove the ---"
     elif "alias" in problem + context or "anchor" in context:
@@ -124,7 +134,9 @@ class _Builder:
         if len(key) > MAX_DEPTH:
             raise self._error(key[:1], f"aliases nest more than {MAX_DEPTH} levels deep; write them out.")
         if isinstance(node, yaml.ScalarNode):
-            return None if node.style is None and node.value in _NULLS else str(node.value)
+            if node.style is None and _CURLY_QUOTED.fullmatch(node.value):
+                raise self._error(key, 'these are curly quotes; use straight ones (").')
+            return _NOT_TEXT.get(node.value, node.value) if node.style is None else str(node.value)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
         for index, item in enumerate(node.value):

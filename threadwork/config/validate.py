@@ -30,12 +30,14 @@ def validate(document: Document, model: type[M]) -> tuple[M, set[str]]:
         if isinstance(tree, list):
             return [prepare(value, (*key, index)) for index, value in enumerate(tree)]
         if tree is None:
+            return None
+        if not isinstance(tree, str):
             # Read as its default, an emptied `allowFrom:` could admit more people than before.
             if not all(map(keys_of, shapes)):
                 problems.append(document.problem(key, "has no value; give one, or remove it."))
             return {}
         try:
-            secret = SecretStr in shapes or any(names_secret(str(part)) for part in key[-1:])
+            secret = shapes == [SecretStr] or any(names_secret(str(part)) for part in key[-1:])
             text = variables.substitute(tree, secret=secret)
         except BadReference as error:
             problems.append(document.problem(key, str(error)))

@@ -24,12 +24,12 @@ START_SECONDS = 120
 RETRY_SECONDS = 0.05
 
 _NO_CONFIG = """\
-There is no threadwork.yaml here, so this serves the http Source with one agent, `sh`,
+No agent or Source is configured, so this serves the http Source with one agent, `sh`,
 which runs each request as a shell command. Try it from another terminal:
 
   {program} ask 'echo hello'
 
-For a real agent and Discord, write threadwork.yaml, and put DISCORD_TOKEN=... in .env beside it:
+For a real agent and Discord, put this in threadwork.yaml, and DISCORD_TOKEN=... in .env beside it:
 
   agents:
     main: {{executor: acp, command: [opencode, acp]}}
@@ -57,7 +57,7 @@ async def run_dev(deployment: Deployment, cli: Path, ui_port: int | None) -> Non
         )
         async with tethered_children() as children, asyncio.TaskGroup() as tasks:
             await _Start(deployment, children, tasks).everything(command, settings.retention_days)
-            if config is None:
+            if not deployment.settings.model_fields_set & {"agents", "channels"}:
                 program = "threadwork" if shutil.which("threadwork") else shlex.quote(_script())
                 print(_NO_CONFIG.format(program=program))
             print(f"ready: API {api.url}, Temporal UI {ui.url}, state in {state_dir}", flush=True)

@@ -1,0 +1,100 @@
+import os
+import signal
+import socket
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+import httpx
+import pytest
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client
+
+from schemas.settings.root import Settings
+from tests.app.dev import Dev
+from tests.harness.ports import free_port
+from tests.harness.waiting import eventually
+from threadwork.dev.preflight import free_listeners
+from threadwork.errors import UserError
+
+
+@pytest.fixture
+def dev(tmp_path):
+    with Dev(tmp_path) as dev:
+        yield dev
+
+
+async def test_hello_then_ctrl_c_then_a_restart_then_a_childs_death(dev):
+    (dev.folder / "worker.py").write_text("raise SystemExit('the folder shadowed our worker')")
+    await dev.start()
+    [ready] = dev.ready_lines()
+    assert f"http://127.0.0.1:{dev.http_port}" in ready and f"http://127.0.0.1:{dev.ui_port}" in ready
+    assert "serves the http Source with one agent, `sh`" in dev.child.output()
+    async with httpx.AsyncClient(trust_env=False, timeout=60) as browser:
+        assert (await browser.get(f"http://127.0.0.1:{dev.ui_port}")).status_code == 200
+    assert await dev.ask("echo hello | tee note", "--thread", "t") == "hello\n"
+    assert "Another `threadwork dev` is using" in await dev.refusal()
+    os.kill(dev.child.pid, signal.SIGINT)
+    assert await dev.exit_status() == 0
+    assert not dev.survivors() and "Traceback" not in dev.child.output()
+
+    await dev.start()
+    client = await Client.connect(dev.address)
+    await eventually(lambda: _has_workflows(client), "Temporal lists the first run's workflows")
+    assert await dev.ask("cat note", "--thread", "t") == "hello\n"
+    dev.process("worker").kill()
+    assert await dev.exit_status() == 1
+    assert "The worker was killed by signal 9" in dev.child.output()
+    assert not dev.survivors()
+
+
+async def _has_workflows(client):
+    return (await client.count_workflows()).count
+
+
+async def test_temporal_dev_yaml_drives_the_server_and_kill_9_leaves_nothing(dev):
+    (dev.folder / "temporal-dev.yaml").write_text("retentionDays: 9\ndynamicConfig: {limit.maxIDLength: 300}")
+    await dev.start()
+    client = await Client.connect(dev.address)
+    found = await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace="default"))
+    assert found.config.workflow_execution_retention_ttl.ToTimedelta() == timedelta(days=9)
+    with pytest.raises(Exception, match="length exceeds limit"):
+        await client.start_workflow("Any", id="x" * 301, task_queue="unused")
+    # The shipped file still supplies the rest.
+    assert "history.transferProcessorMaxPollRPS=1000" in dev.process("start-dev").cmdline()
+    with closing(sqlite3.connect(dev.folder / "state" / "temporal.db")) as database:
+        assert database.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+    assert len(dev.survivors()) >= 3
+    dev.child.kill()
+    await eventually(lambda: not dev.survivors(), "its children are gone")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("victim", ["dev", "start-dev", "gateway"])
+async def test_sigterm_to_any_of_them_stops_them_all(dev, victim):
+    await dev.start()
+    os.kill(dev.child.pid if victim == "dev" else dev.process(victim).pid, signal.SIGTERM)
+    assert await dev.exit_status() == (victim != "dev")
+    assert not dev.survivors()
+
+
+async def test_a_port_in_use_stops_the_start(dev):
+    with socket.create_server(("127.0.0.1", dev.temporal_port)):
+        message = await dev.refusal()
+    assert f"Port {dev.temporal_port} is in use" in message and "temporal.address" in message
+
+
+@pytest.mark.parametrize("key", ["--ui-port", "http.port"])
+def test_each_port_is_named_with_what_moves_it(key):
+    ports = {"--ui-port": free_port(), "http.port": free_port()}
+    config = {"temporal": {"address": f"localhost:{free_port()}"}, "http": {"port": ports["http.port"]}}
+    with socket.create_server(("127.0.0.1", ports[key])), pytest.raises(UserError) as caught:
+        free_listeners(Settings.model_validate(config), ports["--ui-port"])
+    assert f"Port {ports[key]} is in use" in str(caught.value) and key in str(caught.value)
+
+
+def test_a_config_for_another_temporal_is_refused():
+    settings = Settings.model_validate({"temporal": {"address": f"127.0.0.1:{free_port()}", "tls": True}})
+    with pytest.raises(UserError, match="run `threadwork worker` and `threadwork gateway`"):
+        free_listeners(settings, free_port())
