@@ -22,6 +22,7 @@ class TicketDirectory:
         self.home = self.root / "home"
         self.prepared = self.root / "prepared"  # exists once `prepare` has succeeded
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
+        self.cost = self.root / "cost"  # the agent session's running total
         self.download = self.root / "download"
         self._claim = self.root / "claim"
         self._token = uuid.uuid4().hex
@@ -36,8 +37,11 @@ class TicketDirectory:
     def revoke_claim(self) -> None:
         self._claim.unlink(missing_ok=True)
 
+    def has_claim(self) -> bool:
+        return holds(self._claim, self._token)
+
     def check_claim(self) -> None:
-        if not holds(self._claim, self._token):
+        if not self.has_claim():
             raise TurnFailed("The turn was stopped before its program started.")
 
     def empty(self) -> None:

@@ -19,6 +19,7 @@ class Job:
     directory: TicketDirectory
     variables: tuple[Variable, ...]
     fresh: bool  # the directory is new, so nothing of earlier turns is in it
+    warm: Tree | None  # the only tree of earlier turns that was left alive
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"

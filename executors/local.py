@@ -23,6 +23,10 @@ class LocalExecutor:
         self._tickets = (deployment.state_dir / "tickets").resolve()
         self._trees = Trees(deployment.mask)
         self._runners: dict[str, Runner] = {"command": CommandRunner(self._trees)}
+        if any(agent.executor == "acp" for agent in self._agents.values()):
+            from executors.acp.runner import AcpRunner  # the protocol's models are slow to import
+
+            self._runners["acp"] = AcpRunner(self._trees)
 
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
         try:
@@ -41,16 +45,19 @@ class LocalExecutor:
             )
         runner = self._runners[agent.executor]
         directory = TicketDirectory(self._tickets, turn.ticket_id)
+        warm = runner.warm_tree(turn.ticket_id)
         directory.claim()
         try:
-            await self._trees.kill_ticket(directory, spare=runner.warm_tree(turn.ticket_id))
+            await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
-            job = Job(turn, host, agent, directory, variables, fresh=not directory.prepared.exists())
+            job = Job(
+                turn, host, agent, directory, variables, fresh=not directory.prepared.exists(), warm=warm
+            )
             await prepare(job, self._trees)
             return await runner.run(job)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
-            if warm := runner.warm_tree(turn.ticket_id):
+            if warm:
                 await warm.kill()
             raise
 

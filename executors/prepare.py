@@ -27,15 +27,14 @@ async def _run(script: str, job: Job, trees: Trees) -> None:
     tree = await trees.start(job.launch(("/bin/sh", "-ec", f"exec >&2; {script}"), "prepare"))
     try:
         tree.stdin.close()
-        async with asyncio.timeout(seconds):
-            await tree.wait()
-    except TimeoutError:
+        in_time = await tree.wait(seconds)
+    finally:
+        await tree.kill()
+    if not in_time:
         raise TurnFailed(
             f"Preparing the directory took more than {seconds:g} seconds. Correct `{job.key('prepare')}`, "
             f"or raise `{job.key('prepareTimeoutSeconds')}`.{tree.last_words()}"
-        ) from None
-    finally:
-        await tree.kill()
+        )
     if not tree.succeeded:
         raise TurnFailed(
             f"The directory could not be prepared: `{job.key('prepare')}` {tree.obituary()}. "

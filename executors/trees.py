@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from executors import marks
@@ -44,7 +44,7 @@ class Launch:
 
     argv: Sequence[str]
     key: str  # of the config, which a failure tells people to fix
-    directory: TicketDirectory
+    directory: TicketDirectory = field(compare=False)
     environment: Mapping[str, str]
 
 
@@ -90,8 +90,10 @@ class Tree:
     def succeeded(self) -> bool:
         return self._transport.get_returncode() == 0
 
-    async def wait(self) -> None:
-        await asyncio.shield(self._ending)
+    async def wait(self, seconds: float | None = None) -> bool:
+        """Whether it ended in time."""
+        await asyncio.wait([self._ending], timeout=seconds)
+        return self._ending.done()
 
     async def kill(self) -> None:
         """Returns once every process is dead, even when cancelled meanwhile."""

@@ -1,0 +1,136 @@
+"""One running ACP agent, which holds one agent session."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import cast
+
+import acp
+from acp import schema
+from pydantic import ValidationError
+
+from executors.acp.listener import Hearing, Listener
+from executors.directory import TicketDirectory
+from executors.errors import TurnFailed
+from executors.job import Job
+from executors.trees import Launch, Tree
+from schemas.report import Usage
+from schemas.turn import TurnResult
+
+START_TIMEOUT_SECONDS = 180
+EXIT_GRACE_SECONDS = 2
+
+_AUTH_REQUIRED = acp.RequestError.auth_required().code
+
+
+class AgentCrashed(TurnFailed):
+    """Its process went away."""
+
+
+class AgentProcess:
+    def __init__(self, tree: Tree, launch: Launch) -> None:
+        self.tree, self.launch = tree, launch
+        self.session_id = ""
+        self._listener = Listener()
+        # We announce no file or terminal capability, so the rest of `Client` is never called.
+        self._agent = acp.connect_to_agent(cast(acp.Client, self._listener), tree.stdin, tree.stdout)
+        self._login_hint = ""
+
+    async def open_session(self, job: Job, earlier: str | None) -> None:
+        """Continue the `earlier` agent session if the agent can, and otherwise start one."""
+        async with self._explained(job, START_TIMEOUT_SECONDS):
+            hello = await self._agent.initialize(acp.PROTOCOL_VERSION)
+            self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
+            if earlier and await self._continue(earlier, hello.agent_capabilities):
+                self.session_id = earlier
+            else:
+                self.session_id = (await self._agent.new_session(str(job.directory.work))).session_id
+
+    async def prompt(self, job: Job, text: str, briefed: bool) -> TurnResult:
+        hearing = self._listener.hearing = Hearing(job, self.session_id, briefed)
+        try:
+            async with self._explained(job):
+                block = schema.TextContentBlock(type="text", text=text)
+                response = await self._agent.prompt(self.session_id, [block])
+        finally:
+            self._listener.hearing = None
+        cost = _turn_cost(job.directory, self.session_id, hearing.session_cost_usd)
+        return TurnResult(report=hearing.report(response.stop_reason), usage=_usage(response.usage, cost))
+
+    async def retire(self) -> None:
+        """Give it a moment to save its session. `kill` must follow."""
+        self.tree.stdin.close()
+        await self.tree.wait(EXIT_GRACE_SECONDS)
+
+    async def kill(self) -> None:
+        await self.tree.kill()
+        with suppress(ConnectionError):
+            await self._agent.close()
+
+    async def _continue(self, session_id: str, offers: schema.AgentCapabilities | None) -> bool:
+        cwd = str(self.launch.directory.work)
+        try:
+            if offers and offers.session_capabilities and offers.session_capabilities.resume:
+                await self._agent.resume_session(session_id=session_id, cwd=cwd, mcp_servers=[])
+            elif offers and offers.load_session:
+                await self._agent.load_session(session_id=session_id, cwd=cwd, mcp_servers=[])
+            else:
+                return False
+        except acp.RequestError as error:
+            if error.code == _AUTH_REQUIRED:
+                raise
+            return False
+        return True
+
+    @asynccontextmanager
+    async def _explained(self, job: Job, seconds: float | None = None) -> AsyncIterator[None]:
+        """Turns each way in which a call can go wrong into its cause and its fix."""
+        check = f"Check that `{job.key('command')}` starts an Agent Client Protocol agent."
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise TurnFailed(
+                f"The agent did not start within {seconds} seconds. {check}{self.tree.last_words()}"
+            ) from None
+        except ValidationError:
+            raise TurnFailed(f"The agent's answer does not follow the protocol. {check}") from None
+        except ConnectionError:
+            await self.tree.wait(EXIT_GRACE_SECONDS)
+            await self.tree.kill()
+            fix = "Try again to continue where it left off." if self.session_id else check
+            raise AgentCrashed(f"The agent {self.tree.obituary()}. {fix}{self.tree.last_words()}") from None
+        except acp.RequestError as error:
+            if error.code == _AUTH_REQUIRED:
+                hint = f" ({self._login_hint})" if self._login_hint else ""
+                raise TurnFailed(
+                    f"The agent needs a login{hint}. Each Ticket has its own home directory, so put the "
+                    f"agent's key in `{job.key('env')}`, or its login file in `{job.key('homeFiles')}`."
+                ) from None
+            details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
+            fix = "Check its model and key, then try again." if self.session_id else check
+            raise TurnFailed(f"The agent reported an error. {fix}\n\n{error}{details}") from None
+
+
+def _turn_cost(directory: TicketDirectory, session_id: str, total: float | None) -> float | None:
+    """Agents report a session's running total, which some begin again in each new process."""
+    if total is None:
+        return None
+    before = 0.0
+    with suppress(FileNotFoundError, ValueError):
+        before = json.loads(directory.cost.read_text()).get(session_id, 0.0)
+    directory.cost.write_text(json.dumps({session_id: total}))
+    return total - before if total >= before else total
+
+
+def _usage(tokens: schema.Usage | None, cost_usd: float | None) -> Usage | None:
+    if tokens is None:
+        return None if cost_usd is None else Usage(cost_usd=cost_usd)
+    return Usage(
+        input_tokens=tokens.input_tokens
+        + (tokens.cached_read_tokens or 0)
+        + (tokens.cached_write_tokens or 0),
+        output_tokens=tokens.output_tokens + (tokens.thought_tokens or 0),
+        cost_usd=cost_usd,
+    )

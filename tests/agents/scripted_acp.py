@@ -1,0 +1,231 @@
+"""A scripted ACP agent: `command: [python, -S, scripted_acp.py]`, which is `COMMAND` below.
+
+It obeys the Inputs that carry authority. Steps are separated by `;` or a new line, and the reply has one line
+for each step that answers. Paths are relative to the Ticket's working directory, or absolute.
+
+    say TEXT          answers TEXT
+    session           answers "session ID"
+    turns             answers "turn N": how many prompts this agent session has had, across processes
+    origin            answers how this process came by the session: "new", "resumed" or "loaded"
+    pid               answers its process id
+    prompt            answers the whole prompt
+    env NAME          answers the variable's value, or "unset"
+    long N            answers N numbered lines
+    read PATH         answers the file's text
+    write PATH TEXT   writes a file
+    touch PATH        appends its pid to PATH: shows that a turn got this far, and how often
+    wait PATH         hangs until PATH exists
+    spawn PATH        starts a child and a double-forked daemon; PATH gets their pids and its own, at once
+    narrate TEXT      sends TEXT at once, as between tool calls
+    tool TITLE        makes a tool call
+    plan TEXT         announces a plan whose running step is TEXT
+    permission        asks for one, and answers "allowed"; if refused, ends the turn with no text
+    usage             reports 100 tokens in and 20 out, and a session cost of 0.25 USD for each turn so far
+    stop REASON       ends the turn with this stop reason
+    error TEXT        fails the prompt with a JSON-RPC error
+    crash             exits with status 3
+    silent            answers nothing
+
+Any other step answers "heard: STEP", and an Input that is only context answers "context: TEXT". A turn with
+Threadwork's note of a cut-off or retry begins its reply with "[resumed]"; one with a recap, with "[recap]".
+
+Options: `--load` offers session/load in place of session/resume, `--forgetful` offers neither,
+`--login PATH` refuses sessions until PATH exists in its HOME, and `--log PATH` appends each prompt to PATH as
+a JSON line with `session`, `pid` and `prompt`. Sessions are kept in `$HOME/sessions/ID.json`.
+"""
+
+import json
+import os
+import re
+import sys
+import time
+
+COMMAND = [sys.executable, "-S", os.path.abspath(__file__)]
+
+INPUT = re.compile(r"^<(input-\w+) (\{.*?\})>\n(.*?)\n</\1>$", re.MULTILINE | re.DOTALL)
+
+
+class Refusal(Exception):
+    """Takes a JSON-RPC code and a message."""
+
+
+def option(name):
+    return sys.argv[sys.argv.index(name) + 1] if name in sys.argv else None
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def write(path, text, mode="w"):
+    with open(path, mode) as file:
+        file.write(text)
+
+
+def read(path):
+    with open(path) as file:
+        return file.read()
+
+
+def spawn(path):
+    child = os.posix_spawnp("sleep", ["sleep", "600"], os.environ)
+    if (middle := os.fork()) == 0:
+        daemon = os.posix_spawnp("sleep", ["sleep", "600"], os.environ, setsid=True)
+        write(f"{path}.part", f"{os.getppid()}\n{child}\n{daemon}\n")
+        os._exit(0)
+    os.waitpid(middle, 0)
+    os.rename(f"{path}.part", path)
+
+
+class Session:
+    def __init__(self, session_id, origin):
+        self.id, self.origin = session_id, origin
+        self.path = os.path.expanduser(f"~/sessions/{session_id}.json")
+        if origin == "new":
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            write(self.path, "[]")
+        elif not os.path.exists(self.path):
+            raise Refusal(-32002, "Session not found")
+        self.prompts = json.loads(read(self.path))
+        self.result = {}
+        if origin == "loaded":
+            for number in range(len(self.prompts)):
+                self.speak(f"replayed answer {number}")
+                self.tool("replayed tool")
+
+    def update(self, kind, **fields):
+        params = {"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}}
+        send(method="session/update", params=params)
+
+    def speak(self, text):
+        for chunk in filter(None, (text[:3], text[3:])):
+            self.update("agent_message_chunk", content={"type": "text", "text": chunk})
+
+    def tool(self, title):
+        self.update("tool_call", toolCallId=os.urandom(4).hex(), title=title)
+
+    def permitted(self):
+        kinds = ("allow_always", "allow_once", "reject_once")
+        params = {
+            "sessionId": self.id,
+            "toolCall": {"toolCallId": "edit", "title": "Edit a file"},
+            "options": [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds],
+        }
+        send(id="permission", method="session/request_permission", params=params)
+        return json.loads(sys.stdin.readline())["result"]["outcome"].get("optionId") == "allow_once"
+
+    def prompt(self, text):
+        self.prompts.append(text)
+        write(f"{self.path}.part", json.dumps(self.prompts))
+        os.rename(f"{self.path}.part", self.path)
+        if log := option("--log"):
+            write(log, json.dumps({"session": self.id, "pid": os.getpid(), "prompt": text}) + "\n", "a")
+        self.update("agent_thought_chunk", content={"type": "text", "text": "Thinking."})
+        self.result = {"stopReason": "end_turn"}
+        notes, lines = ["[recap]"] if "\n<recap-" in text else [], []
+        for _, header, body in INPUT.findall(text):
+            about = json.loads(header)
+            if about["kind"] == "resume":
+                notes.append("[resumed]")
+            elif not about["authority"]:
+                lines.append(f"context: {body}")
+            else:
+                lines += [self.step(step.strip()) for step in re.split(r"[;\n]", body) if step.strip()]
+        self.speak("\n".join(filter(None, notes + lines)))
+        return self.result
+
+    def step(self, step):
+        match step.split(" ", 1):
+            case ["say", text]:
+                return text
+            case ["session"]:
+                return f"session {self.id}"
+            case ["turns"]:
+                return f"turn {len(self.prompts)}"
+            case ["origin"]:
+                return self.origin
+            case ["pid"]:
+                return str(os.getpid())
+            case ["prompt"]:
+                return self.prompts[-1]
+            case ["env", name]:
+                return os.environ.get(name, "unset")
+            case ["long", count]:
+                return "\n".join(f"line {number + 1}" for number in range(int(count)))
+            case ["read", path]:
+                return read(path)
+            case ["write", rest]:
+                write(*rest.split(" ", 1))
+            case ["touch", path]:
+                write(path, f"{os.getpid()}\n", "a")
+            case ["wait", path]:
+                self.tool("Waiting")
+                while not os.path.exists(path):
+                    time.sleep(0.02)
+            case ["spawn", path]:
+                spawn(path)
+            case ["narrate", text]:
+                self.speak(text)
+            case ["tool", title]:
+                self.tool(title)
+            case ["plan", text]:
+                steps = (("Look", "completed"), (text, "in_progress"))
+                self.update(
+                    "plan", entries=[{"content": c, "priority": "high", "status": s} for c, s in steps]
+                )
+            case ["permission"]:
+                return "allowed" if self.permitted() else None
+            case ["usage"]:
+                cost = {"amount": 0.25 * len(self.prompts), "currency": "USD"}
+                self.update("usage_update", used=120, size=1000, cost=cost)
+                self.result["usage"] = {"inputTokens": 100, "outputTokens": 20, "totalTokens": 120}
+            case ["stop", reason]:
+                self.result["stopReason"] = reason
+            case ["error", text]:
+                raise Refusal(-32603, text)
+            case ["crash"]:
+                print("scripted crash", file=sys.stderr)
+                sys.exit(3)
+            case ["silent"]:
+                pass
+            case _:
+                return f"heard: {step}"
+        return None
+
+
+def handle(sessions, method, params):
+    loads = "--load" in sys.argv
+    resumes = not loads and "--forgetful" not in sys.argv
+    if method == "initialize":
+        offers = {"loadSession": loads, "sessionCapabilities": {"resume": {}} if resumes else {}}
+        login = {"id": "login", "name": "Log in", "description": "Run `scripted login`"}
+        return {"protocolVersion": 1, "agentCapabilities": offers, "authMethods": [login]}
+    if (login := option("--login")) and not os.path.exists(os.path.expanduser(f"~/{login}")):
+        raise Refusal(-32000, "Authentication required")
+    if method == "session/prompt":
+        return sessions[params["sessionId"]].prompt("".join(block["text"] for block in params["prompt"]))
+    if method == "session/new":
+        session = Session(os.urandom(6).hex(), "new")
+    elif (method == "session/resume" and resumes) or (method == "session/load" and loads):
+        session = Session(params["sessionId"], "loaded" if loads else "resumed")
+    else:
+        raise Refusal(-32601, "Method not found")
+    if not os.path.samefile(params["cwd"], "."):
+        raise Refusal(-32602, "cwd is not the directory of this process")
+    sessions[session.id] = session
+    return {"sessionId": session.id} if session.origin == "new" else {}
+
+
+def main():
+    sessions = {}
+    while line := sys.stdin.readline():
+        request = json.loads(line)
+        if "id" in request:
+            try:
+                send(id=request["id"], result=handle(sessions, request["method"], request["params"]))
+            except Refusal as refusal:
+                send(id=request["id"], error={"code": refusal.args[0], "message": refusal.args[1]})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Drives a LocalExecutor the way the Assignment activity does."""
+
+import asyncio
+
+import psutil
+
+from executors.local import LocalExecutor
+from schemas.base import utcnow
+from schemas.deployment import Deployment
+from schemas.mandate import Actor, Mandate
+from schemas.masking import Masker
+from schemas.ports import ChannelRefused
+from schemas.settings.root import Settings
+from schemas.turn import Turn, TurnInput
+
+MANDATE = Mandate(
+    policy_version="v1",
+    scope="Keep the build green",
+    strength="explicit",
+    sender=Actor(id="1", name="Ada"),
+    source="http:default",
+    via="test",
+    trigger_id="http:default:1",
+    addressed=True,
+    granted_at=utcnow(),
+)
+
+
+def said(text, **fields):
+    return TurnInput(
+        **{"id": "in-1", "kind": "message", "sender": "Ada", "authority": True, **fields}, text=text
+    )
+
+
+class Host:
+    def __init__(self):
+        self.session_id = None
+        self.shown = []
+        self.turns = 0
+
+    async def session_started(self, session_id):
+        self.session_id = session_id
+
+    def progress(self, text):
+        self.shown.append(text)
+
+    async def recap(self):
+        return "Ada asked about the build."
+
+    async def download(self, item_id, attachment, to):
+        if "content" not in attachment.ref:
+            raise ChannelRefused("the message was deleted")
+        to.write_text(attachment.ref["content"])
+
+    def tools(self, directory):
+        return ()
+
+
+class Rig:
+    def __init__(self, state_dir, **agent):
+        agent = {"executor": "command", "command": ["sh"], **agent}
+        settings = Settings.model_validate({"agents": {"main": agent}})
+        self.executor = LocalExecutor(Deployment(settings, state_dir, Masker(settings.secrets)))
+        self.root = state_dir / "tickets" / "t1"
+        self.work = self.root / "work"
+        self.host = Host()
+
+    async def turn(self, *inputs, host=None, **fields):
+        host = host or self.host
+        host.turns += 1
+        defaults = {"ticket_id": "t1", "agent_id": "main", "session_id": host.session_id}
+        turn = Turn(
+            assignment_id=f"a{host.turns}",
+            label="Build",
+            mandate=MANDATE,
+            inputs=[said(item) if isinstance(item, str) else item for item in inputs],
+            first=host.turns == 1,
+            **defaults | fields,
+        )
+        return await self.executor.run(turn, host)
+
+    async def text(self, *inputs, kind="ready", **fields):
+        report = (await self.turn(*inputs, **fields)).report
+        assert report.kind == kind, report.text
+        return report.text
+
+    async def failure(self, *inputs, **fields):
+        return await self.text(*inputs, kind="failed", **fields)
+
+    async def processes(self, count):
+        """Waits until this many have written their pids to the file `pids`."""
+        pids = self.work / "pids"
+        await until(lambda: pids.exists() and len(pids.read_text().split()) >= count)
+        return [psutil.Process(int(pid)) for pid in pids.read_text().split()]
+
+
+def living(processes):
+    def lives(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if lives(process)]
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
