@@ -40,7 +40,7 @@ class People(World):
         return channel
 
     def deny(self, channel, *permissions, bot=None):
-        """Replace what the bot may not do in a channel and its threads. With no names, it may do all again."""
+        """Replace what the bot may not do in a channel and its threads. No names allows all again."""
         assert set(permissions) <= set(model.PERMISSIONS), permissions
         channel.denied[bot or self.bot] = set(permissions)
         self.emit("CHANNEL_UPDATE", payloads.channel(self, channel))

@@ -1,5 +1,6 @@
 """A strict stand-in for Discord on a loopback socket, for unmodified discord.py in any process."""
 
+from email.utils import format_datetime
 from functools import partial
 
 from aiohttp import web
@@ -27,14 +28,14 @@ class LoopbackDiscord(People):
     It serves from the test's own event loop, so never block that. The objects (model.py) are live, and
     their ids are strings. Only waits and interactions are awaited.
 
-    Set-up:      add_user, add_bot, add_role, add_channel, add_webhook, deny; `bot.token`, `bot.message_content`
+    Set-up:      add_user, add_bot, add_role, add_channel, add_webhook, deny; `bot.message_content`
     People:      post, mention, dm, reply, forward, edit, delete, start_thread, start_post, archive,
                  update_thread, delete_thread, delete_webhooks; await slash, autocomplete, press
     Looking:     posts, threads, calls, `webhooks`, `channel.messages`, `message.reactions`, `.pings`,
                  `.buttons`, `bot.identifies`, `bot.resumes`; await until, wait_for_post, thread_of, connected
     REST faults: fail, rate_limit, drop, hold, heal. Paths are like "/channels/*/messages" or "/webhooks/**"
     Gateway:     reconnect, go_silent, emit_message (an event again)
-    Time:        expire_links, forget_nonces, `clock_offset`
+    Time:        expire_links, forget_nonces, set_clock
     """
 
     def __init__(self, *, heartbeat_seconds=41.25, acknowledge_seconds=3):
@@ -74,6 +75,7 @@ class LoopbackDiscord(People):
         response = await fault.strike(self, request, handle) if fault else handle()
         if response is not None:
             call.status = response.status
+            response.headers["Date"] = format_datetime(model.now() + self.clock_offset, usegmt=True)
         self.changed()
         return web.Response() if response is None else response
 
@@ -113,7 +115,7 @@ class LoopbackDiscord(People):
         return self._faults[-1]
 
     def fail(self, method, path, status, *, code=0, times=1, accept=False):
-        """Answer with this status; with `accept`, after the request took effect. `times=None` is until healed."""
+        """Answer with this status, after taking effect if `accept`. `times=None` lasts until healed."""
         return self._add(
             method, path, times, accept, "fail", status, {"code": code, "message": "Injected fault"}
         )

@@ -43,6 +43,11 @@ class World:
         self._last_id = max(self._last_id + 1, time_snowflake(now() + self.clock_offset))
         return str(self._last_id)
 
+    def set_clock(self, offset):
+        """Ids follow it, backwards too."""
+        self.clock_offset = offset
+        self._last_id = min(self._last_id, time_snowflake(now() + offset, high=True))
+
     @property
     def bots(self):
         return [user for user in self.users.values() if isinstance(user, model.Bot)]

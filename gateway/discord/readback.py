@@ -1,0 +1,52 @@
+"""Recognises a part among a channel's messages, after a send whose outcome is unknown."""
+
+import contextlib
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import discord
+
+from gateway.discord.components import ChoiceButton
+from gateway.discord.webhooks import username
+from schemas.write import Part
+
+MAX_MESSAGES_READ = 2_000
+CLOCK_SLACK = timedelta(seconds=5)  # between the worker that sent and the one that reads back
+
+
+async def find_post(client: discord.Client, part: Part, since: datetime, known: Sequence[str]) -> str | None:
+    """`since` is on Discord's clock."""
+    channel = client.get_partial_messageable(int(part.address.channel))
+    empty = True
+    async for message in channel.history(after=since - CLOCK_SLACK, limit=MAX_MESSAGES_READ):
+        empty = False
+        if str(message.id) not in known and _same_sender(client, message, part) and _same_post(message, part):
+            return str(message.id)
+    if empty and part.persona and part.address.persona:
+        # History that may not be read looks empty, and a webhook has no nonce to stop a second post.
+        # Asking for a single message tells the two apart, with a 403.
+        with contextlib.suppress(discord.NotFound):
+            await channel.fetch_message(channel.id)
+    return None
+
+
+def _same_sender(client: discord.Client, message: discord.Message, part: Part) -> bool:
+    if message.webhook_id is None:  # a persona's part too may have gone out as the bot
+        return message.author == client.user and not message.is_system()
+    # By application and not by webhook, which may have been deleted and made again since.
+    ours = message.application_id == client.application_id and message.interaction_metadata is None
+    return ours and part.persona is not None and message.author.name == username(part.persona.label)
+
+
+def _same_post(message: discord.Message, part: Part) -> bool:
+    rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
+    first_button = rows[0].children[0].custom_id if rows else None
+    expected_button = ChoiceButton(part.ticket_id, 0).custom_id if part.choices and part.ticket_id else None
+    # Discord trims text and rewrites file names, so neither is compared exactly.
+    return (
+        message.content.split() == part.text.split()
+        and [file.size for file in message.attachments]
+        == ([len(part.file_content or b"")] if part.file_name else [])
+        and first_button == expected_button
+        and (message.reference is None or str(message.reference.message_id) == part.address.message)
+    )
