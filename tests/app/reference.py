@@ -73,7 +73,7 @@ def rows(fields, prefix, heading, seen):
         else:
             seen[model] = f"{heading}.{inner}"
             if field.description:
-                yield row(key, field)
+                yield row(key, field, more=model.__doc__ or "")
             yield from rows(keys_of(model), f"{inner}.", heading, seen)
 
 

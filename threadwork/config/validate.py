@@ -1,5 +1,6 @@
 """From a document to settings."""
 
+import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,7 +43,7 @@ def validate(document: Document, model: type[M]) -> tuple[M, set[str]]:
         except BadReference as error:
             problems.append(document.problem(key, str(error)))
             return tree
-        return str(document.path.absolute().parent / Path(text).expanduser()) if shapes == [Path] else text
+        return str(document.path.absolute().parent / os.path.expanduser(text)) if shapes == [Path] else text
 
     tree = prepare(document.tree, ())
     if not problems:
