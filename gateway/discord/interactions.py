@@ -1,0 +1,159 @@
+"""Slash commands and buttons. Each becomes a Trigger, whose response only its sender is shown."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import aiohttp
+import discord
+
+from gateway.connector import Account
+from gateway.discord.components import ChoiceButton, StopButton, parse_button
+from gateway.discord.content import actor_of
+from gateway.discord.lane import Engaged, Event
+from gateway.discord.location import Location
+from gateway.discord.response import Response
+from gateway.discord.slash import command_of, read_call
+from schemas.base import headline, utcnow
+from schemas.ids import ThreadKey, scoped
+from schemas.ports import Inbox, InboxUnavailable
+from schemas.settings.discord import DiscordSettings
+from schemas.trigger import Command, Trigger
+from store import ledger, tickets
+from store.db import StoreUnavailable
+from store.policies import CurrentPolicy
+from workflows.rules.commands import URGENT
+from workflows.rules.gate import is_listed
+
+log = logging.getLogger(__name__)
+
+HOLD = timedelta(seconds=10)
+MAX_SUGGESTIONS = 25
+MAX_SUGGESTION_CHARS = 100
+UNREACHABLE = (discord.HTTPException, aiohttp.ClientError, OSError)
+
+
+class Interactions:
+    def __init__(self, account: Account[DiscordSettings], inbox: Inbox, put: Callable[[Event], None]) -> None:
+        self._account = account
+        self._inbox = inbox
+        self._put = put
+        self._policy = CurrentPolicy(account.deployment.settings.current_policy)
+
+    async def handle(self, interaction: discord.Interaction) -> None:
+        if interaction.channel is None:
+            return
+        at = Location.of(self._account.source, interaction.channel, interaction.guild_id)
+        try:
+            if interaction.type is discord.InteractionType.autocomplete:
+                await self._suggest(interaction, at)
+            else:
+                await self._carry_out(interaction, at)
+        except (*UNREACHABLE, StoreUnavailable) as error:
+            # Only its kind: the text of a network error can hold the address, and so the interaction's token.
+            log.warning("%s could not answer %s: %s", at.source, interaction.id, type(error).__name__)
+
+    async def _carry_out(self, interaction: discord.Interaction, at: Location) -> None:
+        response = Response(interaction, self._account)
+        try:
+            await interaction.response.defer(ephemeral=True, thinking=True)
+        except UNREACHABLE:
+            # The sender is told that it failed, and will try again. A stop must not wait for that.
+            trigger = await self._translate(interaction, at)
+            if trigger and trigger.command and trigger.command.name in URGENT:
+                await self._submit(trigger, at)
+            raise
+        try:
+            trigger = await self._translate(interaction, at)
+        except StoreUnavailable:
+            return await response.say("unavailable")
+        if trigger is None:
+            return await response.say("unknown")
+        held_until = utcnow() + HOLD
+        if not await self._submit(trigger.model_copy(update={"held_until": held_until}), at):
+            return await response.say("unavailable")
+        return await response.collect(trigger.id, held_until)
+
+    async def _submit(self, trigger: Trigger, at: Location) -> bool:
+        try:
+            await self._inbox.submit([trigger])
+        except InboxUnavailable as error:
+            log.warning("%s could not pass on %s. %s", at.source, trigger.id, error)
+            return False
+        if at.is_thread:
+            self._put(Engaged(at))
+        return True
+
+    async def _translate(self, interaction: discord.Interaction, at: Location) -> Trigger | None:
+        """None for a command or a button that this release does not have."""
+        data: Any = interaction.data
+        home = at.home(interaction.id)
+        if interaction.type is discord.InteractionType.application_command:
+            try:
+                command, text = command_of(data)
+            except ValueError:
+                return None
+            return _trigger(interaction, at, home, via="slash command", command=command, text=text)
+        match parse_button(data.get("custom_id", "")):
+            case StopButton(ticket_id):
+                command = Command(name="stop", target=ticket_id)
+                return _trigger(
+                    interaction, at, home, via="button", command=command, text=f"/stop {ticket_id}"
+                )
+            case ChoiceButton() as button if interaction.message:
+                if found := await self._choice(button, interaction.message):
+                    thread, text = found
+                    home = home if at.is_thread else thread
+                    return _trigger(
+                        interaction, at, home, via="button", text=text, replies_to_ticket=button.ticket_id
+                    )
+        return None
+
+    async def _choice(self, button: ChoiceButton, message: discord.Message) -> tuple[ThreadKey, str] | None:
+        """The Thread that was asked, and the whole of the choice: a label holds only its start."""
+        store = self._account.store
+        post = await store.read(ledger.find_post, self._account.source, str(message.id))
+        if post and (write := await store.read(ledger.get, post.write_id)):
+            thread, choices = post.thread, ledger.reply_of(write).choices
+        # The ledger learns a post's id only after Discord has shown it.
+        elif (ticket := await store.read(tickets.get, button.ticket_id)) and ticket.attention:
+            thread, choices = ticket.request.home, ticket.attention.choices
+        else:
+            return None
+        return (thread, choices[button.index]) if button.index < len(choices) else None
+
+    async def _suggest(self, interaction: discord.Interaction, at: Location) -> None:
+        data: Any = interaction.data
+        focused = next(option for option in read_call(data)[1] if option.get("focused"))
+        policy = await self._account.store.read(self._policy.read)
+        own = policy.sources.get(at.source)
+        offers: dict[str, str] = {}
+        # Labels say what people have asked for, which is not for everyone who can type a slash.
+        if own and is_listed(actor_of(interaction.user), own.allow_from):
+            if focused["name"] == "agent":
+                offers = {agent.id: agent.id for agent in policy.agents}
+            else:
+                cards = await self._account.store.read(tickets.cards_in, scoped(at.source, at.channel_id))
+                offers = {card.id: f"{card.number}. {card.label} ({card.phase})" for card in cards}
+        typed = str(focused["value"]).lower()
+        choices = [
+            discord.app_commands.Choice(name=headline(name, MAX_SUGGESTION_CHARS), value=value)
+            for value, name in offers.items()
+            if typed in name.lower() or value.startswith(typed)
+        ]
+        await interaction.response.autocomplete(choices[:MAX_SUGGESTIONS])
+
+
+def _trigger(interaction: discord.Interaction, at: Location, home: ThreadKey, **fields: Any) -> Trigger:
+    return Trigger(
+        id=scoped(at.source, interaction.id),
+        threads=at.threads(home),
+        places=at.places,
+        actor=actor_of(interaction.user),
+        at=interaction.created_at,
+        reply_to=at.address(home),
+        addressed=True,
+        direct=at.kind == "dm",
+        **fields,
+    )

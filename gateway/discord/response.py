@@ -1,0 +1,70 @@
+"""Fills in the private message with which an interaction was acknowledged."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+import discord
+
+from gateway.connector import Account
+from gateway.replies import wait_for_replies
+from schemas.base import clip, utcnow
+from schemas.settings.discord import DiscordSettings
+from store import triggers
+from store.db import StoreUnavailable
+
+MAX_MESSAGE_CHARS = 2_000
+GRACE = timedelta(seconds=2)  # for a response that was held at the last instant, or by another clock
+LOOK_SECONDS = 0.5
+
+Notice = Literal["unavailable", "queued", "received", "unknown"]
+
+# What only the gateway can know. Every other response is the core's.
+_NOTICES: dict[Notice, dict[str, str]] = {
+    "unavailable": {
+        "en": "Threadwork cannot reach Temporal or its store, so nothing was done. Try again in a moment.",
+        "zh": "Threadwork 暂时连不上 Temporal 或数据库。没有执行任何操作。请稍后再试。",
+    },
+    "queued": {
+        "en": "This is queued, but no worker has answered yet. The answer will be posted here when one does.",
+        "zh": "已排队。目前还没有 worker 响应。有结果后会发在这里。",
+    },
+    "received": {"en": "Received.", "zh": "已收到。"},
+    "unknown": {
+        "en": "That command or button is no longer in use. Write a message instead.",
+        "zh": "这个命令或按钮已不再使用。请直接发消息。",
+    },
+}
+
+
+class Response:
+    def __init__(self, interaction: discord.Interaction, account: Account[DiscordSettings]) -> None:
+        self._interaction = interaction
+        self._account = account
+        self._shown = ""
+
+    async def say(self, notice: Notice) -> None:
+        await self._show(_NOTICES[notice][self._account.settings.language])
+
+    async def collect(self, trigger_id: str, held_until: datetime) -> None:
+        """Show every response that is held for this Source. Later ones are posted by the Channel."""
+        store, count = self._account.store, 0
+        while utcnow() < held_until + GRACE:
+            try:
+                replies = await wait_for_replies(store, trigger_id, LOOK_SECONDS, after=count)
+                count = len(replies)
+                if held := [reply.text for reply in replies if reply.held and reply.text]:
+                    await self._show("\n".join(held))
+                elif not self._shown:
+                    # Work that was accepted has no direct response.
+                    dispositions = await store.read(triggers.dispositions_of, [trigger_id])
+                    if replies or dispositions:
+                        await self.say("received")
+            except StoreUnavailable:
+                break
+        if not self._shown:
+            await self.say("queued")
+
+    async def _show(self, text: str) -> None:
+        if text != self._shown:
+            await self._interaction.edit_original_response(content=clip(text, MAX_MESSAGE_CHARS))
+            self._shown = text

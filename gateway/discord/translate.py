@@ -1,0 +1,176 @@
+"""Turns Discord's messages, edits and deletions into Triggers."""
+
+from contextlib import suppress
+
+import discord
+
+from gateway.connector import Account
+from gateway.discord.content import actor_of, attachments_of, enclosures, quote
+from gateway.discord.location import Location
+from gateway.discord.mentions import read_mentions
+from gateway.discord.scope import Scope
+from schemas.base import utcnow
+from schemas.ids import ThreadKey, scoped
+from schemas.mandate import Actor
+from schemas.settings.discord import DiscordSettings
+from schemas.trigger import Quote, Trigger
+from store import ledger
+from workflows.rules.commands import is_typed_command, with_command
+
+LIVE = "live event"
+CATCH_UP = "catch-up"
+SPOKEN_TYPES = (discord.MessageType.default, discord.MessageType.reply)
+
+Members = dict[int, discord.User | discord.Member]
+
+
+class Translator:
+    """Each method gives None for an event that is outside the listening scope, or was seen a moment ago."""
+
+    def __init__(self, account: Account[DiscordSettings], client: discord.Client, scope: Scope) -> None:
+        self._source = account.source
+        self._store = account.store
+        self._client = client
+        self._scope = scope
+
+    async def message(
+        self, at: Location, message: discord.Message, via: str, *, heard: bool, members: Members
+    ) -> Trigger | None:
+        """`heard`: the place has just had a Trigger. `members` saves look-ups within one backlog."""
+        if self._scope.recent(message.id):
+            return None
+        trigger = await self._read(at, message, via, heard and at.is_thread, members)
+        return trigger and self._remember(message.id, trigger)
+
+    async def edit(self, at: Location, message: discord.Message) -> Trigger | None:
+        # Discord also sends an update for a pin or a link's preview, and those set no time of edit.
+        if message.edited_at is None or (edited := await self._read(at, message, LIVE, False, {})) is None:
+            return None
+        before = await self._scope.trigger_of(message.id)
+        if before is None and not edited.addressed:
+            return None
+        if before and (edited.text, edited.addressed) == (before.text, before.addressed):
+            return None
+        change = {
+            "id": f"{edited.id}:edit:{round(message.edited_at.timestamp() * 1000)}",
+            "kind": "edit",
+            "refers_to": edited.id,
+            "at": max(message.edited_at, edited.at),
+        }
+        if before:
+            change |= {"threads": before.threads, "reply_to": before.reply_to}
+        return self._remember(message.id, edited.model_copy(update=change))
+
+    async def deletion(self, message_id: int) -> Trigger | None:
+        if (before := await self._scope.trigger_of(message_id)) is None or before.kind == "deletion":
+            return None
+        deletion = Trigger(
+            id=f"{before.original_id}:deleted",
+            kind="deletion",
+            refers_to=before.original_id,
+            threads=before.threads,
+            places=before.places,
+            actor=before.actor,
+            at=max(utcnow(), before.at),  # Discord gives no time, and our clock may lag
+            via=LIVE,
+            reply_to=before.reply_to,
+            message_id=before.message_id,
+            direct=before.direct,
+        )
+        return self._remember(message_id, deletion)
+
+    def _remember(self, message_id: int, trigger: Trigger) -> Trigger:
+        self._scope.remember(message_id, trigger)
+        return trigger
+
+    async def _read(
+        self, at: Location, message: discord.Message, via: str, heard: bool, members: Members
+    ) -> Trigger | None:
+        if message.type not in SPOKEN_TYPES or self._scope.is_own(message):
+            return None
+        mentions = read_mentions(message.content, self._agent_ids(message.guild))
+        parent_id, parent = _replied_to(message)
+        post = None
+        if parent_id and (parent is None or self._scope.is_own(parent)):
+            post = await self._store.read(ledger.find_post, self._source, str(parent_id))
+        to_agent = post is not None or (parent is not None and self._scope.is_own(parent))
+        addressed = at.kind == "dm" or mentions.agent or to_agent
+        commands = not message.author.bot and is_typed_command(mentions.text)
+        if not (addressed or commands or heard or await self._scope.hears_all(at)):
+            return None
+
+        home = at.home(message.id)
+        if parent_id and not at.is_thread:
+            home = post.thread if post else await self._home_of(parent_id, parent) or home
+        to_another = mentions.others or (parent is not None and parent.author.id != message.author.id)
+        trigger = Trigger(
+            id=scoped(self._source, message.id),
+            threads=at.threads(home),
+            places=at.places,
+            actor=await _sender(message, members),
+            text=mentions.text,
+            at=message.created_at,
+            via=via,
+            reply_to=at.address(home, message.id),
+            message_id=str(message.id),
+            link=at.link(message.id),
+            addressed=addressed,
+            aimed_elsewhere=to_another and not addressed,
+            direct=at.kind == "dm",
+            replies_to_ticket=post.ticket_id if post else None,
+            attachments=attachments_of(message),
+        )
+        context = (*await self._background(at, trigger, message, parent), *enclosures(message))
+        return trigger.model_copy(update={"context": context})
+
+    def _agent_ids(self, guild: discord.Guild | None) -> set[int]:
+        # Discord's picker often offers the bot's managed role in place of the bot.
+        return {agent.id for agent in (self._client.user, guild and guild.self_role) if agent}
+
+    async def _home_of(self, message_id: int, message: discord.Message | None) -> ThreadKey | None:
+        known = await self._scope.trigger_of(message_id)
+        # An answer that the ledger has yet to record still points at its request.
+        if not known and message and self._scope.is_own(message) and (request := _replied_to(message)[0]):
+            known = await self._scope.trigger_of(request)
+        return known.home if known else None
+
+    async def _background(
+        self, at: Location, trigger: Trigger, message: discord.Message, parent: discord.Message | None
+    ) -> list[Quote]:
+        """The message that it replies to or else, for a request, its discord thread's opener."""
+        command = with_command(trigger).command
+        if command and command.name != "spawn":
+            return []
+        if parent:
+            return [quote("reply", parent)]
+        if not (trigger.addressed or command) or at.parent_id is None or message.id == at.id:
+            return []
+        # An opener has its thread's id. A forum keeps it inside the thread, a channel outside.
+        inside = isinstance(self._client.get_channel(at.parent_id), discord.ForumChannel)
+        opener = discord.utils.get(self._client.cached_messages, id=at.id)
+        if opener is None:
+            with suppress(discord.NotFound, discord.Forbidden):
+                holder = self._client.get_partial_messageable(at.id if inside else at.parent_id)
+                opener = await holder.fetch_message(at.id)
+        return [quote("opener", opener)] if opener and opener.type in SPOKEN_TYPES else []
+
+
+def _replied_to(message: discord.Message) -> tuple[int | None, discord.Message | None]:
+    """The id of the message that this one replies to, and that message unless it is gone."""
+    if message.type is not discord.MessageType.reply or message.reference is None:
+        return None, None
+    resolved = message.reference.resolved
+    return message.reference.message_id, resolved if isinstance(resolved, discord.Message) else None
+
+
+async def _sender(message: discord.Message, members: Members) -> Actor:
+    author = message.author
+    # History comes without roles, and an allow-list may name one.
+    if message.guild and not message.webhook_id and not isinstance(author, discord.Member):
+        if author.id not in members:
+            try:
+                members[author.id] = await message.guild.fetch_member(author.id)
+            except discord.NotFound:  # they have left the server
+                members[author.id] = author
+        author = members[author.id]
+    return actor_of(author, webhook=message.webhook_id is not None)

@@ -1,0 +1,98 @@
+"""Slash commands and buttons."""
+
+from datetime import timedelta
+
+from gateway.discord import interactions, response, slash
+from gateway.discord.components import choices_view, stop_view
+from schemas.trigger import Command
+from schemas.write import Write
+from store import ledger
+from tests.discord.source.listening import TICKET, answer, key
+
+
+def respond(listener, trigger, text):
+    write = Write(id=text, kind="notice", address=trigger.reply_to, answers=(trigger.id,))
+    listener.store.write_now(ledger.enter, write, write.address, text, held=True, done=True)
+
+
+async def test_commands_are_registered_only_when_they_differ(discord, listener):
+    def count(method):
+        return sum(call.status == 200 for call in discord.calls(method, "/applications/*/commands"))
+
+    await listener.start()
+    await listener.until(lambda: count("PUT") == 1)
+    registered = discord.bot.commands[None]
+    assert len(registered) == len(slash.COMMANDS) == 12
+    await listener.stop()
+    await listener.start()
+    await listener.trigger(await discord.slash(discord.alice, discord.general, "agents"))
+    assert (count("GET"), count("PUT")) == (2, 1)
+
+    await listener.stop()
+    registered[2]["options"][0]["required"] = False
+    await listener.start()
+    await listener.until(lambda: count("PUT") == 2)
+
+
+async def test_a_command_is_submitted_and_its_response_shown_privately(discord, listener):
+    alice, general = discord.alice, discord.general
+    thread = discord.start_thread(alice, general)
+    await listener.start()
+
+    asked = await discord.slash(alice, thread, "session ttl", duration="2h")
+    trigger = await listener.trigger(asked)
+    assert (trigger.command, trigger.via) == (Command(name="session_ttl", duration="2h"), "slash command")
+    assert (trigger.home, trigger.reply_to.message) == (key(thread), None)
+    respond(listener, trigger, "@everyone two hours")
+    await discord.until(lambda: asked.answers == ["@everyone two hours"])
+    assert asked.original.ephemeral and not asked.original.pings
+    respond(listener, trigger, "x" * 3000)
+    await discord.until(lambda: len(asked.answers[0]) == 2000)
+    await listener.trigger(discord.post(alice, thread, "the thread is heard from now on"))
+
+    asked = await discord.slash(alice, general, "spawn", task="/stop the  bleeding", thread=True, mode="run")
+    spawn = await listener.trigger(asked)
+    assert (spawn.command, spawn.text) == (
+        Command(name="spawn", thread=True, mode="run"),
+        "/stop the  bleeding",
+    )
+    assert spawn.threads == (key(asked), key(general))
+    assert asked.token not in spawn.model_dump_json()
+    assert (await listener.trigger(await discord.slash(alice, discord.dm_channel(alice), "why"))).direct
+
+
+async def test_the_sender_learns_when_temporal_or_the_worker_is_away(discord, listener, monkeypatch):
+    monkeypatch.setattr(interactions, "HOLD", timedelta(0))
+    monkeypatch.setattr(response, "GRACE", timedelta(seconds=0.1))
+    await listener.start()
+    queued = await discord.slash(discord.alice, discord.general, "agents")
+    assert "queued" in (await discord.until(lambda: queued.answers))[0]
+    listener.available = False
+    lost = await discord.slash(discord.alice, discord.general, "agents")
+    assert "nothing was done" in (await discord.until(lambda: lost.answers))[0]
+
+
+async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(discord, listener):
+    await listener.start()
+    fault = discord.fail("POST", "/interactions/**", 404, code=10062, times=None)
+    await discord.slash(discord.alice, discord.general, "spawn", task="work")
+    await discord.until(lambda: fault.hits)
+    stop = await listener.trigger(await discord.slash(discord.alice, discord.general, "stop"))
+    assert listener.triggers == [stop] and stop.held_until is None
+
+
+async def test_buttons_from_before_the_start_work(discord, listener):
+    alice, general = discord.alice, discord.general
+    choices = ("no", "yes, and " + "then some " * 20)
+    home = "discord:default:1"
+    question = answer(
+        listener, general, home, choices=choices, components=choices_view(TICKET, choices).to_components()
+    )
+    status = answer(listener, general, home, components=stop_view(TICKET).to_components())
+    await listener.start()
+
+    choice = await listener.trigger(await discord.press(alice, question, list(question.buttons)[1]))
+    assert (choice.text, choice.home, choice.replies_to_ticket) == (choices[1], home, TICKET)
+    assert choice.addressed and choice.held_until and choice.command is None
+    stop = await listener.trigger(await discord.press(alice, status, "Stop"))
+    assert stop.command == Command(name="stop", target=TICKET)
