@@ -14,16 +14,16 @@ class Janitor:
     """The worker's end of the pipe."""
 
     def __init__(self) -> None:
-        self._marks: set[int] = set()
+        self.marks: set[int] = set()
         self._process: subprocess.Popen[bytes] | None = None
 
     def watch(self, mark: int) -> None:
-        self._marks.add(mark)
+        self.marks.add(mark)
         if not self._tell(f"+{mark}\n"):
             self._start()
 
     def forget(self, mark: int) -> None:
-        self._marks.discard(mark)
+        self.marks.discard(mark)
         self._tell(f"-{mark}\n")
 
     def close(self) -> None:
@@ -46,13 +46,12 @@ class Janitor:
         self._process = subprocess.Popen(
             [sys.executable, "-m", "executors.janitor"],
             cwd=Path(__file__).parent.parent,
-            env={},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,
             start_new_session=True,  # a signal to the worker's group must not take the janitor too
         )
-        self._tell("".join(f"+{mark}\n" for mark in self._marks))
+        self._tell("".join(f"+{mark}\n" for mark in self.marks))
 
 
 def main() -> None:

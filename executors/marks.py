@@ -60,15 +60,16 @@ def mark(pid: int, family: int) -> int:
 
 
 def kill_trees(marks: Collection[int]) -> None:
-    """Kill trees that were alive a moment ago, so that their sessions' ids cannot have been reused."""
-    _kill(marks.__contains__, sessions={value % (1 << _PID_BITS) for value in marks})
+    _kill(marks.__contains__, marks)
 
 
-def kill_family(family: int, spare: int | None = None) -> None:
-    _kill(lambda value: value >> _PID_BITS == family and value != spare, sessions=set())
+def kill_family(family: int, spare: int | None, live: Collection[int]) -> None:
+    _kill(lambda value: value >> _PID_BITS == family and value != spare, live)
 
 
-def _kill(wanted: Wanted, sessions: set[int]) -> None:
+def _kill(wanted: Wanted, live: Collection[int]) -> None:
+    """`live` are marks of trees that were alive a moment ago, so their sessions' ids are not reused yet."""
+    sessions = {value % (1 << _PID_BITS) for value in live if wanted(value)}
     deadline = time.monotonic() + KILL_TIMEOUT_SECONDS
     empty_scans = 0
     # One empty scan proves too little: a member may fork and exit between the listing and the look at it.

@@ -161,8 +161,8 @@ class Trees:
 
     async def kill_ticket(self, directory: TicketDirectory, spare: Tree | None = None) -> None:
         """Kill the Ticket's trees, whichever worker started them."""
-        family = marks.family_of(directory.root)
-        await self._in_thread(lambda: marks.kill_family(family, spare.mark if spare else None))
+        family, live = marks.family_of(directory.root), tuple(self._janitor.marks)
+        await self._in_thread(lambda: marks.kill_family(family, spare.mark if spare else None, live))
 
     async def close(self) -> None:
         await self._in_thread(self._janitor.close)

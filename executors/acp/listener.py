@@ -39,7 +39,7 @@ class Hearing:
             case schema.ToolCallStart():
                 self._end_narration()
                 self.job.host.progress(update.title)
-            case schema.ToolCallProgress(title=str(title)):
+            case schema.ToolCallProgress(title=str(title)) if update.status not in ("completed", "failed"):
                 self.job.host.progress(title)
             case schema.AgentPlanUpdate(entries=entries):
                 for number, entry in enumerate(entries, 1):

@@ -57,7 +57,7 @@ def agent_settings(model):
     env = {f"OPENCODE_DISABLE_{feature}": "1" for feature in DISABLED} | {
         "OPENCODE_PURE": "1",
         "OPENCODE_CONFIG_CONTENT": json.dumps(config),
-        "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),  # it also serves HTTP, by default to any local caller
+        "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),  # else its HTTP port serves any local caller
         "npm_config_offline": "true",
     }
     return {"executor": "acp", "command": [str(binary()), "acp"], "env": env}
