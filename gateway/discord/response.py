@@ -9,16 +9,15 @@ from gateway.connector import Account
 from gateway.replies import wait_for_replies
 from schemas.base import clip, utcnow
 from schemas.settings.discord import DiscordSettings
-from store import triggers
+from schemas.write import Reply
 from store.db import StoreUnavailable
 
 MAX_MESSAGE_CHARS = 2_000
 GRACE = timedelta(seconds=2)  # for a response that was held at the last instant, or by another clock
-LOOK_SECONDS = 0.5
 
 Notice = Literal["unavailable", "queued", "received", "unknown"]
 
-# What only the gateway can know. Every other response is the core's.
+# Only about whether a Trigger got through. What became of it is the core's to say.
 _NOTICES: dict[Notice, dict[str, str]] = {
     "unavailable": {
         "en": "Threadwork cannot reach Temporal or its store, so nothing was done. Try again in a moment.",
@@ -47,20 +46,16 @@ class Response:
 
     async def collect(self, trigger_id: str, held_until: datetime) -> None:
         """Show every response that is held for this Source. Later ones are posted by the Channel."""
-        store, count = self._account.store, 0
-        while utcnow() < held_until + GRACE:
+        replies: list[Reply] = []
+        while (left := (held_until + GRACE - utcnow()).total_seconds()) > 0:
             try:
-                replies = await wait_for_replies(store, trigger_id, LOOK_SECONDS, after=count)
-                count = len(replies)
-                if held := [reply.text for reply in replies if reply.held and reply.text]:
-                    await self._show("\n".join(held))
-                elif not self._shown:
-                    # Work that was accepted has no direct response.
-                    dispositions = await store.read(triggers.dispositions_of, [trigger_id])
-                    if replies or dispositions:
-                        await self.say("received")
+                replies = await wait_for_replies(self._account.store, trigger_id, left, after=len(replies))
             except StoreUnavailable:
                 break
+            if held := [it.text for it in replies if it.held and it.text and it.kind != "receipt"]:
+                await self._show("\n".join(held))
+            elif replies:
+                await self.say("received")
         if not self._shown:
             await self.say("queued")
 
