@@ -35,7 +35,7 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
             raise HTTPException(
                 503,
                 f"Temporal does not answer at {deployment.settings.temporal.address}; start it or correct "
-                "temporal.address, then send this again with the same id.",
+                f"temporal.address, then send this again with the id {trigger.message_id}.",
             ) from error
         return Accepted(id=own_id_of(trigger.id), trigger_id=trigger.id, thread=own_id_of(trigger.home))
 
