@@ -8,7 +8,7 @@ from schemas.base import Value
 from schemas.ids import TargetKind, ThreadKey
 
 UnbindCause = Literal[
-    "completed", "stopped", "ttl", "idle", "archived", "unfocus", "deleted", "moved", "replaced", "disabled"
+    "completed", "stopped", "ttl", "idle", "archived", "unfocus", "deleted", "moved", "replaced", "revoked"
 ]
 
 

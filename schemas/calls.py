@@ -26,8 +26,10 @@ class Arrival(Value):
     seq: int
     trigger: Trigger
     claim: str | None = None  # None: it was claimed before, and is only judged again
+    offered: tuple[str, ...] = ()  # Tickets that have had their say
     handed_back_by: str | None = None
     attempts: int = 0
+    acknowledged: bool = False
     excused: bool = False  # a person asked for it with `/retry`, so its age does not matter
 
 

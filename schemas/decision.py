@@ -18,7 +18,8 @@ class Standing(Value):
     strength: Strength | None = None  # None: not admitted
     reason: Phrase
     agent: str  # the place's route, else the default
-    agents: tuple[str, ...]  # those that this sender may use here
+    routed: bool = False  # so new work here goes to no other
+    agents: tuple[str, ...]  # those that this sender may use
     guests: Guests = "wake"
 
 

@@ -10,7 +10,9 @@ MIN_SECRET_CHARS = 8  # masking a placeholder such as "none" would mangle ordina
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         # Longest first, so that a secret which contains another is masked whole.
-        real = sorted((s for s in secrets if len(s) >= MIN_SECRET_CHARS), key=len, reverse=True)
+        real = self.secrets = sorted(
+            (s for s in secrets if len(s) >= MIN_SECRET_CHARS), key=len, reverse=True
+        )
         self._pattern = re.compile("|".join(map(re.escape, real))) if real else None
 
     def __call__(self, text: str) -> str:

@@ -52,12 +52,14 @@ class InputAnswer(Value):
 class TicketNews(Value):
     type: Literal["ticket_news"] = "ticket_news"
     ticket: TicketCard
+    lost: bool = False  # its workflow was terminated, so offers in flight will get no answer
 
 
 class Bind(Value):
     type: Literal["bind"] = "bind"
     binding: Binding
     ticket: TicketCard
+    update: bool = False  # it changes this binding, and must not bring it back if it is gone
 
 
 class Unbind(Value):
@@ -116,10 +118,8 @@ class Offer(Value):
     input: Input
     thread: ThreadKey  # which awaits the answer
     policy_version: str
-    followed: bool = False
     revive: bool = False
     revive_within_hours: float | None = None
-    sender_admitted: bool = True
 
 
 class Stop(Value):

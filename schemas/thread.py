@@ -47,8 +47,14 @@ class Admitted(Value):
     seq: int
     trigger: Trigger
     admission: Admission
+    offered: tuple[str, ...] = ()  # Tickets that have had their say
     handed_back_by: str | None = None
     attempts: int = 0  # Evals that timed out on it
+    acknowledged: bool = False  # it has its receipt
+
+    @property
+    def standing(self) -> Standing:
+        return self.admission.standing
 
 
 class Subscription(State):

@@ -73,10 +73,13 @@ class Input(Value):
     report: Report | None = None
     authority: bool = False
     wakes: bool = True
+    followed: bool = False  # from a Thread that the agent only follows, where it does not answer
 
     @property
     def by_person(self) -> bool:
-        return self.trigger is not None and self.trigger.by_person and self.trigger.kind != "event"
+        """A person wrote it to this Ticket."""
+        trigger = self.trigger
+        return trigger is not None and trigger.by_person and trigger.kind != "event" and not self.followed
 
 
 class TicketCard(Value):
@@ -126,21 +129,26 @@ class Ticket(State):
     run_timeout_seconds: float | None = None
     phase: Phase = "starting"
     created_at: datetime
-    changed_at: datetime  # of the phase, or of the last Input
-    ended_by: str | None = None
+    changed_at: datetime  # of the phase
+    rested: Phase = "waiting"  # where its last turn left it
+    stopped_by: str | None = None
+    interrupted_at: datetime | None = None
+    cleaned: bool = False  # its directory has been dealt with since the last turn
 
     inputs: list[Input] = Field(default_factory=list)  # waiting for an Assignment
     running: list[Input] = Field(default_factory=list)  # with the current Assignment
     retryable: list[Input] = Field(default_factory=list)  # of the turn that failed or was interrupted
-    recent: list[Input] = Field(default_factory=list)  # finished with, and can still be handed back
     seen: list[str] = Field(default_factory=list)
     assignments: int = 0
-    turns: int = 0  # Assignments that finished
+    last_run: int = 0  # the last Assignment that got as far as running
     cut_offs: int = 0  # in a row
+    misfires: int = 0  # Assignments in a row that never ran
+    handed_over_at: int = 0  # Assignments up to this one were another agent's
     bot_turns: int = 0  # in a row
     session_id: str | None = None
     attention: Attention | None = None
     last_report: Report | None = None
+    trouble: Phrase | None = None  # why it is blocked or has failed, where no Report says
 
     subscriptions: dict[ThreadKey, SubscriptionKind] = Field(default_factory=dict)
     awaited: list[ThreadKey] = Field(default_factory=list)  # open pull requests

@@ -95,6 +95,7 @@ class Trigger(Value):
     parent: Parent | None = None
     trace: str | None = None  # W3C traceparent
     clipped: bool = False  # the whole Trigger is in the store
+    has_files: bool = False  # of a clipped one
 
     @property
     def home(self) -> ThreadKey:
@@ -125,5 +126,5 @@ class Trigger(Value):
         """The bounded form that workflows see."""
         if len(self.text) <= INLINE_TEXT_CHARS and not self.context and not self.attachments:
             return self
-        text = clip(self.text, INLINE_TEXT_CHARS)
-        return self.model_copy(update={"text": text, "context": (), "attachments": (), "clipped": True})
+        left_out = {"context": (), "attachments": (), "clipped": True, "has_files": bool(self.attachments)}
+        return self.model_copy(update={"text": clip(self.text, INLINE_TEXT_CHARS), **left_out})

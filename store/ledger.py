@@ -88,14 +88,17 @@ def count_failure(session: Session, write_id: str, error: str) -> int:
     return row.attempts
 
 
-def redirect(session: Session, write_id: str, address: Address, error: str) -> None:
+def redirect(session: Session, write_id: str, address: Address, text: str, error: str) -> WriteRow:
     row = session.get_one(WriteRow, write_id)
-    row.address, row.attempts, row.error = dump(address), 0, error
+    row.address, row.text, row.attempts, row.error = dump(address), text, 0, error
+    return row
 
 
-def finish(session: Session, write_id: str, status: WriteStatus, error: str | None = None) -> None:
+def finish(session: Session, write_id: str, status: WriteStatus, error: str | None = None) -> WriteRow:
     row = session.get_one(WriteRow, write_id)
-    row.status, row.error, row.finished_at = status, error or row.error, utcnow()
+    if row.status == "pending":  # a stop may have dropped it meanwhile
+        row.status, row.error, row.finished_at = status, error or row.error, utcnow()
+    return row
 
 
 def drop(session: Session, write_ids: Iterable[str]) -> None:
@@ -118,7 +121,7 @@ def undelivered(session: Session, limit: int) -> Sequence[WriteRow]:
 
 
 def answers_to(session: Session, trigger_id: str) -> list[Reply]:
-    """The responses to a Trigger, oldest first. A receipt is not one."""
+    """The responses to a Trigger, oldest first. A receipt is among them only where it is in words."""
     query = select(WriteRow).join(AnswerRow, col(AnswerRow.write_id) == WriteRow.id)
     query = query.where(AnswerRow.trigger_id == trigger_id).order_by(col(WriteRow.created_at))
     return [reply_of(row) for row in session.exec(query)]

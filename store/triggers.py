@@ -74,6 +74,27 @@ def latest_in(session: Session, thread: ThreadKey, limit: int) -> list[Trigger]:
     return [Trigger.model_validate_json(body) for body in reversed(bodies)]
 
 
+def readable_in(session: Session, thread: ThreadKey, limit: int, requester: str) -> list[Trigger]:
+    """Those of `latest_in` that an agent may see: no commands, and no guests where they are kept quiet."""
+    found = [t for t in latest_in(session, thread, limit) if t.command is None and t.kind != "deletion"]
+    standings = {
+        d.trigger_id: d.standing for d in dispositions_of(session, [t.id for t in found]) if d.standing
+    }
+
+    def readable(trigger: Trigger) -> bool:
+        if not trigger.by_person or trigger.sender == requester:
+            return True
+        standing = standings.get(trigger.id)
+        return standing is not None and (standing.listed or standing.guests == "wake")
+
+    return [trigger for trigger in found if readable(trigger)]
+
+
+def forms_of(session: Session, trigger_id: str) -> list[str]:
+    """The ids of a message and of its edits."""
+    return [trigger_id, *session.exec(select(TriggerRow.id).where(TriggerRow.refers_to == trigger_id))]
+
+
 def add_dispositions(session: Session, dispositions: Iterable[Disposition]) -> None:
     for item in dispositions:
         insert_new(

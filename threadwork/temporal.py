@@ -5,10 +5,14 @@ from typing import Any
 
 from pydantic_core import to_json
 from temporalio.api.common.v1 import Payload
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
 from temporalio.converter import BinaryNullPayloadConverter, CompositePayloadConverter, DataConverter
+from temporalio.service import RPCError, RPCStatusCode
 
+from schemas.ids import SEARCH_ATTRIBUTES
 from schemas.settings.temporal import TemporalSettings, TlsSettings
 from threadwork.errors import UserError
 
@@ -60,3 +64,35 @@ def _tls(settings: TlsSettings) -> TLSConfig:
         client_private_key=read(settings.key_file),
         domain=settings.server_name,
     )
+
+
+async def missing_search_attributes(client: Client) -> list[str]:
+    request = ListSearchAttributesRequest(namespace=client.namespace)
+    known = (await client.operator_service.list_search_attributes(request)).custom_attributes
+    return [name for name in SEARCH_ATTRIBUTES if name not in known]
+
+
+async def register_search_attributes(client: Client) -> None:
+    """Before any workflow runs, since setting one that is not registered wedges it."""
+    keyword = IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
+    try:
+        if missing := await missing_search_attributes(client):
+            request = AddSearchAttributesRequest(
+                namespace=client.namespace, search_attributes=dict.fromkeys(missing, keyword)
+            )
+            await client.operator_service.add_search_attributes(request)
+    except RPCError as error:
+        if error.status != RPCStatusCode.ALREADY_EXISTS and not await _can_search(client):
+            raise UserError(
+                f"Cannot set up the Temporal namespace {client.namespace} ({error.message}); check temporal.namespace, "
+                f"or register these Keyword search attributes yourself: {', '.join(SEARCH_ATTRIBUTES)}."
+            ) from None
+
+
+async def _can_search(client: Client) -> bool:
+    """Temporal Cloud keeps its operator API closed, so there a query shows whether they are registered."""
+    try:
+        await client.count_workflows(" AND ".join(f"{name} = 'x'" for name in SEARCH_ATTRIBUTES))
+    except RPCError:
+        return False
+    return True

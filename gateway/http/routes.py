@@ -51,7 +51,9 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
         after: Annotated[int, Query(ge=0)] = 0,
     ) -> list[Reply]:
         """All replies so far, once there are more than `after` or `wait` seconds have passed."""
-        polling = asyncio.create_task(wait_for_replies(store, scoped(SOURCE, id), wait, after=after))
+        polling = asyncio.create_task(
+            wait_for_replies(store, scoped(SOURCE, id), wait, after=after, receipts=False)
+        )
         closed = asyncio.create_task(closing.wait())
         try:
             await asyncio.wait([polling, closed], return_when=asyncio.FIRST_COMPLETED)

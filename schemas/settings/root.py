@@ -12,7 +12,7 @@ from schemas.ids import SourceId, source_id
 from schemas.policy import AgentPolicy, Policy, Rule
 from schemas.settings.accounts import AccountSettings, Language, ThreadBindingSettings, overlay
 from schemas.settings.agents import AgentSettings
-from schemas.settings.base import Hours, Id, Section
+from schemas.settings.base import Hours, Id, Seconds, Section
 from schemas.settings.discord import DiscordSettings
 from schemas.settings.http import HttpSettings, HttpSourceSettings
 from schemas.settings.policy import PolicySettings
@@ -32,6 +32,10 @@ class SessionSettings(Section):
     """How many levels of children an agent's spawns may have."""
     max_children: int = Field(5, ge=0, le=50)
     """How many unfinished children one Ticket may have."""
+    hook_timeout_seconds: Seconds = Field(20, le=60)
+    """How long one call of a spawn hook may take."""
+    status_after_seconds: Seconds = 4
+    """How long a turn runs before it gets a status message."""
 
 
 class CleanupSettings(Section):
@@ -41,6 +45,8 @@ class CleanupSettings(Section):
     """How long an open Ticket may be idle before it ends."""
     idle_thread_hours: Hours = 24
     """How long a Thread with nothing live keeps its workflow."""
+    check_seconds: Seconds = 5
+    """How often a worker looks for workflows that were terminated or cancelled."""
 
 
 class CatchUpSettings(Section):

@@ -1,0 +1,150 @@
+"""Admitting Triggers: the claim in the store, the gate, and the look-ups that their routing will need."""
+
+import asyncio
+import re
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlmodel import Session
+from temporalio import activity
+
+from activities.hooks import implemented_hooks
+from schemas.base import utcnow
+from schemas.calls import Admissions, Admit, Arrival, CheckMandate, MandateCheck
+from schemas.ids import digest
+from schemas.phrase import Phrase
+from schemas.policy import Policy
+from schemas.ports import Edges
+from schemas.settings.root import Settings
+from schemas.thread import Admission, Terms
+from schemas.ticket import TicketCard, TicketTerms
+from schemas.trigger import Trigger
+from store import story, threads, tickets, triggers
+from store.db import Store, StoreUnavailable
+from store.policies import CurrentPolicy
+from workflows.rules.gate import mandate_holds, standing_of
+from workflows.rules.story import tell
+
+STOP_WAITS_SECONDS = 0.25
+MAX_NAMED_TICKETS = 5
+_TICKET_ID = re.compile(r"\bt[a-z2-7]{12}\b")
+_ACTED_ON = ("fanned_out", "answered", "attached_by_name")
+
+
+class AdmissionActivities:
+    def __init__(self, settings: Settings, store: Store, policy: CurrentPolicy, edges: Edges) -> None:
+        self._settings, self._store, self._policy = settings, store, policy
+        self._hooks = implemented_hooks(edges, settings)
+        self._terms: Terms | None = None
+
+    @activity.defn(name="admit")
+    async def admit(self, request: Admit) -> Admissions:
+        transact = (
+            self._store.write if any(arrival.claim for arrival in request.arrivals) else self._store.read
+        )
+        if not request.urgent:
+            return await transact(self._admit, request)
+        with suppress(TimeoutError, StoreUnavailable):
+            return await asyncio.wait_for(transact(self._admit, request), STOP_WAITS_SECONDS)
+        policy = self._policy.last_known
+        items = [
+            self._judge(arrival, policy).model_copy(update={"offline": True}) for arrival in request.arrivals
+        ]
+        return self._result(request, items, policy)
+
+    @activity.defn(name="check_mandate")
+    async def check_mandate(self, request: CheckMandate) -> MandateCheck:
+        policy = await self._store.read(self._policy.read)
+        return MandateCheck(
+            policy_version=policy.version, holds=mandate_holds(request.mandate, request.agent, policy)
+        )
+
+    def _admit(self, session: Session, request: Admit) -> Admissions:
+        policy = self._policy.read(session)
+        return self._result(request, [self._admit_one(session, a, policy) for a in request.arrivals], policy)
+
+    def _admit_one(self, session: Session, arrival: Arrival, policy: Policy) -> Admission:
+        trigger, admission = arrival.trigger, self._judge(arrival, policy)
+        if arrival.claim and not triggers.claim(session, trigger, arrival.claim):
+            return admission.model_copy(update={"duplicate": True})
+        if trigger.kind == "deletion":
+            triggers.blank(session, trigger.original_id)
+        others = trigger.threads[1:] if arrival.claim else ()
+        found = {
+            "related": tuple(sorted(threads.subscribed(session, others))) if others else (),
+            "cards": _cards(session, trigger),
+            "story": _story(session, trigger) if admission.standing.listed else (),
+            "original_used": trigger.kind == "edit" and _was_acted_on(session, trigger.original_id),
+        }
+        return admission.model_copy(update=found)
+
+    def _judge(self, arrival: Arrival, policy: Policy) -> Admission:
+        trigger, hours = arrival.trigger, self._settings.catch_up.max_age_hours
+        stale = hours > 0 and not arrival.excused and utcnow() - trigger.at > timedelta(hours=hours)
+        return Admission(
+            standing=standing_of(trigger, policy),
+            bindings=self._settings.binding_terms(trigger.reply_to.source),
+            stale_hours=hours if stale else None,
+        )
+
+    def _result(self, request: Admit, items: list[Admission], policy: Policy) -> Admissions:
+        terms = self._terms
+        if terms is None or terms.policy_version != policy.version:
+            terms = self._terms = terms_of(self._settings, policy, self._hooks)
+        return Admissions(items=tuple(items), terms=None if terms.digest == request.known_terms else terms)
+
+
+def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) -> Terms:
+    terms = Terms(
+        digest="",
+        policy_version=policy.version,
+        accept_mode=policy.accept_mode,
+        rules=policy.enabled_rules,
+        assess_seconds=settings.policy.assess_seconds,
+        agents={name: agent.terms(name) for name, agent in settings.agents.items()},
+        retire_after_hours=settings.cleanup.idle_thread_hours,
+        ticket=TicketTerms(
+            cleanup_after_hours=settings.cleanup.after_hours,
+            idle_end_hours=settings.cleanup.idle_ticket_hours,
+            max_children=settings.session.max_children,
+            max_spawn_depth=settings.session.max_spawn_depth,
+            heartbeat_seconds=settings.temporal.heartbeat_seconds,
+            history_events=settings.temporal.history_events,
+            hooks=hooks,
+        ),
+    )
+    return terms.model_copy(update={"digest": digest(terms.model_dump_json())})
+
+
+def _cards(session: Session, trigger: Trigger) -> tuple[TicketCard, ...]:
+    command = trigger.command
+    if command is None:
+        named = _TICKET_ID.findall(trigger.text)[:MAX_NAMED_TICKETS] if trigger.addressed else []
+        return tuple(card for name in named for card in tickets.cards_named(session, name))
+    if command.target and command.name not in ("agents", "why"):
+        return tuple(tickets.cards_named(session, command.target, trigger.place))
+    return (
+        tuple(tickets.cards_in(session, trigger.place))
+        if command.name in ("agents", "stop", "interrupt")
+        else ()
+    )
+
+
+def _story(session: Session, trigger: Trigger) -> tuple[Phrase, ...]:
+    command = trigger.command
+    if command is None or command.name != "why":
+        return ()
+    if command.target:
+        found = story.explain(session, command.target, trigger.place)
+    else:
+        found = story.explain_last(session, trigger.home, trigger.place if len(trigger.places) == 1 else None)
+    # What was written elsewhere, perhaps in private, is not repeated here.
+    return tuple(tell(found, quote=found.trigger.home == trigger.home)) if found else ()
+
+
+def _was_acted_on(session: Session, trigger_id: str) -> bool:
+    forms = triggers.forms_of(session, trigger_id)
+    return any(
+        item.reason.key in _ACTED_ON or item.reason.key.startswith("accepted_")
+        for item in triggers.dispositions_of(session, forms)
+    )

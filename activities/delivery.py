@@ -1,0 +1,163 @@
+"""Makes each write appear once: the ledger notes a post before it is sent, and a doubtful one is read back."""
+
+import logging
+from datetime import timedelta
+
+from sqlmodel import Session
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from activities.heartbeat import heartbeating, to_completion
+from activities.hooks import HookActivities
+from schemas.address import Address
+from schemas.base import utcnow
+from schemas.calls import Deliver
+from schemas.deployment import Deployment
+from schemas.hooks import DeliveryTargetEvent
+from schemas.ids import digest
+from schemas.phrase import say
+from schemas.phrases.render import render
+from schemas.ports import Channel, ChannelRefused, ChannelUnavailable, Edges, FormattingRefused
+from schemas.write import Part, Write
+from store import blobs, ledger
+from store.db import Store, StoreUnavailable
+from store.tables import WriteRow
+from workflows.rules.splitting import split
+
+log = logging.getLogger(__name__)
+
+MAX_FAILURES = 300  # about a day, at the longest back-off
+MAX_RECEIPT_FAILURES = 4  # a late receipt is worth nothing
+MAX_PARTS = 20  # a longer text goes as a file
+CLOCK_SLACK = timedelta(minutes=10)  # how far before a doubtful post a read-back may look
+
+
+class DeliveryActivities:
+    def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
+        self._settings, self._mask = deployment.settings, deployment.mask
+        self._store, self._edges, self._hooks = store, edges, hooks
+
+    @activity.defn(name="deliver")
+    async def deliver(self, request: Deliver) -> None:
+        write = request.write
+        async with heartbeating():
+            if write.kind == "receipt" and write.address.message:
+                await self._receipt(write)
+                return
+            row = await self._store.write(self._enter, write, await self._address(write))
+            while row.status == "pending":
+                try:
+                    row = await self._send(write, row)
+                except StoreUnavailable:
+                    raise
+                except Exception as error:
+                    row = await self._failed(write, row, error)
+
+    async def _receipt(self, write: Write) -> None:
+        """Sent before the ledger knows of it: it should come at once, and a repeat changes nothing."""
+        error = None
+        try:
+            await self._edges.channel(write.address.source).receipt(write.address)
+        except Exception as failure:
+            error = self._reason(failure)
+            if not isinstance(failure, ChannelRefused) and activity.info().attempt < MAX_RECEIPT_FAILURES:
+                raise ApplicationError(error) from None
+            log.warning("receipt.failed source=%s: %s", write.address.source, error)
+        await self._store.write(_note_receipt, write, error)
+
+    async def _address(self, write: Write) -> Address:
+        if write.ticket_id is None or write.fallback is None or write.kind == "silence":
+            return write.address
+        event = DeliveryTargetEvent(
+            ticket_id=write.ticket_id, kind=write.kind, requester=write.address, binding=write.binding
+        )
+        return await self._hooks.delivery_target(event)
+
+    def _enter(self, session: Session, write: Write, address: Address) -> WriteRow:
+        language = self._settings.language(address.source)
+        phrases = [render(phrase, language) for phrase in (write.phrase, *write.lines) if phrase]
+        text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
+        held = write.kind == "receipt" or (write.held_until is not None and utcnow() < write.held_until)
+        return ledger.enter(
+            session, write, address, self._mask(text), held=held, done=held or write.kind == "silence"
+        )
+
+    async def _send(self, write: Write, row: WriteRow) -> WriteRow:
+        address = Address.model_validate_json(row.address)
+        channel = self._edges.channel(address.source)
+        for part in await self._parts(write, row.text, address, channel.max_chars):
+            await to_completion(self._post(channel, write, part))
+        return await self._store.write(ledger.finish, write.id, "delivered")
+
+    async def _parts(self, write: Write, text: str, address: Address, max_chars: int) -> list[Part]:
+        texts = split(text, max_chars)
+        name, content = None, None
+        if write.file:
+            name, content = write.file.name, await self._store.read(blobs.get, write.file.blob)
+        elif len(texts) > MAX_PARTS:
+            name, content = "answer.md", text.encode()
+            texts = [render(say("as_file"), self._settings.language(address.source))]
+        last = {"choices": write.choices, "file_name": name, "file_content": content}
+        texts = texts or [""] * (name is not None)
+        return [
+            Part(
+                key=digest(write.id, address.lane, str(index), length=24),
+                index=index,
+                address=address,
+                text=piece,
+                ticket_id=write.ticket_id,
+                persona=write.persona,
+            ).model_copy(update=last if index == len(texts) - 1 else {})
+            for index, piece in enumerate(texts)
+        ]
+
+    async def _post(self, channel: Channel, write: Write, part: Part) -> None:
+        entry = await self._store.write(ledger.begin_post, write.id, part)
+        if entry is None or entry[0].message_id is not None:
+            return  # a stop dropped the write, or this part is already there
+        (post, new), message_id = entry, None
+        if not new:
+            known = await self._store.read(ledger.known_posts, part.address.lane, post.begun_at - CLOCK_SLACK)
+            message_id = await channel.find(part, post.begun_at, known)
+        try:
+            message_id = message_id or await _send_or_plain(channel, part)
+        except ChannelRefused:
+            await self._store.write(ledger.forget_post, part.key)
+            raise
+        await self._store.write(ledger.posted, part.key, message_id)
+
+    async def _failed(self, write: Write, row: WriteRow, error: Exception) -> WriteRow:
+        """Retry later, else try the requester's Channel, else keep the write whole as undelivered."""
+        reason = self._reason(error)
+        if not isinstance(error, ChannelRefused):
+            failures = await self._store.write(ledger.count_failure, write.id, reason)
+            if failures < MAX_FAILURES:
+                wait = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
+                raise ApplicationError(
+                    reason, next_retry_delay=timedelta(seconds=wait) if wait else None
+                ) from None
+        fallback = write.fallback
+        if fallback and fallback.lane != Address.model_validate_json(row.address).lane:
+            note = render(say("rerouted", error=reason), self._settings.language(fallback.source))
+            return await self._store.write(ledger.redirect, write.id, fallback, f"{note}\n{row.text}", reason)
+        log.error("write.undelivered write=%s ticket=%s: %s", write.id, write.ticket_id, reason)
+        return await self._store.write(ledger.finish, write.id, "undelivered", reason)
+
+    def _reason(self, error: Exception) -> str:
+        if not isinstance(error, ChannelRefused | ChannelUnavailable):
+            log.error("channel.failed", exc_info=error)
+            return f"The Channel failed with {type(error).__name__}; the worker's log has the details."
+        return self._mask(str(error))
+
+
+async def _send_or_plain(channel: Channel, part: Part) -> str:
+    try:
+        return await channel.send(part)
+    except FormattingRefused:
+        return await channel.send(part.model_copy(update={"plain": True}))
+
+
+def _note_receipt(session: Session, write: Write, error: str | None) -> None:
+    ledger.enter(session, write, write.address, "", held=False, done=error is None)
+    if error:
+        ledger.finish(session, write.id, "dropped", error)

@@ -1,0 +1,36 @@
+"""Heartbeats: they show that the worker lives, and a cancellation rides back on them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from temporalio import activity
+
+T = TypeVar("T")
+
+TICK_SECONDS = 0.5
+
+
+@asynccontextmanager
+async def heartbeating() -> AsyncIterator[None]:
+    async def tick() -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            activity.heartbeat()
+
+    ticker = asyncio.create_task(tick())
+    try:
+        yield
+    finally:
+        ticker.cancel()
+
+
+async def to_completion(work: Coroutine[Any, Any, T]) -> T:
+    """Put off a cancellation until this is done, for a request whose outcome must not be left unknown."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise

@@ -1,0 +1,101 @@
+"""The message that is edited in place while an agent works. It is a courtesy: no failure of it fails a turn."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from activities.heartbeat import to_completion
+from activities.hooks import HookActivities
+from schemas.address import Address
+from schemas.base import headline
+from schemas.calls import RunAssignment
+from schemas.deployment import Deployment
+from schemas.hooks import DeliveryTargetEvent
+from schemas.ids import digest
+from schemas.phrase import say
+from schemas.phrases.render import render
+from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
+from schemas.write import Status
+from store import assignments
+from store.db import Store, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+EDIT_EVERY_SECONDS = 2
+MAX_PROGRESS_CHARS = 300
+
+
+class Progress:
+    """What the agent is doing. Only the latest word counts, so there is no queue."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self.changed = asyncio.Event()
+
+    def set(self, text: str) -> None:
+        self.text = text
+        self.changed.set()
+
+
+class StatusMessages:
+    def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
+        self._settings, self._mask = deployment.settings, deployment.mask
+        self._store, self._edges, self._hooks = store, edges, hooks
+
+    @asynccontextmanager
+    async def showing(self, request: RunAssignment, agent_label: str) -> AsyncIterator[Progress]:
+        progress, shown = Progress(), asyncio.Event()
+        task = asyncio.create_task(self._keep_up(request, agent_label, progress, shown))
+        try:
+            yield progress
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+            if shown.is_set():
+                await self.clear(request.id)
+
+    async def clear(self, assignment_id: str) -> None:
+        try:
+            if found := await self._store.read(assignments.status_of, assignment_id):
+                await self._edges.channel(found[0].source).clear_status(*found)
+                await self._store.write(assignments.save_status, assignment_id, None, None)
+        except (ChannelRefused, ChannelUnavailable, StoreUnavailable) as error:
+            log.info("status.not_cleared assignment=%s: %s", assignment_id, error)
+
+    async def _keep_up(
+        self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event
+    ) -> None:
+        await asyncio.sleep(self._settings.session.status_after_seconds)  # a quick turn shows none
+        event = DeliveryTargetEvent(
+            ticket_id=request.ticket_id, kind="status", requester=request.address, binding=request.binding
+        )
+        address = await self._hooks.delivery_target(event)
+        title = render(say("working", agent=agent_label), self._settings.language(address.source))
+        message_id = None
+        while True:
+            progress.changed.clear()
+            text = f"{title}\n{headline(self._mask(progress.text), MAX_PROGRESS_CHARS)}".strip()
+            status = Status(
+                key=digest(request.id, "status", length=24),
+                address=address,
+                ticket_id=request.ticket_id,
+                text=text,
+            )
+            try:
+                shown.set()
+                message_id = await to_completion(self._show(request.id, address, status, message_id))
+                if message_id is None:
+                    return
+                await asyncio.sleep(EDIT_EVERY_SECONDS)
+                await progress.changed.wait()
+            except (ChannelUnavailable, StoreUnavailable):
+                await asyncio.sleep(5 * EDIT_EVERY_SECONDS)
+
+    async def _show(
+        self, assignment_id: str, address: Address, status: Status, message_id: str | None
+    ) -> str | None:
+        posted = await self._edges.channel(address.source).show_status(status, message_id)
+        if posted != message_id:  # so that it can be cleared after a crash
+            await self._store.write(assignments.save_status, assignment_id, address, posted)
+        return posted

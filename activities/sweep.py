@@ -1,0 +1,84 @@
+"""The periodic check for workflows that were terminated or cancelled, which tell nobody themselves."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+
+from activities.records import status_of
+from schemas import ids
+from schemas.base import utcnow
+from schemas.ports import Inbox, InboxUnavailable
+from schemas.runs import TicketRun
+from schemas.settings.root import Settings
+from schemas.signals import Arrivals
+from store import threads, tickets
+from store.db import Store, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+OVERLAP = timedelta(minutes=2)  # Temporal's list of workflows lags behind
+_LOST = ("Terminated", "Canceled", "Failed", "TimedOut")
+
+
+class Sweep:
+    """Every worker runs it. Workflow ids keep two from doing the same thing twice."""
+
+    def __init__(self, settings: Settings, store: Store, client: Client, inbox: Inbox) -> None:
+        self._settings, self._store, self._client, self._inbox = settings, store, client, inbox
+        self._since: datetime | None = None
+        self._handled: set[str] = set()  # the runs that the last pass saw
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(self._settings.cleanup.check_seconds)
+            try:
+                await self._sweep()
+            except (RPCError, InboxUnavailable, StoreUnavailable) as error:
+                log.warning("sweep.failed: %s", error)
+
+    async def _sweep(self) -> None:
+        began, seen = utcnow(), set()
+        query = "(" + " OR ".join(f"ExecutionStatus = '{status}'" for status in _LOST) + ")"
+        if self._since:
+            query += f" AND CloseTime > '{self._since.isoformat()}'"
+        async for execution in self._client.list_workflows(query):
+            seen.add(execution.run_id)
+            if execution.run_id in self._handled:
+                continue
+            if execution.workflow_type == ids.TICKET_WORKFLOW and (
+                ticket_id := ids.ticket_id_in(execution.id)
+            ):
+                await self._wind_up(ticket_id)
+            elif execution.workflow_type == ids.THREAD_WORKFLOW:
+                await self._restore_timers(execution.id.removeprefix(ids.thread_workflow_id("")))
+        self._since, self._handled = began - OVERLAP, seen
+
+    async def _wind_up(self, ticket_id: str) -> None:
+        """A second workflow does what a stop would have, from the last snapshot, and keeps the cleanup timer."""
+        ticket = await self._store.read(tickets.get, ticket_id)
+        if ticket is None or (ticket.phase == "stopped" and ticket.cleaned):
+            return
+        if await status_of(self._client, ids.ticket_workflow_id(ticket_id)) in (
+            WorkflowExecutionStatus.RUNNING,
+            WorkflowExecutionStatus.COMPLETED,
+        ):
+            return  # a reset terminates one run and goes on in another
+        with suppress(WorkflowAlreadyStartedError):
+            await self._client.start_workflow(
+                ids.TICKET_WORKFLOW,
+                TicketRun(id=ticket_id, lost=True),
+                id=ids.wind_up_workflow_id(ticket_id),
+                task_queue=self._settings.temporal.task_queue,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                static_summary="Winding up after its workflow was terminated or cancelled",
+            )
+
+    async def _restore_timers(self, thread: ids.ThreadKey) -> None:
+        if await self._store.read(threads.binding_of, thread):
+            await self._inbox.signal(thread, Arrivals(triggers=()))

@@ -1,0 +1,98 @@
+"""What an Executor is given for an Assignment: its Inputs in full, and the TurnHost port."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlmodel import Session
+
+from activities.status import Progress
+from activities.tools import AgentTools
+from schemas.base import clip
+from schemas.calls import RunAssignment
+from schemas.ids import source_of
+from schemas.phrases.render import render
+from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
+from schemas.report import Report
+from schemas.ticket import Input
+from schemas.trigger import Attachment
+from schemas.turn import TurnInput
+from store import assignments, blobs, triggers
+from store.db import Store
+
+RECAP_TURNS = 20
+RECAP_ENTRY_CHARS = 2_000
+
+
+def whole_inputs(session: Session, inputs: Sequence[Input]) -> tuple[TurnInput, ...]:
+    return tuple(_whole(session, item) for item in inputs)
+
+
+def _whole(session: Session, item: Input) -> TurnInput:
+    trigger = item.trigger
+    if trigger is None:
+        report = blobs.whole_text(session, item.report.text, item.report.body) if item.report else ""
+        text = "\n".join(filter(None, [item.note and render(item.note), report]))
+        # A note may be what starts the turn, but it is nobody's order.
+        return TurnInput.model_validate({"id": item.id, "kind": item.kind, "authority": False, "text": text})
+    if trigger.clipped:
+        trigger = triggers.get(session, trigger.id) or trigger
+    return TurnInput(
+        id=item.id,
+        kind="event" if trigger.kind == "deletion" else trigger.kind,
+        sender=trigger.actor.name,
+        thread=trigger.home,
+        authority=item.authority,
+        text=trigger.text,
+        link=trigger.link,
+        context=trigger.context,
+        attachments=trigger.attachments,
+    )
+
+
+def recap(session: Session, ticket_id: str, before: int) -> str:
+    """Each entry is one quoted line, so that nobody's text can pass for another's."""
+    lines = []
+    for turn in assignments.of_ticket(session, ticket_id, RECAP_TURNS + 1):
+        if turn.number >= before or turn.ending == "never_ran":
+            continue
+        for trigger_id in json.loads(turn.inputs):
+            if trigger := triggers.get(session, trigger_id):
+                lines.append(f"{_quoted(trigger.actor.name)} wrote: {_quoted(trigger.text)}")
+        if turn.report:
+            report = Report.model_validate_json(turn.report)
+            lines.append(
+                f"The agent reported {report.kind}: {_quoted(blobs.whole_text(session, report.text, report.body))}"
+            )
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(clip(text, RECAP_ENTRY_CHARS), ensure_ascii=False)
+
+
+class AssignmentHost:
+    def __init__(
+        self, request: RunAssignment, store: Store, edges: Edges, progress: Progress, tools: AgentTools
+    ) -> None:
+        self._request, self._store, self._edges = request, store, edges
+        self._progress, self._tools = progress, tools
+
+    async def session_started(self, session_id: str) -> None:
+        if session_id != self._request.session_id:
+            await self._store.write(assignments.save_session, self._request.id, session_id)
+
+    def progress(self, text: str) -> None:
+        self._progress.set(text)
+
+    async def recap(self) -> str:
+        return await self._store.read(recap, self._request.ticket_id, self._request.number)
+
+    async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
+        try:
+            await self._edges.channel(source_of(item_id)).download(attachment, to)
+        except ChannelUnavailable as error:
+            raise ChannelRefused(str(error)) from error
+
+    def tools(self, directory: Path) -> Sequence[Tool]:
+        return self._tools.for_directory(directory)

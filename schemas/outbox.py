@@ -1,0 +1,91 @@
+"""The outbox: what a workflow's rules have decided to do and has not been done yet."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from schemas import calls
+from schemas.base import State, Value
+from schemas.ids import ThreadKey
+from schemas.signals import ThreadSignal, TicketSignal
+from schemas.ticket import Ticket
+
+
+class SignalThread(Value):
+    type: Literal["signal_thread"] = "signal_thread"
+    thread: ThreadKey
+    signal: ThreadSignal
+
+
+class SignalTicket(Value):
+    """Its result is False if the Ticket is gone for good."""
+
+    type: Literal["signal_ticket"] = "signal_ticket"
+    ticket_id: str
+    signal: TicketSignal
+
+
+class StartTicket(Value):
+    type: Literal["start_ticket"] = "start_ticket"
+    ticket: Ticket
+
+
+Call = (
+    calls.Admit
+    | calls.Assess
+    | calls.CallEnded
+    | calls.CallSpawned
+    | calls.CallSpawning
+    | calls.CheckMandate
+    | calls.CheckRevivable
+    | calls.CleanTicket
+    | calls.Deliver
+    | calls.Forward
+    | calls.LoadThread
+    | calls.LoadTicket
+    | calls.PrepareBinding
+    | calls.RecordThread
+    | calls.RecordTicket
+    | calls.RunAssignment
+    | calls.SettleAssignment
+)
+Effect = Annotated[SignalThread | SignalTicket | StartTicket | Call, Field(discriminator="type")]
+
+
+class Failed(Value):
+    """The result of an activity that has run out of attempts."""
+
+    error: str
+
+
+class Job(Value):
+    id: int
+    effect: Effect
+
+
+class Outbox(State):
+    """Each lane does its jobs in order, one at a time. Removing a job that has begun cancels it."""
+
+    lanes: dict[str, list[Job]] = Field(default_factory=dict)
+    jobs: int = 0
+
+    def add(self, lane: str, effect: Effect, *, urgent: bool = False) -> None:
+        """An urgent job overtakes all but the one that may have begun."""
+        self.jobs += 1
+        queue = self.lanes.setdefault(lane, [])
+        queue.insert(1 if urgent else len(queue), Job(id=self.jobs, effect=effect))
+
+    def head(self, lane: str) -> Job | None:
+        return self.lanes[lane][0] if lane in self.lanes else None
+
+    def pop(self, lane: str) -> Job:
+        job = self.lanes[lane].pop(0)
+        if not self.lanes[lane]:
+            del self.lanes[lane]
+        return job
+
+    def clear(self, lane: str) -> list[Effect]:
+        return [job.effect for job in self.lanes.pop(lane, [])]
+
+    def busy(self, prefix: str) -> bool:
+        return any(lane.startswith(prefix) for lane in self.lanes)

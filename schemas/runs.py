@@ -1,0 +1,90 @@
+"""The workflows' inputs: everything that a run hands to the next when it continues as new."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from schemas.base import State
+from schemas.binding import Binding
+from schemas.calls import Arrival
+from schemas.decision import Assessment, Decision, Disposition
+from schemas.ids import ThreadKey
+from schemas.outbox import Outbox
+from schemas.signals import InputAnswer, Order, ThreadSignal, TicketSignal
+from schemas.thread import Admitted, Terms, ThreadMemory
+from schemas.ticket import Phase, Ticket
+from schemas.trigger import Trigger
+from schemas.write import Write
+
+
+class Routing(State):
+    """A Trigger that the Thread keeps until each Ticket has taken or refused it."""
+
+    item: Admitted
+    relay_for: ThreadKey | None = None  # its home, if that is another Thread
+    offers: dict[str, bool] = Field(default_factory=dict)  # by Ticket: whether it could revive
+    tickets: list[str] = Field(default_factory=list)  # yet to answer
+    threads: list[ThreadKey] = Field(default_factory=list)  # likewise
+    fresh: bool = True  # it has waited for nothing since the gate judged it
+    reached: bool = False
+    kept: bool = False  # it stays with a Ticket, and skips Eval
+
+
+class RunningEval(State):
+    policy_version: str
+    batch: list[int]  # by seq; the Decision rests on the first
+    assessment: Assessment | None = None  # set while the Policy's version is checked again
+
+
+class ThreadRun(State):
+    key: ThreadKey
+    loaded: bool = False
+    memory: ThreadMemory = Field(default_factory=ThreadMemory)
+    terms: Terms | None = None
+    seq: int = 0
+    recent: list[str] = Field(default_factory=list)  # Trigger ids, to drop duplicates
+    used: list[str] = Field(default_factory=list)  # those that reached a Ticket, for edits
+    deferred: list[ThreadSignal] = Field(default_factory=list)  # until the memory is loaded
+    stops: list[Arrival] = Field(default_factory=list)
+    inbox: list[Arrival] = Field(default_factory=list)
+    routing: list[Routing] = Field(default_factory=list)
+    waiting: list[Admitted] = Field(default_factory=list)  # for a Decision
+    eval: RunningEval | None = None
+    withdrawn: dict[str, int] = Field(default_factory=dict)  # by sender or Trigger id: up to which seq
+    closing: bool = False
+    outbox: Outbox = Field(default_factory=Outbox)
+
+    # Not yet in the store.
+    memory_changed: bool = False
+    unclaimed: list[Trigger] = Field(default_factory=list)
+    decisions: list[Decision] = Field(default_factory=list)
+    dispositions: list[Disposition] = Field(default_factory=list)
+
+
+class Proposal(State):
+    """A binding that its Thread has yet to confirm."""
+
+    binding: Binding
+    order: Order | None = None  # the `/focus` that asked for it
+
+
+class TicketRun(State):
+    id: str
+    ticket: Ticket | None = None  # None: load its snapshot
+    lost: bool = False  # its own workflow was terminated or cancelled, and this run winds it up
+    begun: bool = False
+    deferred: list[TicketSignal] = Field(default_factory=list)  # until it is loaded, or its Mandate checked
+    focusing: list[Order] = Field(default_factory=list)
+    proposals: list[Proposal] = Field(default_factory=list)
+    answers: list[tuple[ThreadKey, InputAnswer]] = Field(default_factory=list)  # owed for offers
+    told: dict[ThreadKey, Phase] = Field(default_factory=dict)
+    after_kill: list[Write] = Field(default_factory=list)  # said only once the processes are dead
+    linger_until: datetime | None = None
+    cancelled: bool = False
+    outbox: Outbox = Field(default_factory=Outbox)
+
+    # Not yet in the store.
+    saved_revision: int = -1
+    saved_closed: bool = False
+    dropped_writes: list[str] = Field(default_factory=list)
+    dispositions: list[Disposition] = Field(default_factory=list)

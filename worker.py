@@ -1,0 +1,98 @@
+"""The Temporal worker: which workflows and activities it runs, and with what tuning."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from activities.admission import AdmissionActivities
+from activities.assignment import AssignmentActivities
+from activities.delivery import DeliveryActivities
+from activities.heartbeat import TICK_SECONDS
+from activities.hooks import HookActivities
+from activities.records import RecordActivities
+from activities.status import StatusMessages
+from activities.sweep import Sweep
+from executors.local import LocalExecutor
+from schemas.deployment import Deployment
+from schemas.ports import Executor
+from store.policies import CurrentPolicy
+from threadwork.runtime import Runtime, open_runtime
+from threadwork.serve import serve
+from threadwork.temporal import register_search_attributes
+from workflows.thread import ThreadWorkflow
+from workflows.ticket import TicketWorkflow
+
+WORKFLOWS = [ThreadWorkflow, TicketWorkflow]
+
+# Our modules keep no state of their own, and importing them again for each workflow costs ten times the memory.
+SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules("schemas", "workflows")
+)
+
+TUNING: dict[str, Any] = {
+    # A cancellation reaches an activity only with a heartbeat.
+    "max_heartbeat_throttle_interval": timedelta(seconds=TICK_SECONDS),
+    # After a kill -9, a workflow's next task waits this long for the dead worker.
+    "sticky_queue_schedule_to_start_timeout": timedelta(seconds=2),
+    # Activities mostly wait, and Assignments must never take the slot that a stop or a delivery needs.
+    "max_concurrent_activities": 10_000,
+    "max_cached_workflows": 1_000,
+}
+
+
+def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -> list[Callable[..., Any]]:
+    deployment, store, client, edges = runtime.deployment, runtime.store, runtime.client, runtime.connectors
+    hooks = HookActivities(edges, deployment.mask, deployment.settings.session.hook_timeout_seconds)
+    admission = AdmissionActivities(deployment.settings, store, policy, edges)
+    records = RecordActivities(store, client, runtime.inbox)
+    status = StatusMessages(deployment, store, edges, hooks)
+    assignments = AssignmentActivities(deployment, store, client, edges, executor, status)
+    return [
+        admission.admit,
+        admission.check_mandate,
+        assignments.run,
+        assignments.settle,
+        assignments.clean,
+        DeliveryActivities(deployment, store, edges, hooks).deliver,
+        hooks.spawning,
+        hooks.spawned,
+        hooks.ended,
+        hooks.prepare_binding,
+        records.load_thread,
+        records.record_thread,
+        records.load_ticket,
+        records.record_ticket,
+        records.forward,
+        records.check_revivable,
+    ]
+
+
+async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
+    settings = deployment.settings
+    async with open_runtime(deployment) as runtime:
+        await register_search_attributes(runtime.client)
+        policy = CurrentPolicy(settings.current_policy)
+        await runtime.store.read(policy.read)
+        executor = LocalExecutor(deployment)
+        worker = Worker(
+            runtime.client,
+            task_queue=settings.temporal.task_queue,
+            workflows=WORKFLOWS,
+            activities=activities_of(runtime, policy, executor),
+            workflow_runner=SANDBOX,
+            **TUNING,
+        )
+        try:
+            async with worker:
+                ready()
+                await asyncio.gather(Sweep(settings, runtime.store, runtime.client, runtime.inbox).run())
+        finally:
+            await executor.close()
+
+
+if __name__ == "__main__":
+    serve(run_worker, "worker")

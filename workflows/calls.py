@@ -1,0 +1,145 @@
+"""How each job is done: which activity, with what time-outs and retries, or which signal or child."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy, TypedSearchAttributes, WorkflowIDReusePolicy
+from temporalio.exceptions import ActivityError, ApplicationError, FailureError, WorkflowAlreadyStartedError
+from temporalio.workflow import ActivityCancellationType, ParentClosePolicy
+
+from schemas import calls
+from schemas.hooks import SpawningResult
+from schemas.ids import TICKET_WORKFLOW, thread_workflow_id, ticket_workflow_id
+from schemas.outbox import Call, Effect, Failed, SignalThread, SignalTicket, StartTicket
+from schemas.report import AssignmentResult
+from schemas.runs import TicketRun
+from schemas.signals import ThreadSignal, TicketSignal
+from schemas.thread import ThreadMemory
+from schemas.turn import Cleanup
+from workflows import display
+
+# A local activity holds up its workflow task, and with it every signal. So it gets one short try, and a slow
+# store is then waited for in an ordinary activity.
+LOCAL_TRY = timedelta(milliseconds=500)
+
+_ONCE = RetryPolicy(maximum_attempts=1)
+_A_FEW_TIMES = RetryPolicy(initial_interval=timedelta(milliseconds=500), maximum_attempts=6)
+_UNTIL_IT_WORKS = RetryPolicy(
+    initial_interval=timedelta(milliseconds=200), maximum_interval=timedelta(seconds=10)
+)
+# The ledger counts the failures and ends this, so that our own downtime uses up none of the attempts.
+_DELIVERY = RetryPolicy(initial_interval=timedelta(milliseconds=500), maximum_interval=timedelta(minutes=5))
+
+
+class _How(NamedTuple):
+    result: type | None
+    retry: RetryPolicy = _UNTIL_IT_WORKS
+    seconds: float = 10
+    local_first: bool = False
+    heartbeats: bool = False
+    cancellation: ActivityCancellationType = ActivityCancellationType.TRY_CANCEL
+
+
+_HOW: dict[type, _How] = {
+    calls.Admit: _How(calls.Admissions, local_first=True),
+    calls.CheckMandate: _How(calls.MandateCheck, local_first=True),
+    calls.LoadThread: _How(ThreadMemory, local_first=True),
+    calls.LoadTicket: _How(calls.Snapshot, local_first=True),
+    calls.RecordThread: _How(None, local_first=True),
+    calls.RecordTicket: _How(None, local_first=True),
+    calls.CheckRevivable: _How(bool),
+    calls.Forward: _How(None),
+    calls.SettleAssignment: _How(AssignmentResult, seconds=60, heartbeats=True),
+    calls.CleanTicket: _How(Cleanup, seconds=600, heartbeats=True),
+    calls.CallSpawning: _How(SpawningResult, _A_FEW_TIMES, 300, heartbeats=True),
+    calls.PrepareBinding: _How(SpawningResult, _A_FEW_TIMES, 300, heartbeats=True),
+    calls.CallSpawned: _How(None, _A_FEW_TIMES, 300, heartbeats=True),
+    calls.CallEnded: _How(None, _A_FEW_TIMES, 300, heartbeats=True),
+    # These two keep their own time, and the rules decide what follows a failure.
+    calls.Assess: _How(calls.Assessed, _ONCE, 3600, heartbeats=True),
+    calls.RunAssignment: _How(AssignmentResult, _ONCE, 30 * 86_400, heartbeats=True),
+    # What is said after a stop must not overtake a post that is on its way.
+    calls.Deliver: _How(
+        None,
+        _DELIVERY,
+        600,
+        heartbeats=True,
+        cancellation=ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    ),
+}
+
+
+async def perform(effect: Effect, heartbeat_seconds: float) -> Any:
+    match effect:
+        case SignalThread():
+            if not await _signal(thread_workflow_id(effect.thread), effect.signal):
+                await _call(calls.Forward(thread=effect.thread, signal=effect.signal), heartbeat_seconds)
+            return None
+        case SignalTicket():
+            return await _signal_ticket(effect, heartbeat_seconds)
+        case StartTicket():
+            return await _start_ticket(TicketRun(id=effect.ticket.id, ticket=effect.ticket))
+        case _:
+            return await _call(effect, heartbeat_seconds)
+
+
+async def _call(request: Call, heartbeat_seconds: float) -> Any:
+    how, summary = _HOW[type(request)], display.summary_of(request)
+    common: dict[str, Any] = {"result_type": how.result, "summary": summary}
+    if how.local_first:
+        with suppress(FailureError):
+            return await workflow.execute_local_activity(
+                request.type, request, start_to_close_timeout=LOCAL_TRY, retry_policy=_ONCE, **common
+            )
+    try:
+        return await workflow.execute_activity(
+            request.type,
+            request,
+            start_to_close_timeout=timedelta(seconds=how.seconds),
+            heartbeat_timeout=timedelta(seconds=heartbeat_seconds) if how.heartbeats else None,
+            retry_policy=how.retry,
+            cancellation_type=how.cancellation,
+            **common,
+        )
+    except ActivityError as error:
+        return Failed(error=error.cause.message if isinstance(error.cause, FailureError) else str(error))
+
+
+async def _signal(workflow_id: str, signal: ThreadSignal | TicketSignal) -> bool:
+    """False if no such workflow is running."""
+    try:
+        await workflow.get_external_workflow_handle(workflow_id).signal(signal.type, signal)
+    except ApplicationError as error:
+        if error.type != "ExternalWorkflowExecutionNotFound":
+            raise
+        return False
+    return True
+
+
+async def _signal_ticket(effect: SignalTicket, heartbeat_seconds: float) -> bool:
+    """A Ticket whose workflow has closed is started again from its snapshot, if it left one."""
+    while not await _signal(ticket_workflow_id(effect.ticket_id), effect.signal):
+        if not await _call(calls.CheckRevivable(ticket_id=effect.ticket_id), heartbeat_seconds):
+            return False
+        await _start_ticket(TicketRun(id=effect.ticket_id))
+    return True
+
+
+async def _start_ticket(run: TicketRun) -> None:
+    ticket = run.ticket
+    with suppress(WorkflowAlreadyStartedError):
+        await workflow.start_child_workflow(
+            TICKET_WORKFLOW,
+            run,
+            id=ticket_workflow_id(run.id),
+            # A Ticket outlives the run of the Thread that started it.
+            parent_close_policy=ParentClosePolicy.ABANDON,
+            id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE
+            if ticket
+            else WorkflowIDReusePolicy.ALLOW_DUPLICATE,
+            static_summary=display.ticket_summary(ticket) if ticket else "Revived from its snapshot",
+            static_details=display.mandate_details(ticket) if ticket else None,
+            search_attributes=TypedSearchAttributes(display.ticket_attributes(ticket) if ticket else []),
+        )

@@ -1,0 +1,25 @@
+"""Reads signals. One that cannot be read is logged and dropped, since raising would wedge the workflow."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from temporalio import workflow
+from temporalio.common import RawValue
+
+from schemas.signals import ThreadSignal, TicketSignal
+
+
+def _by_name(union: Any) -> dict[str, type]:
+    return {model.model_fields["type"].default: model for model in get_args(get_args(union)[0])}
+
+
+THREAD_SIGNALS = _by_name(ThreadSignal)
+TICKET_SIGNALS = _by_name(TicketSignal)
+
+
+def read(known: dict[str, type], name: str, args: Sequence[RawValue]) -> Any | None:
+    try:
+        return workflow.payload_converter().from_payload(args[0].payload, known[name])
+    except (IndexError, KeyError, RuntimeError, TypeError, ValueError):
+        workflow.logger.warning("Dropped the signal %r, which is unknown or malformed", name)
+        return None

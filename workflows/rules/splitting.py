@@ -1,0 +1,55 @@
+"""Splits a long text into posts: on lines where it can, with code fences balanced in each."""
+
+import re
+from collections.abc import Iterator
+
+MAX_LANGUAGE_CHARS = 30
+_FENCE = re.compile(rf" {{0,8}}(`{{3,10}}|~{{3,10}})([^`\s]{{0,{MAX_LANGUAGE_CHARS}}})[^`]*")
+_FENCE_ROOM = 2 * (10 + 1) + MAX_LANGUAGE_CHARS  # for reopening a fence and closing it
+
+
+def split(text: str, limit: int) -> list[str]:
+    """Taking out the fences that were added and joining with newlines gives the lines back.
+
+    Only a line that cannot fit in a post of its own is cut.
+    """
+    if len(text) <= limit:
+        return [text] if text.strip() else []
+    parts: list[str] = []
+    lines: list[str] = []
+    size = 0
+    fence: re.Match[str] | None = None
+    for line, cut, after in _lines(text, limit - _FENCE_ROOM):
+        closing = len(after[1]) + 1 if after else 0
+        if lines and (cut or size + len(line) + closing > limit):
+            parts.append("\n".join([*lines, fence[1]] if fence else lines))
+            lines = [fence[1] + fence[2]] if fence else []
+            size = sum(len(kept) + 1 for kept in lines)
+        lines.append(line)
+        size += len(line) + 1
+        fence = after
+    parts.append("\n".join([*lines, fence[1]] if fence else lines))
+    return [part for part in parts if part.strip()]
+
+
+def _lines(text: str, width: int) -> Iterator[tuple[str, bool, re.Match[str] | None]]:
+    """Each piece of each line, whether it continues a cut line, and the fence that is open after it."""
+    fence: re.Match[str] | None = None
+    for line in text.split("\n"):
+        marker = _FENCE.fullmatch(line) if len(line) <= width else None
+        if marker and fence is None:
+            fence = marker
+        elif marker and fence and marker[1].startswith(fence[1]) and line.strip() == marker[1]:
+            fence = None
+        for index, piece in enumerate(_pieces(line, width)):
+            yield piece, index > 0, fence
+
+
+def _pieces(line: str, width: int) -> Iterator[str]:
+    start = 0
+    while len(line) - start > width:
+        space = line.rfind(" ", start + width // 2, start + width)
+        end = space + 1 if space >= 0 else start + width
+        yield line[start:end]
+        start = end
+    yield line[start:]

@@ -1,0 +1,120 @@
+"""The binding of a Thread, which that Thread alone owns, with its two timers."""
+
+from datetime import timedelta
+
+from schemas.binding import Binding, UnbindCause
+from schemas.phrase import say
+from schemas.signals import Bind, BindingNews, Unbind, Unsubscribed
+from schemas.thread import Admitted
+from schemas.ticket import TicketCard
+from schemas.write import Write
+from workflows.rules.machine import Timer
+from workflows.rules.responses import write_id
+from workflows.rules.thread.core import ThreadCore, is_dead, newer
+
+# What each cause does to the Subscription, and whether this Thread says farewell.
+# A Ticket that completes or stops says its own, so that it comes after the Ticket's last words.
+_UNBINDING: dict[UnbindCause, tuple[str, bool]] = {
+    "completed": ("stays", False),
+    "stopped": ("stays", False),
+    "ttl": ("addressed_only", True),
+    "idle": ("addressed_only", True),
+    "archived": ("addressed_only", False),
+    "moved": ("addressed_only", True),
+    "replaced": ("removed", False),
+    "revoked": ("stays", False),
+    "unfocus": ("removed", False),
+    "deleted": ("removed", False),
+}
+
+
+def active_binding(t: ThreadCore, item: Admitted) -> Binding | None:
+    """The binding, unless the account's kill switch is off."""
+    terms = item.admission.bindings
+    return t.memory.binding if terms is None or terms.enabled else None
+
+
+def bind(t: ThreadCore, signal: Bind) -> None:
+    binding, old, replaced = signal.binding, t.memory.binding, None
+    known = t.subscription(binding.ticket_id)
+    if (known and is_dead(known.ticket)) or (signal.update and not (old and old.id == binding.id)):
+        return
+    if old and old.id == binding.id:
+        binding = binding.model_copy(update={"expires_at": old.expires_at})
+    elif old and old.ticket_id != binding.ticket_id:
+        previous = t.subscription(old.ticket_id)
+        replaced = previous.ticket.label if previous else old.label
+        unbind(t, "replaced")
+    t.memory.binding = binding
+    t.subscribe(signal.ticket, "attached")
+    t.to_ticket(binding.ticket_id, BindingNews(binding=binding, bound=True, replaced=replaced))
+
+
+def on_unbind(t: ThreadCore, signal: Unbind) -> None:
+    if t.memory.binding and (t.memory.binding.id == signal.binding_id or signal.cause == "deleted"):
+        unbind(t, signal.cause)
+    if signal.cause == "deleted":
+        remove_all_subscriptions(t)
+
+
+def unbind(t: ThreadCore, cause: UnbindCause) -> None:
+    binding = t.memory.binding
+    assert binding is not None
+    t.memory.binding = None
+    t.touch()
+    effect, farewell = _UNBINDING[cause]
+    if cause not in ("completed", "stopped", "moved"):
+        t.to_ticket(binding.ticket_id, BindingNews(binding=binding, bound=False))
+    if effect == "removed":
+        _remove_subscription(t, binding.ticket_id)
+    elif effect == "addressed_only" and (subscription := t.subscription(binding.ticket_id)):
+        subscription.addressed_only_after = t.now
+    if farewell:
+        phrase = say(f"farewell_{cause}", agent=binding.label, ticket=binding.ticket_id)
+        t.write(
+            Write(id=write_id(binding.id, "farewell"), kind="notice", address=binding.address, phrase=phrase)
+        )
+
+
+def remove_all_subscriptions(t: ThreadCore) -> None:
+    for subscription in list(t.memory.subscriptions):
+        _remove_subscription(t, subscription.ticket.id)
+
+
+def _remove_subscription(t: ThreadCore, ticket_id: str) -> None:
+    subscription = t.subscription(ticket_id)
+    if subscription and not is_dead(subscription.ticket):
+        t.to_ticket(ticket_id, Unsubscribed(thread=t.run.key))
+    t.unsubscribe(ticket_id)
+
+
+def hear(t: ThreadCore, card: TicketCard) -> None:
+    """Update the hint on a Ticket. One that is dead loses its binding."""
+    subscription = t.subscription(card.id)
+    if subscription is None:
+        return
+    subscription.ticket = newer(subscription.ticket, card)
+    t.touch()
+    if is_dead(card) and t.memory.binding and t.memory.binding.ticket_id == card.id:
+        unbind(t, "stopped")
+    if card.phase == "discarded":
+        t.unsubscribe(card.id)
+
+
+def mark_stopped(t: ThreadCore, ticket_id: str) -> None:
+    if subscription := t.subscription(ticket_id):
+        hear(t, subscription.ticket.model_copy(update={"phase": "stopped"}))
+
+
+def timers(t: ThreadCore) -> dict[str, Timer]:
+    binding, found = t.memory.binding, {}
+    if binding is None:
+        return {}
+    if binding.expires_at:
+        found["ttl"] = Timer(binding.expires_at, "The binding's TTL")
+    subscription = t.subscription(binding.ticket_id)
+    working = subscription is not None and subscription.ticket.phase in ("starting", "working")
+    if binding.idle_hours and not working:
+        since = t.memory.active_at or binding.bound_at
+        found["idle"] = Timer(since + timedelta(hours=binding.idle_hours), "The binding's idle time")
+    return found

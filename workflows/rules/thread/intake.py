@@ -1,0 +1,164 @@
+"""From a signal to routing: duplicates, the gate, and Triggers that are too old, edited or deleted."""
+
+from schemas.calls import Admissions, Admit, Arrival
+from schemas.decision import Disposition
+from schemas.ids import digest, ticket_id_in
+from schemas.phrase import say
+from schemas.signals import Withdraw
+from schemas.thread import Admitted
+from schemas.trigger import Trigger
+from workflows.rules import responses
+from workflows.rules.commands import URGENT
+from workflows.rules.machine import remember
+from workflows.rules.thread import commands, evals, routing
+from workflows.rules.thread.core import MAX_RECENT, ThreadCore
+
+MAX_INBOX = 2_000
+MAX_STOPS = 50  # more than this wait their turn in the inbox
+MAX_ADMITTED_AT_ONCE = 100
+MAX_ROUTING = 100  # the inbox waits while this many Triggers are with Tickets
+
+
+def arrive(t: ThreadCore, trigger: Trigger, run_id: str) -> None:
+    run = t.run
+    if trigger.id in run.recent:
+        return
+    remember(run.recent, trigger.id, MAX_RECENT)
+    seq = t.next_seq()
+    arrival = Arrival(seq=seq, trigger=trigger, claim=f"{run_id}/{seq}")
+    if trigger.command and trigger.command.name in URGENT and len(run.stops) < MAX_STOPS:
+        run.stops.append(arrival)
+    elif len(run.inbox) < MAX_INBOX:
+        run.inbox.append(arrival)
+    else:
+        reason = say("inbox_full", limit=MAX_INBOX)
+        run.unclaimed.append(trigger)
+        run.dispositions.append(
+            Disposition(
+                id=digest(trigger.id, "full", length=20),
+                trigger_id=trigger.id,
+                thread=run.key,
+                kind="filtered",
+                reason=reason,
+                at=t.now,
+            )
+        )
+        if trigger.addressed:
+            t.write(responses.notice(trigger, reason, "refused"))
+
+
+def plan(t: ThreadCore) -> None:
+    """Stops go first and apart, so that they overtake their own backlog and wait for no claim."""
+    run, known = t.run, t.run.terms.digest if t.run.terms else None
+    stops = [arrival for arrival in run.stops if run.loaded or _names_its_ticket(arrival)]
+    if stops and not t.outbox.busy("stops"):
+        t.outbox.add("stops", Admit(thread=run.key, arrivals=tuple(stops), known_terms=known, urgent=True))
+    ready = run.loaded and run.inbox and not run.stops and len(run.routing) < MAX_ROUTING
+    if ready and not t.outbox.busy("inbox"):
+        batch = tuple(run.inbox[:MAX_ADMITTED_AT_ONCE])
+        t.outbox.add("inbox", Admit(thread=run.key, arrivals=batch, known_terms=known))
+
+
+def _names_its_ticket(arrival: Arrival) -> bool:
+    command = arrival.trigger.command
+    return bool(command and command.name == "stop" and ticket_id_in(command.target or ""))
+
+
+def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
+    run, too_old = t.run, []
+    for arrival, admission in zip(request.arrivals, result.items, strict=True):
+        queue = run.stops if request.urgent else run.inbox
+        queue[:] = [other for other in queue if other.seq != arrival.seq]
+        if admission.duplicate:
+            continue
+        item = Admitted(admission=admission, **{name: getattr(arrival, name) for name in _CARRIED})
+        if admission.stale_hours is not None and not request.urgent and _is_request(t, item):
+            too_old.append(item)
+            continue
+        try:
+            _route(t, item)
+        except commands.NeedsStore:
+            t.enqueue(arrival)
+        else:
+            if admission.offline:
+                run.unclaimed.append(item.trigger)
+    _shelve(t, too_old)
+
+
+_CARRIED = ("seq", "trigger", "offered", "handed_back_by", "attempts", "acknowledged")
+
+
+def _is_request(t: ThreadCore, item: Admitted) -> bool:
+    """Whether it could start a turn. Facts such as a merge still reach their Tickets, however old."""
+    trigger = item.trigger
+    return trigger.command.name not in URGENT if trigger.command else trigger.kind in ("message", "edit")
+
+
+def _shelve(t: ThreadCore, too_old: list[Admitted]) -> None:
+    offered = []
+    for item in too_old:
+        trigger, standing = item.trigger, item.standing
+        t.dispose(
+            item,
+            "filtered",
+            say("withdrawn")
+            if t.is_withdrawn(item)
+            else say("too_old", hours=f"{item.admission.stale_hours:g}"),
+        )
+        wanted = standing.strength == "explicit" or (standing.listed and bool(routing.recipients(t, item)))
+        if (
+            wanted
+            and not t.is_withdrawn(item)
+            and (trigger.command is None or trigger.command.name == "spawn")
+        ):
+            offered.append(item)
+    if offered:
+        evals.shelve(t, offered, say("too_old_notice", count=len(offered)), "refused")
+
+
+def _route(t: ThreadCore, item: Admitted) -> None:
+    trigger = item.trigger
+    t.touch()
+    if trigger.kind == "deletion":
+        _delete(t, item)
+    elif trigger.original_id in t.run.withdrawn and not trigger.parent:
+        t.filter(item, say("deleted"), "stopped")
+    elif trigger.command:
+        commands.run(t, item, trigger.command)
+    elif item.admission.over_limit:
+        t.dispose(item, "filtered", item.admission.over_limit)
+        if item.standing.strength == "explicit" or (item.standing.listed and routing.recipients(t, item)):
+            t.write(responses.notice(trigger, item.admission.over_limit, "refused"))
+    elif item.handed_back_by:
+        evals.await_decision(t, item)
+    else:
+        if trigger.kind == "edit":
+            _take_back(t, trigger, "superseded")
+        routing.begin(t, item)
+
+
+def _take_back(t: ThreadCore, trigger: Trigger, reason: str) -> None:
+    """Remove the earlier forms of a message from wherever they have not started anything."""
+
+    def same(other: Trigger) -> bool:
+        return other.original_id == trigger.original_id
+
+    evals.withdraw(t, [item for item in t.run.waiting if same(item.trigger)], say(reason))
+    t.memory.shelved = [other for other in t.memory.shelved if not same(other)]
+    for unsent in [
+        r
+        for r in t.run.routing
+        if same(r.item.trigger) and not r.offers and not r.threads and not r.relay_for
+    ]:
+        t.run.routing.remove(unsent)
+        t.filter(unsent.item, say(reason), "stopped")
+
+
+def _delete(t: ThreadCore, item: Admitted) -> None:
+    original = item.trigger.original_id
+    t.run.withdrawn[original] = item.seq
+    _take_back(t, item.trigger, "deleted")
+    for subscription in t.memory.subscriptions:
+        if subscription.ticket.open or any(subscription.ticket.id in r.tickets for r in t.run.routing):
+            t.to_ticket(subscription.ticket.id, Withdraw(trigger_id=original))
+    t.dispose(item, "filtered", say("deletion"))

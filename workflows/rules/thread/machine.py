@@ -1,0 +1,175 @@
+"""The Thread's rules as one machine: what each signal, result and timer sets off."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from schemas import calls, signals
+from schemas.ids import ticket_id_for
+from schemas.outbox import Effect, SignalTicket
+from schemas.phrase import say
+from schemas.runs import ThreadRun
+from schemas.signals import ThreadSignal
+from workflows.rules import responses
+from workflows.rules.machine import Timer
+from workflows.rules.thread import bindings, evals, intake, routing
+from workflows.rules.thread.core import ThreadCore
+
+MAX_UNRECORDED = 50  # below this, the record waits for signals to Tickets to get away first
+MAX_RECORDED_AT_ONCE = 200
+MAX_WITHDRAWN = 200
+UNKNOWN_TERMS_IDLE_HOURS = 1
+
+
+class ThreadMachine(ThreadCore):
+    def __init__(self, run: ThreadRun, now: datetime, run_id: str) -> None:
+        super().__init__(run, now)
+        self._run_id = run_id
+
+    @property
+    def finished(self) -> bool:
+        return self.run.closing and self._at_rest()
+
+    def _at_rest(self) -> bool:
+        run = self.run
+        return run.loaded and not (run.stops or run.inbox or run.routing or run.waiting or run.outbox.lanes)
+
+    def receive(self, signal: ThreadSignal) -> None:
+        self.run.closing = False
+        if isinstance(signal, signals.Arrivals):
+            for trigger in signal.triggers:
+                intake.arrive(self, trigger, self._run_id)
+        elif self.run.loaded:
+            self._handle(signal)
+        else:
+            self.run.deferred.append(signal)
+
+    def _handle(self, signal: ThreadSignal) -> None:
+        match signal:
+            case signals.InputAnswer():
+                routing.on_answer(self, signal.ticket.id, signal.trigger_id, signal.verdict)
+                bindings.hear(self, signal.ticket)
+                if (
+                    signal.verdict == "revoked"
+                    and self.memory.binding
+                    and self.memory.binding.ticket_id == signal.ticket.id
+                ):
+                    bindings.unbind(self, "revoked")
+            case signals.TicketNews():
+                bindings.hear(self, signal.ticket)
+                if signal.lost:
+                    routing.on_answer(self, signal.ticket.id, None, "stopped")
+            case signals.Relay():
+                routing.begin(self, signal.item, relay_for=signal.item.trigger.home)
+            case signals.Relayed():
+                routing.on_relayed(self, signal)
+            case signals.Bind():
+                bindings.bind(self, signal)
+            case signals.Unbind():
+                bindings.on_unbind(self, signal)
+            case signals.Subscribe():
+                self.subscribe(signal.ticket, signal.kind)
+            case signals.Unsubscribe():
+                self.unsubscribe(signal.ticket_id)
+            case signals.HandBack():
+                self.enqueue(
+                    calls.Arrival(
+                        seq=self.next_seq(),
+                        trigger=signal.trigger,
+                        handed_back_by=signal.ticket_id,
+                        acknowledged=True,
+                        excused=True,
+                    )
+                )
+            case signals.Recall():
+                self.run.withdrawn[signal.trigger_id] = self.run.seq
+                child_id = ticket_id_for(signal.trigger_id)
+                if self.subscription(child_id) or not any(
+                    a.trigger.id == signal.trigger_id for a in self.run.inbox
+                ):
+                    self.to_ticket(child_id, signals.Stop(by=signal.by, quiet=True), urgent=True)
+
+    def done(self, effect: Effect, result: Any) -> None:
+        match effect:
+            case calls.LoadThread():
+                self.run.memory, self.run.loaded = result, True
+                self.memory.active_at = self.memory.active_at or self.now
+                deferred, self.run.deferred = self.run.deferred, []
+                for signal in deferred:
+                    self._handle(signal)
+            case calls.Admit():
+                self.run.terms = result.terms or self.run.terms
+                if effect.arrivals:
+                    intake.on_admitted(self, effect, result)
+                else:
+                    evals.on_policy_checked(self)
+            case calls.Assess():
+                evals.on_assessed(self, result)
+            case SignalTicket() if result is False:
+                self._gone(effect)
+
+    def _gone(self, effect: SignalTicket) -> None:
+        """The Ticket's workflow was terminated, or it never existed. Either counts as stopped."""
+        bindings.mark_stopped(self, effect.ticket_id)
+        routing.on_answer(self, effect.ticket_id, None, "stopped")
+        signal = effect.signal
+        if isinstance(signal, signals.Stop | signals.Order) and signal.trigger:
+            outcome = "ok" if isinstance(signal, signals.Stop) else "refused"
+            self.write(responses.notice(signal.trigger, say("ticket_gone", ticket=effect.ticket_id), outcome))
+
+    def timers(self) -> dict[str, Timer]:
+        memory, terms = self.memory, self.run.terms
+        if memory.binding:
+            return bindings.timers(self)
+        if self.run.closing or memory.active_at is None or any(s.ticket.open for s in memory.subscriptions):
+            return {}
+        hours = terms.retire_after_hours if terms else UNKNOWN_TERMS_IDLE_HOURS
+        return {"retire": Timer(memory.active_at + timedelta(hours=hours), "Retire if nothing happens")}
+
+    def fire(self, timer: str) -> None:
+        if timer == "retire":
+            self.run.closing = True
+        else:
+            bindings.unbind(self, "ttl" if timer == "ttl" else "idle")
+
+    def cancel(self) -> None:
+        """Finish what is in hand, save, and close. The next Trigger finds the Thread as it was."""
+        self.run.closing = True
+
+    def plan(self) -> None:
+        run = self.run
+        if not run.loaded and not self.outbox.busy("load"):
+            self.outbox.add("load", calls.LoadThread(thread=run.key))
+        while run.loaded:
+            for through in routing.advance(self):
+                evals.after_routing(self, through)
+            in_routing = len(run.routing)
+            evals.plan(self)
+            if len(run.routing) == in_routing:
+                break
+        intake.plan(self)
+        self._record()
+        if len(run.withdrawn) > MAX_WITHDRAWN:
+            run.withdrawn = dict(sorted(run.withdrawn.items(), key=lambda entry: entry[1])[-MAX_WITHDRAWN:])
+
+    def _record(self) -> None:
+        run = self.run
+        if not run.loaded or self.outbox.busy("record") or not (run.memory_changed or run.dispositions):
+            return
+        hurried = (
+            self.outbox.busy("ticket:") or self.outbox.busy("stops") or any(r.tickets for r in run.routing)
+        )
+        if hurried and len(run.dispositions) < MAX_UNRECORDED:
+            return
+        limit = MAX_RECORDED_AT_ONCE
+        self.outbox.add(
+            "record",
+            calls.RecordThread(
+                thread=run.key,
+                memory=self.memory.model_copy(deep=True) if run.memory_changed else None,
+                unclaimed=tuple(run.unclaimed[:limit]),
+                decisions=tuple(run.decisions[:limit]),
+                dispositions=tuple(run.dispositions[:limit]),
+            ),
+        )
+        run.memory_changed = False
+        del run.unclaimed[:limit], run.decisions[:limit], run.dispositions[:limit]

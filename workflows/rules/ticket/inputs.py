@@ -1,0 +1,139 @@
+"""Taking or refusing Inputs, and the check on a Mandate before a revival."""
+
+from datetime import timedelta
+
+from schemas.calls import CheckMandate, MandateCheck
+from schemas.phrase import say
+from schemas.signals import ChildNews, InputAnswer, Offer, Order, PolicyNews, Verdict, Withdraw
+from schemas.ticket import Input
+from workflows.rules.lifecycles import mandate_after
+from workflows.rules.machine import remember
+from workflows.rules.small_talk import is_bare_thanks
+from workflows.rules.ticket.core import MAX_INPUTS, TicketCore
+
+MANDATE_LANE = "mandate"
+MAX_SEEN = 200
+
+
+def must_check_mandate(t: TicketCore, signal: Offer | Order) -> bool:
+    """Before a revival under a Policy that it has not been checked against. The signal waits meanwhile."""
+    ticket = t.ticket
+    reviving = signal.revive if isinstance(signal, Offer) else signal.name in ("retry", "handoff")
+    if ticket.phase != "ended" or not reviving or ticket.mandate_standing != "valid":
+        return False
+    mandate, trigger = ticket.mandate, signal.input.trigger if isinstance(signal, Offer) else signal.trigger
+    # Roles are not in the Policy, so its sender's loss of one shows only when they write again.
+    sender = trigger.actor if trigger and trigger.sender == mandate.sender_key else mandate.sender
+    if signal.policy_version == ticket.checked_policy and set(mandate.sender.roles) <= set(sender.roles):
+        return False
+    request = CheckMandate(mandate=mandate.model_copy(update={"sender": sender}), agent=ticket.agent.id)
+    t.outbox.add(MANDATE_LANE, request)
+    return True
+
+
+def on_mandate_checked(t: TicketCore, result: MandateCheck) -> None:
+    ticket = t.ticket
+    ticket.checked_policy = result.policy_version
+    if not result.holds:
+        ticket.mandate_standing = mandate_after(ticket.mandate_standing, "basis_gone")
+        ticket.binding = None  # its Thread unbinds when it hears
+    t.changed()
+
+
+def on_offer(t: TicketCore, offer: Offer) -> None:
+    verdict = _take(t, offer)
+    t.run.answers.append(
+        (offer.thread, InputAnswer(trigger_id=offer.input.id, verdict=verdict, ticket=t.ticket.card))
+    )
+
+
+def _take(t: TicketCore, offer: Offer) -> Verdict:
+    ticket, item = t.ticket, offer.input
+    assert item.trigger is not None
+    if item.id in ticket.seen:
+        return "taken"
+    if t.dead:
+        return "stopped"
+    usable = item.authority or ticket.agent.reads_context
+    if ticket.phase == "ended":
+        if ticket.mandate_standing == "revoked":
+            return "revoked"
+        hours = offer.revive_within_hours
+        too_late = hours is not None and item.trigger.at - ticket.changed_at > timedelta(hours=hours)
+        if not offer.revive or too_late or not usable:
+            return "ended"
+    if sum(other.wakes for other in ticket.inputs) >= MAX_INPUTS and item.wakes:
+        return "full"
+    remember(ticket.seen, item.id, MAX_SEEN)
+    if item.trigger.kind == "edit" and _replace_original(t, item):
+        return "taken"
+    item = item.model_copy(update={"wakes": usable and _wakes(t, item)})
+    if item.trigger and item.trigger.closes and item.trigger.home in ticket.awaited:
+        ticket.awaited.remove(item.trigger.home)
+    # A `command` would run a quiet message with the next, so it keeps only what wakes it.
+    if item.wakes or ticket.agent.reads_context:
+        t.add_input(item)
+    t.changed()
+    if not item.wakes:
+        if write := t.unanswered([item], say("no_turn"), "ok"):
+            t.write(write)
+    elif ticket.phase == "ended":
+        t.move("revive")
+    return "taken"
+
+
+def _wakes(t: TicketCore, item: Input) -> bool:
+    ticket, trigger = t.ticket, item.trigger
+    assert trigger is not None
+    if trigger.closes and trigger.home in ticket.awaited:
+        return ticket.phase == "waiting"  # otherwise it has said, or is about to say, what it will do
+    if trigger.kind == "edit" and trigger.original_id in ticket.seen and not ticket.agent.reads_context:
+        return False
+    if ticket.attention and ticket.attention.needs_authority and not item.authority:
+        return False
+    thanks = ticket.phase == "ended" and not trigger.has_files and is_bare_thanks(trigger.text)
+    return item.wakes and not thanks
+
+
+def _replace_original(t: TicketCore, edit: Input) -> bool:
+    """An edit of a message that no Assignment has seen takes its place."""
+    inputs = t.ticket.inputs
+    for index, item in enumerate(inputs):
+        if item.trigger and edit.trigger and item.trigger.original_id == edit.trigger.original_id:
+            inputs[index] = item.model_copy(update={"trigger": edit.trigger})
+            t.changed()
+            return True
+    return False
+
+
+def on_withdraw(t: TicketCore, signal: Withdraw) -> None:
+    ticket = t.ticket
+    for items in (ticket.inputs, ticket.retryable):
+        for item in [
+            item for item in items if item.trigger and item.trigger.original_id == signal.trigger_id
+        ]:
+            assert item.trigger is not None
+            items.remove(item)
+            t.dispose(item.trigger, "filtered", say("deleted"))
+
+
+def on_policy_news(t: TicketCore, signal: PolicyNews) -> None:
+    ticket = t.ticket
+    if ticket.state == "open" and signal.id not in ticket.seen:
+        remember(ticket.seen, signal.id, MAX_SEEN)
+        t.add_input(Input(id=signal.id, kind="policy", note=signal.note, wakes=False))
+
+
+def on_child_news(t: TicketCore, signal: ChildNews) -> None:
+    ticket = t.ticket
+    child = next((child for child in ticket.children if child.id == signal.child_id and not child.done), None)
+    if child is None or t.dead:
+        return
+    ticket.children.remove(child)
+    if signal.started:
+        ticket.children.append(child.model_copy(update={"done": True}))
+    # The tool call has already told the agent of a refusal, so that needs no turn.
+    wakes = signal.started and ticket.state == "open"
+    t.add_input(
+        Input(id=f"child:{child.id}", kind="child", note=signal.note, report=signal.report, wakes=wakes)
+    )

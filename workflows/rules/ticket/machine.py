@@ -1,0 +1,197 @@
+"""The Ticket's rules as one machine: what each signal, result and timer sets off."""
+
+from datetime import timedelta
+from typing import Any
+
+from schemas import calls, signals
+from schemas.outbox import Effect, SignalThread
+from schemas.phrase import say
+from schemas.signals import TicketSignal
+from schemas.turn import Cleanup
+from workflows.rules.machine import Timer
+from workflows.rules.ticket import bindings, inputs, orders, requests, turns
+from workflows.rules.ticket.core import ASSIGNMENT_LANE, TicketCore
+
+LINGER = timedelta(seconds=10)  # a revived run waits this long for the signal that it was started for
+_BUSY = ("starting", "working")
+
+
+class TicketMachine(TicketCore):
+    @property
+    def finished(self) -> bool:
+        run = self.run
+        if run.ticket is None or run.outbox.lanes:
+            return run.begun and not run.outbox.lanes
+        return run.cancelled or (run.saved_closed and run.saved_revision == run.ticket.revision)
+
+    def receive(self, signal: TicketSignal) -> None:
+        run = self.run
+        if isinstance(signal, signals.Stop) and run.ticket:
+            orders.stop(self, signal)
+            self._resume()
+        elif run.ticket is None or self.outbox.busy(inputs.MANDATE_LANE):
+            run.deferred.insert(0 if isinstance(signal, signals.Stop) else len(run.deferred), signal)
+        elif isinstance(signal, signals.Offer | signals.Order) and inputs.must_check_mandate(self, signal):
+            run.deferred.append(signal)
+        else:
+            self._handle(signal)
+
+    def _resume(self) -> None:
+        deferred, self.run.deferred = self.run.deferred, []
+        for signal in deferred:
+            self.receive(signal)
+
+    def _handle(self, signal: TicketSignal) -> None:
+        match signal:
+            case signals.Offer():
+                inputs.on_offer(self, signal)
+            case signals.Order():
+                orders.on_order(self, signal)
+            case signals.BindingNews():
+                bindings.on_news(self, signal)
+            case signals.Unsubscribed():
+                self.ticket.subscriptions.pop(signal.thread, None)
+                self.ticket.awaited = [thread for thread in self.ticket.awaited if thread != signal.thread]
+                self.changed()
+            case signals.Withdraw():
+                inputs.on_withdraw(self, signal)
+            case signals.ChildNews():
+                inputs.on_child_news(self, signal)
+            case signals.PolicyNews():
+                inputs.on_policy_news(self, signal)
+            case signals.AgentRequest():
+                requests.on_request(self, signal)
+
+    def done(self, effect: Effect, result: Any) -> None:
+        match effect:
+            case calls.LoadTicket():
+                self._loaded(result)
+            case calls.CheckMandate():
+                inputs.on_mandate_checked(self, result)
+                # The check was of the Policy in force, whichever version the first signal had heard of.
+                self._handle(self.run.deferred.pop(0))
+                self._resume()
+            case calls.CallSpawning():
+                bindings.on_spawning(self, result)
+            case calls.PrepareBinding():
+                bindings.on_prepared(self, effect, result)
+            case calls.RunAssignment() | calls.SettleAssignment():
+                turns.on_assignment(self, effect, result)
+            case calls.CleanTicket():
+                self._cleaned(result)
+
+    def _loaded(self, snapshot: calls.Snapshot) -> None:
+        run = self.run
+        run.ticket, run.begun = snapshot.ticket, True
+        if run.ticket is None:
+            return
+        if run.lost:
+            orders.stop(self, signals.Stop())
+        else:
+            run.told = dict.fromkeys(run.ticket.subscriptions, run.ticket.phase)
+            run.linger_until = self.now + LINGER
+        self._resume()
+
+    def _cleaned(self, result: Cleanup) -> None:
+        ticket = self.ticket
+        ticket.cleaned = True
+        self.changed()
+        if result.kept:
+            self.write(
+                self.compose(
+                    ticket.requester, phrase=say("directory_kept", label=ticket.label), text=result.kept
+                )
+            )
+        else:
+            ticket.session_id = None  # it lived in the directory
+
+    def timers(self) -> dict[str, Timer]:
+        ticket = self.run.ticket
+        if ticket is None or ticket.phase in _BUSY or self.outbox.busy(ASSIGNMENT_LANE):
+            return {}
+        if ticket.state == "open":
+            hours = ticket.terms.idle_end_hours
+            return (
+                {"idle": Timer(ticket.changed_at + timedelta(hours=hours), "End if still idle")}
+                if hours
+                else {}
+            )
+        if not ticket.cleaned and ticket.phase != "discarded":
+            at = ticket.changed_at + timedelta(hours=ticket.terms.cleanup_after_hours)
+            return {"cleanup": Timer(at, "Remove the directory and close")}
+        return {"linger": Timer(self.run.linger_until, "Close again")} if self.run.linger_until else {}
+
+    def fire(self, timer: str) -> None:
+        if timer == "idle":
+            turns.end_idle(self)
+        elif timer == "cleanup":
+            self.outbox.add(ASSIGNMENT_LANE, calls.CleanTicket(ticket_id=self.run.id))
+        else:
+            self.run.linger_until = None
+
+    def cancel(self) -> None:
+        self.run.cancelled = True
+        self.receive(signals.Stop())
+
+    def plan(self) -> None:
+        run = self.run
+        if run.ticket is None:
+            if not run.begun and not self.outbox.busy("load"):
+                self.outbox.add("load", calls.LoadTicket(ticket_id=run.id))
+            return
+        if not run.begun:
+            run.begun = True
+            run.told = dict.fromkeys(run.ticket.subscriptions, "starting")
+            if run.ticket.phase == "starting":
+                bindings.begin(self)
+        orders.hold_earlier(self)
+        turns.plan(self)
+        self._tell_threads()
+        if not self._killing():
+            self._record()
+            for write in run.after_kill:
+                self.write(write)
+            run.after_kill = []
+
+    def _killing(self) -> bool:
+        job = self.outbox.head(ASSIGNMENT_LANE)
+        return job is not None and isinstance(job.effect, calls.SettleAssignment)
+
+    def _tell_threads(self) -> None:
+        """Answers and news go last, so that they carry the phase that this step ended in."""
+        run, card = self.run, self.ticket.card
+        for thread, answer in run.answers:
+            self.to_thread(thread, answer.model_copy(update={"ticket": card}))
+            run.told[thread] = card.phase
+        run.answers = []
+        for thread in self.ticket.subscriptions:
+            told = run.told.get(thread)
+            if told != card.phase and not (told in _BUSY and card.phase in _BUSY):
+                self.to_thread(thread, signals.TicketNews(ticket=card, lost=run.lost))
+            run.told[thread] = card.phase
+        run.told = {thread: run.told[thread] for thread in self.ticket.subscriptions}
+
+    def _record(self) -> None:
+        """The last record before the workflow closes is the snapshot that may revive it."""
+        run, ticket = self.run, self.ticket
+        heads = [jobs[0].effect for jobs in self.outbox.lanes.values()]
+        # Saving holds up this workflow task, and with it an Assignment that has just been decided on.
+        answering = any(
+            isinstance(e, SignalThread) and isinstance(e.signal, signals.InputAnswer) for e in heads
+        )
+        if self.outbox.busy("record") or answering:
+            return
+        over = ticket.phase == "discarded" or (
+            ticket.state == "ended" and ticket.cleaned and not run.linger_until
+        )
+        closed = over and not heads and not run.after_kill and not run.cancelled
+        if run.saved_revision != ticket.revision or (closed and not run.saved_closed):
+            request = calls.RecordTicket(
+                ticket=ticket.model_copy(deep=True),
+                closed=closed,
+                dropped_writes=tuple(run.dropped_writes),
+                dispositions=tuple(run.dispositions),
+            )
+            self.outbox.add("record", request)
+            run.saved_revision, run.saved_closed = ticket.revision, closed
+            run.dropped_writes, run.dispositions = [], []

@@ -1,0 +1,174 @@
+"""Stops, and the commands that a Thread passes on to a Ticket."""
+
+from schemas.calls import Deliver
+from schemas.phrase import Phrase, say
+from schemas.signals import Order, Recall, Stop, Subscribe
+from schemas.ticket import Input
+from schemas.write import Write
+from workflows.rules.lifecycles import TICKET, mandate_after
+from workflows.rules.machine import remember
+from workflows.rules.ticket import bindings, inputs, turns
+from workflows.rules.ticket.core import TicketCore
+
+MAX_DECISIONS = 20
+MAX_SUBSCRIPTIONS = 50
+
+
+def stop(t: TicketCore, signal: Stop) -> None:
+    ticket, run = t.ticket, t.run
+    if t.dead:
+        if signal.trigger:
+            run.after_kill.append(t.response(signal.trigger, say("already_stopped", label=ticket.label)))
+        return
+    was_open, binding = ticket.state == "open", ticket.binding
+    t.move("stop")
+    ticket.mandate_standing = mandate_after(ticket.mandate_standing, "stop")
+    ticket.stopped_by, ticket.binding = signal.by, None
+    if signal.decision_id:
+        remember(ticket.decisions, signal.decision_id, MAX_DECISIONS)
+    t.kill()
+    for lane in (bindings.LANE, inputs.MANDATE_LANE):
+        t.outbox.clear(lane)
+    dropped = _drop_output(t)
+    for child in ticket.children:
+        t.to_thread(child.thread, Recall(trigger_id=child.trigger_id, by=signal.by))
+    if not signal.quiet:
+        t.tell_parent(say("child_stopped", label=ticket.label, ticket=ticket.id, by=signal.by))
+
+    phrase = say("stopped", label=ticket.label, by=signal.by)
+    told: list[Write] = [t.response(signal.trigger, phrase)] if signal.trigger else []
+    # Those who were waiting for an answer are told too, unless they saw the response to the command.
+    audience = binding.address if binding else t.destinations([*ticket.running, *ticket.inputs])[-1]
+    saw_it = any(write.address.lane == audience.lane and not write.held_until for write in told)
+    if (binding or (was_open and not signal.quiet)) and not saw_it:
+        told.append(t.compose(audience, phrase=phrase))
+    unanswered = [*dropped, *(item.id for item in (*ticket.running, *ticket.inputs) if item.wakes)]
+    if unanswered:
+        told.append(
+            t.compose(audience, kind="silence", phrase=phrase, outcome="stopped", answers=tuple(unanswered))
+        )
+    asked = [*run.focusing, *(proposal.order for proposal in run.proposals if proposal.order)]
+    told += [t.response(order.trigger, phrase, "refused") for order in asked]
+    run.after_kill += told
+    ticket.running, ticket.inputs, ticket.retryable, run.focusing, run.proposals = [], [], [], [], []
+
+
+def _drop_output(t: TicketCore) -> list[str]:
+    """Drop every write that is queued or being tried. Returns the Triggers that they would have answered."""
+    answers: list[str] = []
+    for lane in [lane for lane in t.outbox.lanes if lane.startswith("write:")]:
+        for effect in t.outbox.clear(lane):
+            assert isinstance(effect, Deliver)
+            t.run.dropped_writes.append(effect.write.id)
+            answers += effect.write.answers
+    return answers
+
+
+def on_order(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    if order.trigger.id in ticket.seen:
+        return
+    remember(ticket.seen, order.trigger.id, inputs.MAX_SEEN)
+    t.changed()
+    if t.dead:
+        _refuse(t, order, say("is_stopped", label=ticket.label))
+    elif ticket.mandate_standing == "revoked":
+        _refuse(t, order, say("mandate_revoked", ticket=ticket.id))
+    else:
+        {
+            "attach": _attach,
+            "focus": bindings.focus,
+            "handoff": _handoff,
+            "interrupt": _interrupt,
+            "retry": _retry,
+        }[order.name](t, order)
+
+
+def _refuse(t: TicketCore, order: Order, phrase: Phrase) -> None:
+    t.write(t.response(order.trigger, phrase, "refused"))
+
+
+def _interrupt(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    if ticket.phase != "starting" and "interrupt" not in TICKET[ticket.phase]:
+        _refuse(t, order, say("nothing_running", label=ticket.label))
+        return
+    ticket.interrupted_at = order.trigger.at
+    t.kill()
+    _hold(t, ticket.running)
+    ticket.running = []
+    hold_earlier(t)
+    if ticket.phase != "starting":  # one that is starting is held once it has spawned
+        t.move("interrupt")
+    t.run.after_kill.append(t.response(order.trigger, say("interrupted", label=ticket.label)))
+
+
+def hold_earlier(t: TicketCore) -> None:
+    """An interrupt overtakes messages that were written before it. They wait for `/retry` like the turn."""
+    ticket, since = t.ticket, t.ticket.interrupted_at
+    if since is not None:
+        earlier = [
+            i for i in ticket.inputs if i.wakes and i.by_person and i.trigger and i.trigger.at <= since
+        ]
+        ticket.inputs = [item for item in ticket.inputs if item not in earlier]
+        _hold(t, earlier)
+
+
+def _hold(t: TicketCore, held: list[Input]) -> None:
+    t.ticket.retryable += held
+    if write := t.unanswered(held, say("interrupted", label=t.ticket.label), "stopped"):
+        t.run.after_kill.append(write)
+
+
+def _retry(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    if ticket.phase not in ("blocked", "interrupted") and not (ticket.phase == "ended" and ticket.retryable):
+        _refuse(t, order, say("nothing_to_retry", label=ticket.label))
+        return
+    note = Input(
+        id=order.trigger.id,
+        kind="resume",
+        note=say("note_retry", by=order.trigger.actor.name),
+        authority=True,
+    )
+    ticket.inputs, ticket.retryable = [note, *ticket.retryable, *ticket.inputs], []
+    ticket.interrupted_at = None
+    t.move("revive" if ticket.phase == "ended" else "release")
+
+
+def _handoff(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    assert order.agent is not None
+    if ticket.phase == "starting":
+        _refuse(t, order, say("try_again_shortly", label=ticket.label))
+        return
+    note = Input(
+        id=f"handoff:{order.trigger.id}",
+        kind="resume",
+        note=say("note_handoff", agent=ticket.agent.id),
+        wakes=False,
+    )
+    ticket.agent, ticket.session_id, ticket.handed_over_at = order.agent, None, ticket.assignments
+    t.kill()
+    if ticket.phase == "working":
+        turns.requeue(t, note)
+    else:
+        t.add_input(note)
+    if not ticket.agent.reads_context:
+        ticket.inputs = [item for item in ticket.inputs if item.authority and item.wakes]
+    bindings.rename(t)
+    t.run.told.clear()  # its Threads know it by its agent
+    t.write(
+        t.response(order.trigger, say("handed_over", label=ticket.label, agent=ticket.agent.persona.label))
+    )
+
+
+def _attach(t: TicketCore, order: Order) -> None:
+    ticket, thread = t.ticket, order.trigger.home
+    if thread not in ticket.subscriptions and len(ticket.subscriptions) >= MAX_SUBSCRIPTIONS:
+        _refuse(t, order, say("too_many_threads", limit=MAX_SUBSCRIPTIONS))
+        return
+    if ticket.subscriptions.get(thread, "followed") == "followed":
+        ticket.subscriptions[thread] = "attached"
+    t.to_thread(thread, Subscribe(ticket=ticket.card, kind="attached"))
+    t.write(t.response(order.trigger, say("attached", label=ticket.label)))
