@@ -46,7 +46,7 @@ class DiscordChannel:
     async def send(self, part: Part) -> str:
         address = part.address
         needs = _send_permission(address) + (" and Attach Files" if part.file_name else "")
-        async with self._rest.calling(address.channel, needs) as client:
+        async with self._rest.calling(address.channel, needs, long=bool(part.file_name)) as client:
             as_persona = address.persona and address.extra.get("place") != "dm"
             if as_persona and part.persona and (sent := await self._as_persona(client, part, part.persona)):
                 return str(sent)
@@ -73,7 +73,7 @@ class DiscordChannel:
         return await self._webhooks.post(client, parent or address.channel, send)
 
     async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
-        async with self._rest.calling(part.address.channel, READ_HISTORY) as client:
+        async with self._rest.calling(part.address.channel, READ_HISTORY, long=True) as client:
             return await find_post(client, part, self._rest.on_discord_clock(since), known)
 
     async def receipt(self, address: Address) -> None:

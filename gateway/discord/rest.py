@@ -21,7 +21,8 @@ from schemas.base import utcnow
 from schemas.ports import ChannelUnavailable
 from schemas.settings.discord import DiscordSettings
 
-CALL_SECONDS = 25
+CALL_SECONDS = 15  # under a hook's own limit, so that a spawn is tried again instead of failing
+LONG_CALL_SECONDS = 60  # for an upload, or many pages of history
 MAX_RATE_LIMIT_WAIT_SECONDS = 5  # longer waits are left to Temporal's timers
 
 
@@ -35,13 +36,15 @@ class Rest:
         self._clock_offset = timedelta()
 
     @asynccontextmanager
-    async def calling(self, channel_id: str, needs: str) -> AsyncIterator[discord.Client]:
+    async def calling(
+        self, channel_id: str, needs: str, *, long: bool = False
+    ) -> AsyncIterator[discord.Client]:
         """Calls about one channel. Whatever goes wrong leaves as ChannelRefused or ChannelUnavailable.
 
         The original errors are not chained, as they may hold a URL with a webhook's token.
         """
         try:
-            async with asyncio.timeout(CALL_SECONDS):
+            async with asyncio.timeout(LONG_CALL_SECONDS if long else CALL_SECONDS):
                 yield await self._logged_in()
         except discord.LoginFailure:
             raise errors.bad_token(self._key) from None
@@ -78,7 +81,7 @@ class Rest:
             intents=discord.Intents(guilds=True),
             allowed_mentions=discord.AllowedMentions.none(),
             http_trace=trace,
-            max_ratelimit_timeout=CALL_SECONDS,
+            max_ratelimit_timeout=30,  # the least that discord.py accepts
         )
         try:
             await client.login(self._settings.token.get_secret_value())
