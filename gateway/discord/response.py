@@ -52,8 +52,9 @@ class Response:
                 replies = await wait_for_replies(self._account.store, trigger_id, left, after=len(replies))
             except StoreUnavailable:
                 break
-            if held := [it.text for it in replies if it.held and it.text and it.kind != "receipt"]:
-                await self._show("\n".join(held))
+            if held := [reply for reply in replies if reply.held and reply.text]:
+                # A receipt stands only until there is more to say.
+                await self._show("\n".join(it.text for it in held if it.kind != "receipt") or held[0].text)
             elif replies:
                 await self.say("received")
         if not self._shown:

@@ -123,6 +123,11 @@ class _Connection(discord.Client):
         if error and not self._over.done():
             self._over.set_exception(error)
 
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        # discord.py's timer for `ready` outlives a connection that closed soon after it was made.
+        if not self._over.done():
+            super().dispatch(event, *args, **kwargs)
+
     async def on_error(self, event_method: str, /, *args: Any, **kwargs: Any) -> None:
         self._fail(sys.exception())
 
@@ -136,8 +141,7 @@ class _Connection(discord.Client):
         self._reader.resumed()
 
     async def on_disconnect(self) -> None:
-        if not self._over.done():
-            self._reader.disconnected()
+        self._reader.disconnected()
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         self._reader.guild_arrived(guild)
