@@ -28,8 +28,7 @@ async def test_the_same_id_runs_once_and_has_the_same_reply(stack):
     runs = s.directory / "runs"
     text = f"echo run >> {runs}; echo $$"
     together = await asyncio.gather(*(s.ask(text, id="once", thread="a") for _ in range(3)))
-    await s.stop()
-    await s.start()
+    await s.gateway.restart()
     later = [await s.ask(text, id="once", thread=thread) for thread in ("a", "b")]
     assert len({reply.write_id for reply in [*together, *later]}) == 1
 
