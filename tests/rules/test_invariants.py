@@ -25,8 +25,24 @@ POLICIES = [
     {"policy": {"acceptMode": "observe"}},
     {"policy": {"acceptMode": "auto"}},
 ]
-COMMANDS = ["/stop", "/stop 1", "stop", "/retry", "/focus 1", "/focus 2", "/unfocus", "/attach 1", "/unsubscribe"]
-COMMANDS += ["/agents", "/session ttl 1h", "/spawn more", "/spawn more thread:true agent:shell", "/handoff shell"]
+COMMANDS = [
+    "/stop",
+    "/stop 1",
+    "stop",
+    "/retry",
+    "/focus 1",
+    "/focus 2",
+    "/unfocus",
+    "/attach 1",
+    "/unsubscribe",
+]
+COMMANDS += [
+    "/agents",
+    "/session ttl 1h",
+    "/spawn more",
+    "/spawn more thread:true agent:shell",
+    "/handoff shell",
+]
 
 threads = st.sampled_from(["t", "t", "u"])
 senders = st.sampled_from(["ann", "ann", "bob", "guest", "bot", "ci"])
@@ -72,7 +88,12 @@ class Deployment(RuleBasedStateMachine):
     def request(self, thread, pace):
         self.send(self.world.trigger("work", "ann", thread), pace)
 
-    @rule(text=st.sampled_from(COMMANDS), by=st.sampled_from(["ann", "bob", "guest"]), thread=threads, pace=paces)
+    @rule(
+        text=st.sampled_from(COMMANDS),
+        by=st.sampled_from(["ann", "bob", "guest"]),
+        thread=threads,
+        pace=paces,
+    )
     def command(self, text, by, thread, pace):
         self.send(self.world.trigger(text, by, thread), pace)
 
@@ -86,7 +107,11 @@ class Deployment(RuleBasedStateMachine):
         self.send(trigger, pace)
 
     @precondition(lambda self: self.has(calls.RunAssignment))
-    @rule(index=choices, kind=st.sampled_from(["ready", "ready", "waiting", "blocked", "failed", "dropped", None, "crash"]), pace=paces)
+    @rule(
+        index=choices,
+        kind=st.sampled_from(["ready", "ready", "waiting", "blocked", "failed", "dropped", None, "crash"]),
+        pace=paces,
+    )
     def turn_ends(self, index, kind, pace):
         machine, lane, request = self.pick(calls.RunAssignment, index)
         if kind == "crash":
@@ -101,7 +126,9 @@ class Deployment(RuleBasedStateMachine):
         world, request = self.world, self.pick(calls.RunAssignment, index)[2]
         if tool == "spawn":
             actor = Actor(id=request.ticket_id, name="agent", kind="agent")
-            task = world.trigger("part", thread=f"spawn{len(world.triggers)}", actor=actor, command=Command(name="spawn"))
+            task = world.trigger(
+                "part", thread=f"spawn{len(world.triggers)}", actor=actor, command=Command(name="spawn")
+            )
             world.tool(signals.SpawnChild, request.ticket_id, trigger=task)
         elif tool == "hand_back":
             world.tool(signals.HandBackInput, request.ticket_id, trigger_id=request.inputs[-1].id)
@@ -119,7 +146,12 @@ class Deployment(RuleBasedStateMachine):
     )
     def model_answers(self, decision, rules, agent, index, pace):
         named = ["tinvented", *(ticket.id for ticket in self.world.started)]
-        said = {"decision": decision, "matched_rules": rules, "agent": agent, "ticket": named[index % len(named)]}
+        said = {
+            "decision": decision,
+            "matched_rules": rules,
+            "agent": agent,
+            "ticket": named[index % len(named)],
+        }
         self.world.assess(settle=False, **(said if decision else {"error": "timed out"}))
         self.advance(pace)
 
@@ -168,7 +200,9 @@ class Deployment(RuleBasedStateMachine):
         for machine in world.tickets.values():
             if (ticket := machine.run.ticket) and (ticket.phase == "stopped" or ticket.id in self.at_stop):
                 turns = sum(turn.ticket_id == ticket.id for turn in world.turns)
-                replies = sum(write.ticket_id == ticket.id and write.kind == "reply" for write in world.writes)
+                replies = sum(
+                    write.ticket_id == ticket.id and write.kind == "reply" for write in world.writes
+                )
                 assert self.at_stop.setdefault(ticket.id, (turns, replies)) == (turns, replies)
                 assert (ticket.phase, ticket.mandate_standing, ticket.inputs) == ("stopped", "withdrawn", [])
 
@@ -202,24 +236,38 @@ class Deployment(RuleBasedStateMachine):
             assert ticket.phase != "starting"
             parent = ticket.request.parent
             assert not (parent and tickets[parent.ticket_id].phase == "stopped" and ticket.phase != "stopped")
-            assert not (ticket.phase in ("waiting", "ended") and any(i.wakes and i.by_person for i in ticket.inputs))
-            assert not (ticket.phase == "finishing" and all(child.done for child in ticket.children) and not ticket.inputs)
+            assert not (
+                ticket.phase in ("waiting", "ended") and any(i.wakes and i.by_person for i in ticket.inputs)
+            )
+            assert not (
+                ticket.phase == "finishing"
+                and all(child.done for child in ticket.children)
+                and not ticket.inputs
+            )
 
     def each_ticket_hears_its_inputs_once_and_in_order(self):
         """A turn is run again only after a cut-off, a hand-over or a retry, and then says so."""
         for ticket in self.world.started:
             turns = [turn for turn in self.world.turns if turn.ticket_id == ticket.id]
-            if any(item.kind == "resume" for turn in turns for item in turn.inputs) or turns[-1:] != [t for t in turns[-1:] if t.agent_id == ticket.agent.id]:
+            if any(item.kind == "resume" for turn in turns for item in turn.inputs) or turns[-1:] != [
+                t for t in turns[-1:] if t.agent_id == ticket.agent.id
+            ]:
                 continue
             heard = [item for turn in turns for item in turn.inputs if item.trigger]
             assert len({item.id for item in heard}) == len(heard)
             for thread in ("t", "u"):
                 here = [i.trigger for i in heard[1:] if i.by_person and i.trigger.threads == (key(thread),)]
-                times = [trigger.at for trigger in here if trigger.kind == "message" and trigger.id not in self.handed_back()]
+                times = [
+                    trigger.at
+                    for trigger in here
+                    if trigger.kind == "message" and trigger.id not in self.handed_back()
+                ]
                 assert times == sorted(times)
 
     def handed_back(self):
-        return {item.trigger_id for item in self.world.dispositions.values() if item.reason.key == "handed_back"}
+        return {
+            item.trigger_id for item in self.world.dispositions.values() if item.reason.key == "handed_back"
+        }
 
 
 TestDeployment = Deployment.TestCase

@@ -210,7 +210,11 @@ class World:
             machine.fire(due[0])
             machine.plan()
         job = machine.outbox.head("assignment")
-        if job and isinstance(job.effect, calls.RunAssignment) and all(t.id != job.effect.id for t in self.turns):
+        if (
+            job
+            and isinstance(job.effect, calls.RunAssignment)
+            and all(t.id != job.effect.id for t in self.turns)
+        ):
             self.turns.append(job.effect)
         if machine.finished and isinstance(machine, ThreadMachine):
             del self.threads[machine.run.key]
@@ -252,7 +256,9 @@ class World:
                 self.tickets[ticket.id] = TicketMachine(TicketRun(id=ticket.id, ticket=ticket), self.now)
                 return self.step(self.tickets[ticket.id])
             case calls.CallSpawning(event=event):
-                return self._bind(event.subagent.requester, event.thread == "required", event.subagent.ticket_id)
+                return self._bind(
+                    event.subagent.requester, event.thread == "required", event.subagent.ticket_id
+                )
             case calls.PrepareBinding():
                 return self._bind(effect.at, False, None)
             case calls.CallSpawned() | calls.CallEnded():
@@ -265,7 +271,9 @@ class World:
             case calls.CleanTicket():
                 return Cleanup()
             case calls.Deliver(write=write):
-                return None if any(other.id == write.id for other in self.writes) else self.writes.append(write)
+                return (
+                    None if any(other.id == write.id for other in self.writes) else self.writes.append(write)
+                )
         return self._use_store(effect)
 
     def _bind(self, at, new, ticket_id):
@@ -307,7 +315,8 @@ class World:
         stale = not arrival.excused and self.now - trigger.at > timedelta(hours=24)
         kept = [ticket for ticket in self.snapshots.values() if ticket.phase != "discarded"]
         found = {
-            "duplicate": bool(arrival.claim) and self.claims.setdefault(trigger.id, arrival.claim) != arrival.claim,
+            "duplicate": bool(arrival.claim)
+            and self.claims.setdefault(trigger.id, arrival.claim) != arrival.claim,
             "related": tuple(t for t in others if t in self.memories and self.memories[t].subscriptions),
             "cards": tuple(t.card.model_copy(update={"number": n}) for n, t in enumerate(kept, 1)),
             "stale_hours": 24 if stale else None,
