@@ -12,7 +12,7 @@ from temporalio.client import Client
 from activities.heartbeat import heartbeating
 from activities.status import Progress, StatusMessages
 from activities.texts import stow
-from activities.tools import AgentTools
+from activities.tools.toolbox import AgentTools
 from activities.turn_host import AssignmentHost, whole_inputs
 from schemas.base import clip
 from schemas.calls import CleanTicket, RunAssignment, SettleAssignment, assignment_id

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlmodel import Session
 
 from activities.status import Progress
-from activities.tools import AgentTools
+from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
 from schemas.ids import source_of
@@ -95,4 +95,4 @@ class AssignmentHost:
             raise ChannelRefused(str(error)) from error
 
     def tools(self, directory: Path) -> Sequence[Tool]:
-        return self._tools.for_directory(directory)
+        return self._tools.for_directory(directory, self._edges)

@@ -46,6 +46,7 @@ class Launch:
     key: str  # of the config, which a failure tells people to fix
     directory: TicketDirectory = field(compare=False)
     environment: Mapping[str, str]
+    ports: Sequence[int] = ()  # on the host's loopback, which it must reach even when confined
 
 
 class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
+from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId
-from schemas.ports import Channel, Source
+from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.accounts import AccountSettings
 from schemas.turn import Variable
 from store.db import Store
@@ -39,12 +40,23 @@ class Connector(Generic[S]):
 
     def channel(self) -> Channel:
         """The same one on every call."""
-        raise NotImplementedError
+        raise ChannelRefused(f"{self.account.source} cannot post.")
+
+    async def address(self, channel: str, occasion: str) -> Address:
+        """Where to post unprompted in a channel that the config names. Raises as a Channel does.
+
+        Its Thread is the one that replies will join. Where a channel holds many, `occasion` names a new one.
+        """
+        raise ChannelRefused(f"{self.account.source} cannot post unprompted; choose another Source.")
 
     def hooks(self) -> Hooks | None:
         return None
 
     def variables(self) -> Sequence[Variable]:
+        return ()
+
+    def tools(self, context: ToolContext) -> Sequence[Tool]:
+        """More tools for one Assignment of any Ticket. Of two with one name, the earlier account's counts."""
         return ()
 
     async def close(self) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 from gateway import kinds
 from gateway.connector import Account, Connector
+from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, source_id
-from schemas.ports import Channel, ChannelRefused
+from schemas.ports import Channel, ChannelRefused, Tool, ToolContext
 from schemas.settings.root import Settings
 from schemas.turn import Variable
 from store.db import Store
@@ -30,10 +31,16 @@ class Connectors:
     def _find(self, source: SourceId) -> Connector[Any] | None:
         return self.by_source.get(source_id(*source.split(":", 1)))
 
-    def channel(self, source: SourceId) -> Channel:
+    def _require(self, source: SourceId) -> Connector[Any]:
         if connector := self._find(source):
-            return connector.channel()
+            return connector
         raise ChannelRefused(f"The account {source} is off; configure it under {Settings.key_of(source)}.")
+
+    def channel(self, source: SourceId) -> Channel:
+        return self._require(source).channel()
+
+    async def address(self, source: SourceId, channel: str, occasion: str) -> Address:
+        return await self._require(source).address(channel, occasion)
 
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         connector = self._find(source)
@@ -45,6 +52,9 @@ class Connectors:
 
     def variables(self) -> Sequence[Variable]:
         return [variable for connector in self.by_source.values() for variable in connector.variables()]
+
+    def tools(self, context: ToolContext) -> Sequence[Tool]:
+        return [tool for connector in self.by_source.values() for tool in connector.tools(context)]
 
     async def close(self) -> None:
         for connector in self.by_source.values():

@@ -1,6 +1,6 @@
 """The ports: all that the core knows of Sources, Channels and Executors, and they of it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +12,9 @@ from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import SourceId, ThreadKey
-from schemas.signals import ThreadSignal
+from schemas.mandate import Mandate
+from schemas.signals import Follow, Post, ThreadSignal
+from schemas.ticket import Input
 from schemas.trigger import Attachment, Trigger
 from schemas.turn import Cleanup, Turn, TurnResult, Variable
 from schemas.write import Part, Status
@@ -75,6 +77,12 @@ class Channel(Protocol):
 
     max_chars: int  # of one post
 
+    def literal(self, text: str) -> str:
+        """Someone's words, marked up so that they show as written inside a sentence of Threadwork's."""
+
+    def link(self, thread: ThreadKey) -> str:
+        """How such a sentence names a Thread."""
+
     async def send(self, part: Part) -> str:
         """Post one part, pinging nobody, and return the service's id for it."""
 
@@ -110,6 +118,20 @@ class Tool:
     description: str
     arguments: type[BaseModel]
     call: Callable[[Any], Awaitable[str]]  # takes an `arguments`; raises ToolRefused
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """What a Source's tools know of the Assignment that they serve."""
+
+    ticket_id: str
+    assignment: int  # for the `assignment` of a Follow or a Post
+    mandate: Mandate
+    agent_id: str
+    directory: Path  # the agent controls all that is in it, a repository's config and hooks too
+    threads: Set[ThreadKey]  # the Ticket's Subscriptions, kept up to date during the turn
+    inputs: Sequence[Input]  # this turn's
+    send: Callable[[Follow | Post], Awaitable[None]]  # masks and stores a Post's text; raises ToolRefused
 
 
 class TurnHost(Protocol):
@@ -157,6 +179,9 @@ class Edges(Protocol):
 
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         """The plugins', then the Source's own: it makes a thread only once nobody has refused."""
+
+    def tools(self, context: ToolContext) -> Sequence[Tool]:
+        """Those that Sources add, whichever Source the Ticket began in."""
 
     def plugin_hooks(self) -> Sequence[Hooks]: ...
 

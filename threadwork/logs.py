@@ -5,7 +5,7 @@ import logging
 from schemas.masking import Masker
 
 # At INFO these log every request or migration step, and a request's URL can hold a webhook's token.
-_CHATTY = ("alembic", "discord", "httpcore", "httpx", "uvicorn")
+_CHATTY = ("alembic", "discord", "httpcore", "httpx", "mcp", "uvicorn")
 
 
 class _MaskingFormatter(logging.Formatter):

@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import cast
+from typing import Any, cast
 
 import acp
 from acp import schema
@@ -14,6 +14,7 @@ from executors.acp.listener import Hearing, Listener
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.job import Job
+from executors.tools.grant import SERVER_NAME, Grant
 from executors.trees import Launch, Tree
 from schemas.report import Usage
 from schemas.turn import TurnResult
@@ -29,8 +30,10 @@ class AgentCrashed(TurnFailed):
 
 
 class AgentProcess:
-    def __init__(self, tree: Tree, launch: Launch) -> None:
-        self.tree, self.launch = tree, launch
+    def __init__(self, tree: Tree, launch: Launch, grant: Grant, revoke: Callable[[Grant], None]) -> None:
+        self.tree, self.launch, self.grant = tree, launch, grant
+        self._revoke = revoke
+        self.has_tools = False
         self.session_id = ""
         self._listener = Listener()
         # We announce no file or terminal capability, so the rest of `Client` is never called.
@@ -42,10 +45,12 @@ class AgentProcess:
         async with self._explained(job, START_TIMEOUT_SECONDS):
             hello = await self._agent.initialize(acp.PROTOCOL_VERSION)
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
-            if earlier and await self._continue(earlier, hello.agent_capabilities):
+            offers = hello.agent_capabilities or schema.AgentCapabilities()
+            self.has_tools = bool(offers.mcp_capabilities and offers.mcp_capabilities.http)
+            if earlier and await self._continue(earlier, offers):
                 self.session_id = earlier
             else:
-                self.session_id = (await self._agent.new_session(str(job.directory.work))).session_id
+                self.session_id = (await self._agent.new_session(**self._setting())).session_id
 
     async def prompt(self, job: Job, text: str, briefed: bool) -> TurnResult:
         hearing = self._listener.hearing = Hearing(job, self.session_id, briefed)
@@ -64,17 +69,23 @@ class AgentProcess:
         await self.tree.wait(EXIT_GRACE_SECONDS)
 
     async def kill(self) -> None:
+        self._revoke(self.grant)
         await self.tree.kill()
         with suppress(ConnectionError):
             await self._agent.close()
 
-    async def _continue(self, session_id: str, offers: schema.AgentCapabilities | None) -> bool:
-        cwd = str(self.launch.directory.work)
+    def _setting(self) -> dict[str, Any]:
+        """The same for a new session and a continued one, since an agent does not keep its MCP servers."""
+        header = schema.HttpHeader(name="Authorization", value=f"Bearer {self.grant.token}")
+        server = schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self.grant.url, headers=[header])
+        return {"cwd": str(self.launch.directory.work), "mcp_servers": [server] if self.has_tools else []}
+
+    async def _continue(self, session_id: str, offers: schema.AgentCapabilities) -> bool:
         try:
-            if offers and offers.session_capabilities and offers.session_capabilities.resume:
-                await self._agent.resume_session(session_id=session_id, cwd=cwd, mcp_servers=[])
-            elif offers and offers.load_session:
-                await self._agent.load_session(session_id=session_id, cwd=cwd, mcp_servers=[])
+            if offers.session_capabilities and offers.session_capabilities.resume:
+                await self._agent.resume_session(session_id=session_id, **self._setting())
+            elif offers.load_session:
+                await self._agent.load_session(session_id=session_id, **self._setting())
             else:
                 return False
         except acp.RequestError as error:

@@ -1,6 +1,11 @@
 """The `acp` Executor: any Agent Client Protocol agent, one process and one agent session to a Ticket."""
 
+import asyncio
+import importlib
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from executors.acp.process import AgentCrashed, AgentProcess
 from executors.acp.warm import WarmProcesses
@@ -9,22 +14,30 @@ from executors.directory import holds
 from executors.job import Job
 from executors.prompt import compose
 from executors.trees import Launch, Tree, Trees
+from schemas.ports import Tool
 from schemas.turn import TurnResult
+
+if TYPE_CHECKING:
+    from executors.tools.server import ToolServer
 
 
 class AcpRunner:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._warm = WarmProcesses()
+        self._server: ToolServer | None = None
 
     async def run(self, job: Job) -> TurnResult:
         files = await fetch_attachments(job, job.turn.inputs)
-        process = await self._process_for(job)
+        tools = job.host.tools(job.directory.work)
+        process = await self._process_for(job, tools)
         try:
             if process.session_id != job.turn.session_id:
                 await job.host.session_started(process.session_id)
             briefed = holds(job.directory.briefed, process.session_id)
-            result = await process.prompt(job, await compose(job, files, briefed), briefed)
+            text = await compose(job, files, briefed)
+            with process.grant.during(tools):
+                result = await process.prompt(job, text, briefed)
         except BaseException:
             await process.kill()
             raise
@@ -38,13 +51,24 @@ class AcpRunner:
 
     async def close(self) -> None:
         await self._warm.close()
+        if self._server:
+            await self._server.close()
 
-    async def _process_for(self, job: Job) -> AgentProcess:
-        launch = job.launch(job.agent.command, "command")
+    async def _tool_server(self) -> "ToolServer":
+        if self._server is None:
+            # The import takes a second, in which heartbeats and stops must go on.
+            module = await asyncio.to_thread(importlib.import_module, "executors.tools.server")
+            self._server = self._server or module.ToolServer()
+        return self._server
+
+    async def _process_for(self, job: Job, tools: Sequence[Tool]) -> AgentProcess:
+        server = await self._tool_server()
+        launch = replace(job.launch(job.agent.command, "command"), ports=(server.port,))
         # Agents keep their sessions in their home directory, so a new one has none.
         earlier = None if job.fresh else job.turn.session_id
         if warm := self._warm.take(job.turn.ticket_id):
             same = warm.launch == launch and warm.session_id == earlier
+            same &= list(warm.grant.tools) == [tool.name for tool in tools]  # agents list them only once
             if same and warm.tree is job.warm and warm.tree.alive:
                 warm.launch = launch  # for its directory, which has this turn's claim
                 return warm
@@ -53,14 +77,18 @@ class AcpRunner:
             await job.warm.kill()  # its idle time may have run out since the turn began
         if earlier:
             with suppress(AgentCrashed):  # a damaged session must not fail every later turn
-                return await self._start(job, launch, earlier)
-        return await self._start(job, launch, None)
+                return await self._start(job, launch, tools, earlier)
+        return await self._start(job, launch, tools, None)
 
-    async def _start(self, job: Job, launch: Launch, earlier: str | None) -> AgentProcess:
+    async def _start(
+        self, job: Job, launch: Launch, tools: Sequence[Tool], earlier: str | None
+    ) -> AgentProcess:
         job.host.progress("Starting the agent")
-        process = AgentProcess(await self._trees.start(launch), launch)
+        server = await self._tool_server()
+        process = AgentProcess(await self._trees.start(launch), launch, server.grant(), server.revoke)
         try:
-            await process.open_session(job, earlier)
+            with process.grant.during(tools):
+                await process.open_session(job, earlier)
         except BaseException:
             await process.kill()
             raise

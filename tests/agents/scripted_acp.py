@@ -25,11 +25,17 @@ for each step that answers. Paths are relative to the Ticket's working directory
     error TEXT        fails the prompt with a JSON-RPC error
     crash             exits with status 3
     silent            answers nothing
+    call TOOL JSON    calls one of Threadwork's tools over MCP; answers only a refusal, as "refused: TEXT"
+    echo TOOL JSON    the same, and answers the result too. In JSON write `;` as \\u003b, as `call()` below
+                      does; the string "$input" stands for the id of the Input that holds the step
+    tools             answers the tools' names
+    token             answers the MCP server's URL and this process's Authorization header
 
 Any other step answers "heard: STEP", and an Input that is only context answers "context: TEXT". A turn with
 Threadwork's note of a cut-off or retry begins its reply with "[resumed]"; one with a recap, with "[recap]".
 
 Options: `--load` offers session/load in place of session/resume, `--forgetful` offers neither,
+`--no-mcp` takes no MCP server over HTTP,
 `--login PATH` refuses sessions until PATH exists in its HOME, and `--log PATH` appends each prompt to PATH as
 a JSON line with `session`, `pid` and `prompt`. Sessions are kept in `$HOME/sessions/ID.json`.
 """
@@ -47,6 +53,11 @@ INPUT = re.compile(r"^<(input-\w+) (\{.*?\})>\n(.*?)\n</\1>$", re.MULTILINE | re
 
 class Refusal(Exception):
     """Takes a JSON-RPC code and a message."""
+
+
+def call(tool, *, echo=False, **arguments):
+    """For tests: the step that calls this tool."""
+    return f"{'echo' if echo else 'call'} {tool} {json.dumps(arguments)}".replace(";", "\\u003b")
 
 
 def option(name):
@@ -77,9 +88,40 @@ def spawn(path):
     os.rename(f"{path}.part", path)
 
 
+class Mcp:
+    def __init__(self, server):
+        self.url = server["url"]
+        self.headers = {header["name"]: header["value"] for header in server["headers"]}
+        self.version = None
+
+    def request(self, method, **params):
+        if self.version is None:
+            client = {"name": "scripted", "version": "1"}
+            hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+            self.version = self.post(id=0, method="initialize", params=hello)["protocolVersion"]
+            self.post(method="notifications/initialized")
+        return self.post(id=1, method=method, params=params)
+
+    def post(self, **message):
+        from http.client import HTTPConnection  # slow to import, and most turns call no tool
+
+        _, _, host, path = self.url.split("/", 3)
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        headers |= {"MCP-Protocol-Version": self.version} if self.version else {}
+        connection = HTTPConnection(host)
+        connection.request(
+            "POST", f"/{path}", json.dumps({"jsonrpc": "2.0", **message}), headers | self.headers
+        )
+        body = connection.getresponse().read()
+        connection.close()
+        return json.loads(body)["result"] if "id" in message else None
+
+
 class Session:
-    def __init__(self, session_id, origin):
+    def __init__(self, session_id, origin, servers):
         self.id, self.origin = session_id, origin
+        self.mcp = Mcp(servers[0]) if servers else None
+        self.input_id = None
         self.path = os.path.expanduser(f"~/sessions/{session_id}.json")
         if origin == "new":
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
@@ -130,6 +172,7 @@ class Session:
             elif not about["authority"]:
                 lines.append(f"context: {body}")
             else:
+                self.input_id = about["id"]
                 lines += [self.step(step.strip()) for step in re.split(r"[;\n]", body) if step.strip()]
         self.speak("\n".join(filter(None, notes + lines)))
         return self.result
@@ -186,6 +229,15 @@ class Session:
             case ["crash"]:
                 print("scripted crash", file=sys.stderr)
                 sys.exit(3)
+            case ["call" | "echo" as verb, rest]:
+                name, _, arguments = rest.replace('"$input"', json.dumps(self.input_id)).partition(" ")
+                result = self.mcp.request("tools/call", name=name, arguments=json.loads(arguments or "{}"))
+                text = result["content"][0]["text"]
+                return f"refused: {text}" if result.get("isError") else text if verb == "echo" else None
+            case ["tools"]:
+                return " ".join(tool["name"] for tool in self.mcp.request("tools/list")["tools"])
+            case ["token"]:
+                return f"{self.mcp.url} {self.mcp.headers['Authorization']}"
             case ["silent"]:
                 pass
             case _:
@@ -198,6 +250,7 @@ def handle(sessions, method, params):
     resumes = not loads and "--forgetful" not in sys.argv
     if method == "initialize":
         offers = {"loadSession": loads, "sessionCapabilities": {"resume": {}} if resumes else {}}
+        offers["mcpCapabilities"] = {"http": "--no-mcp" not in sys.argv}
         login = {"id": "login", "name": "Log in", "description": "Run `scripted login`"}
         return {"protocolVersion": 1, "agentCapabilities": offers, "authMethods": [login]}
     if (login := option("--login")) and not os.path.exists(os.path.expanduser(f"~/{login}")):
@@ -205,9 +258,9 @@ def handle(sessions, method, params):
     if method == "session/prompt":
         return sessions[params["sessionId"]].prompt("".join(block["text"] for block in params["prompt"]))
     if method == "session/new":
-        session = Session(os.urandom(6).hex(), "new")
+        session = Session(os.urandom(6).hex(), "new", params["mcpServers"])
     elif (method == "session/resume" and resumes) or (method == "session/load" and loads):
-        session = Session(params["sessionId"], "loaded" if loads else "resumed")
+        session = Session(params["sessionId"], "loaded" if loads else "resumed", params.get("mcpServers"))
     else:
         raise Refusal(-32601, "Method not found")
     if not os.path.samefile(params["cwd"], "."):

@@ -1,12 +1,42 @@
-"""Reads a file that an agent names, without leaving its Ticket's directory."""
+"""`send_file`: posts a file that an agent names, without leaving its Ticket's directory."""
 
+import asyncio
 import os
 import stat
+import uuid
 from pathlib import Path
 
+from activities.tools.arguments import FileArguments
+from activities.tools.link import TicketLink
+from schemas.base import headline
 from schemas.ports import ToolRefused
+from schemas.signals import Post
+from schemas.write import File
+from store import blobs
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
+MAX_FILES = 10  # in one turn
+
+
+class Files:
+    def __init__(self, link: TicketLink) -> None:
+        self._link = link
+        self._sent = 0
+
+    async def send(self, directory: Path, arguments: FileArguments) -> str:
+        link = self._link
+        content = await asyncio.to_thread(read_inside, directory, arguments.path)
+        if any(secret.encode() in content for secret in link.deployment.mask.secrets):
+            raise ToolRefused("The file contains a configured secret. Remove it, and send the file again.")
+        if self._sent >= MAX_FILES:
+            raise ToolRefused(f"One turn may send {MAX_FILES} files. Put the rest in an archive, next turn.")
+        self._sent += 1
+        name = headline(link.deployment.mask(Path(arguments.path).name), 100)
+        file = File(name=name, blob=await link.store.write(blobs.put, content))
+        await link.post(
+            Post(assignment=link.request.number, id=uuid.uuid4().hex, text=arguments.text, file=file)
+        )
+        return "Queued for posting."
 
 
 def read_inside(directory: Path, name: str) -> bytes:

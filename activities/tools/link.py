@@ -1,0 +1,28 @@
+"""What the tools of one Assignment share."""
+
+from dataclasses import dataclass
+
+from temporalio.client import Client
+
+from activities.texts import stow
+from schemas import ids, signals
+from schemas.calls import RunAssignment
+from schemas.deployment import Deployment
+from store.db import Store
+
+
+@dataclass(frozen=True)
+class TicketLink:
+    request: RunAssignment
+    deployment: Deployment
+    store: Store
+    client: Client
+
+    async def signal(self, signal: signals.TicketSignal) -> None:
+        ticket = self.client.get_workflow_handle(ids.ticket_workflow_id(self.request.ticket_id))
+        await ticket.signal(signal.type, signal)
+
+    async def post(self, post: signals.Post) -> None:
+        await self.signal(
+            post.model_copy(update=await self.store.write(stow, post.text, self.deployment.mask))
+        )

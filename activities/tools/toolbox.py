@@ -1,0 +1,108 @@
+"""The agent's tools for one Assignment. None waits for a person; the Ticket has the last word on each."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from temporalio.client import Client
+
+from activities.status import Progress
+from activities.tools import arguments
+from activities.tools.files import Files
+from activities.tools.link import TicketLink
+from activities.tools.reports import Reports
+from activities.tools.spawns import Spawns
+from activities.tools.threads import Threads
+from schemas.calls import RunAssignment
+from schemas.deployment import Deployment
+from schemas.ports import Edges, Tool, ToolContext
+from schemas.report import Report
+from schemas.signals import Follow, Post
+from store.db import Store
+
+
+class AgentTools:
+    def __init__(
+        self, request: RunAssignment, deployment: Deployment, store: Store, client: Client, progress: Progress
+    ) -> None:
+        self._link = link = TicketLink(request, deployment, store, client)
+        self._reports, self._spawns = Reports(progress), Spawns(link)
+        self._threads, self._files = Threads(link), Files(link)
+
+    def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
+        tools: dict[str, Tool] = {}
+        for tool in (*self._own(directory), *edges.tools(self._context(directory))):
+            tools.setdefault(tool.name, tool)
+        return list(tools.values())
+
+    def final(self, said: Report | None) -> Report | None:
+        """The turn's Report: what the tools were told, else what the Executor made of the agent's words."""
+        return self._reports.final(said)
+
+    def _context(self, directory: Path) -> ToolContext:
+        request = self._link.request
+        return ToolContext(
+            ticket_id=request.ticket_id,
+            assignment=request.number,
+            mandate=request.mandate,
+            agent_id=request.agent_id,
+            directory=directory,
+            threads=self._threads.own,
+            inputs=request.inputs,
+            send=self._send,
+        )
+
+    async def _send(self, request: Follow | Post) -> None:
+        await (self._threads.subscribe(request) if isinstance(request, Follow) else self._link.post(request))
+
+    def _own(self, directory: Path) -> Sequence[Tool]:
+        return (
+            Tool(
+                "report",
+                "Say how the work stands. The last final Report of a turn counts.",
+                arguments.ReportArguments,
+                self._reports.report,
+            ),
+            Tool(
+                "ask",
+                "Ask a person, then end your turn. The answer is your next message.",
+                arguments.AskArguments,
+                self._reports.ask,
+            ),
+            Tool(
+                "sessions_spawn",
+                "Start a child on a task. Its result comes as a later message.",
+                arguments.SpawnArguments,
+                self._spawns.spawn,
+            ),
+            Tool(
+                "hand_back",
+                "Return a message that is new work, widens your scope or asks you to stop.",
+                arguments.HandBackArguments,
+                self._threads.hand_back,
+            ),
+            Tool(
+                "follow",
+                "Receive another Thread's messages, as context only.",
+                arguments.ThreadArguments,
+                self._threads.follow,
+            ),
+            Tool(
+                "unsubscribe",
+                "Stop receiving a Thread's messages.",
+                arguments.ThreadArguments,
+                self._threads.unsubscribe,
+            ),
+            Tool(
+                "read_thread",
+                "Read the latest messages of one of your Threads.",
+                arguments.ReadArguments,
+                self._threads.read_thread,
+            ),
+            Tool(
+                "send_file",
+                "Post a file where this turn is answered.",
+                arguments.FileArguments,
+                partial(self._files.send, directory),
+            ),
+        )

@@ -1,0 +1,110 @@
+"""The worker's MCP server: streamable HTTP on loopback. It is slow to import."""
+
+import asyncio
+import contextvars
+import hashlib
+import logging
+import socket
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import uvicorn
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
+
+from executors.tools.grant import SERVER_NAME, Grant
+from schemas.ports import ToolRefused
+
+MAX_CONNECTIONS = 1024
+SHUTDOWN_SECONDS = 1
+
+_Call = ServerRequestContext[Any, Request]
+
+
+class _Http(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()  # they belong to the worker
+
+
+class ToolServer:
+    def __init__(self) -> None:
+        self._grants: dict[bytes, Grant] = {}
+        # Stateless, so that the token is the only thing that ties a request to a Ticket.
+        self._mcp = StreamableHTTPSessionManager(
+            Server(SERVER_NAME, on_list_tools=_list_tools, on_call_tool=_call_tool),
+            json_response=True,
+            stateless=True,
+        )
+        self._http = _Http(
+            uvicorn.Config(
+                self._handle,
+                interface="asgi3",
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                log_level=logging.WARNING,
+                limit_concurrency=MAX_CONNECTIONS,
+                timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            )
+        )
+        listener = socket.create_server(("127.0.0.1", 0))  # connections queue from now on
+        self.port: int = listener.getsockname()[1]
+        # It outlives the Assignment that happens to start it, so it takes nothing of that one's context.
+        self._serving = asyncio.create_task(self._serve(listener), context=contextvars.Context())
+
+    def grant(self) -> Grant:
+        grant = Grant(f"http://127.0.0.1:{self.port}/mcp")
+        self._grants[_key(f"Bearer {grant.token}")] = grant
+        return grant
+
+    def revoke(self, grant: Grant) -> None:
+        self._grants.pop(_key(f"Bearer {grant.token}"), None)
+
+    async def close(self) -> None:
+        self._http.should_exit = True
+        await self._serving
+
+    async def _serve(self, listener: socket.socket) -> None:
+        with listener:
+            async with self._mcp.run():
+                await self._http.serve([listener])
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if grant := self._grants.get(_key(Request(scope).headers.get("authorization", ""))):
+            return await self._mcp.handle_request({**scope, "grant": grant}, receive, send)
+        refusal = {"error": "This token belongs to no running agent process."}
+        return await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+
+def _key(authorization: str) -> bytes:
+    """Hashed, so that the time a look-up takes says nothing of any token."""
+    return hashlib.sha256(authorization.encode()).digest()
+
+
+def _grant_of(call: _Call) -> Grant:
+    assert call.request is not None
+    grant: Grant = call.request.scope["grant"]
+    return grant
+
+
+async def _list_tools(call: _Call, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    tools = [
+        types.Tool(
+            name=tool.name, description=tool.description, input_schema=tool.arguments.model_json_schema()
+        )
+        for tool in _grant_of(call).tools.values()
+    ]
+    return types.ListToolsResult(tools=tools)
+
+
+async def _call_tool(call: _Call, params: types.CallToolRequestParams) -> types.CallToolResult:
+    try:
+        text, refused = await _grant_of(call).call(params.name, params.arguments or {}), False
+    except ToolRefused as refusal:
+        text, refused = str(refusal), True
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=refused)
