@@ -9,6 +9,7 @@ from temporalio.exceptions import ApplicationError
 
 from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
+from activities.wording import word
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.calls import Deliver
@@ -34,7 +35,7 @@ CLOCK_SLACK = timedelta(minutes=10)  # how far before a doubtful post a read-bac
 
 class DeliveryActivities:
     def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
-        self._settings, self._mask = deployment.settings, deployment.mask
+        self._deployment, self._settings, self._mask = deployment, deployment.settings, deployment.mask
         self._store, self._edges, self._hooks = store, edges, hooks
 
     @activity.defn(name="deliver")
@@ -74,8 +75,8 @@ class DeliveryActivities:
         return await self._hooks.delivery_target(event)
 
     def _enter(self, session: Session, write: Write, address: Address) -> WriteRow:
-        language = self._settings.language(address.source)
-        phrases = [render(phrase, language) for phrase in (write.phrase, *write.lines) if phrase]
+        said = filter(None, (write.phrase, *write.lines))
+        phrases = [word(phrase, address.source, self._deployment, self._edges) for phrase in said]
         text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
         held = write.kind == "receipt" or (write.held_until is not None and utcnow() < write.held_until)
         return ledger.enter(

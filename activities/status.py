@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
+from activities.wording import word
 from schemas.address import Address
 from schemas.base import headline
 from schemas.calls import RunAssignment
@@ -14,7 +15,6 @@ from schemas.deployment import Deployment
 from schemas.hooks import DeliveryTargetEvent
 from schemas.ids import digest
 from schemas.phrase import say
-from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.write import Status
 from store import assignments
@@ -23,6 +23,7 @@ from store.db import Store, StoreUnavailable
 log = logging.getLogger(__name__)
 
 EDIT_EVERY_SECONDS = 2
+AFTER_FAILURE_SECONDS = 10
 MAX_PROGRESS_CHARS = 300
 
 
@@ -40,7 +41,7 @@ class Progress:
 
 class StatusMessages:
     def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
-        self._settings, self._mask = deployment.settings, deployment.mask
+        self._deployment = deployment
         self._store, self._edges, self._hooks = store, edges, hooks
 
     @asynccontextmanager
@@ -66,21 +67,22 @@ class StatusMessages:
     async def _keep_up(
         self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event
     ) -> None:
-        await asyncio.sleep(self._settings.session.status_after_seconds)  # a quick turn shows none
+        await asyncio.sleep(self._deployment.settings.session.status_after_seconds)  # a quick turn shows none
         event = DeliveryTargetEvent(
             ticket_id=request.ticket_id, kind="status", requester=request.address, binding=request.binding
         )
         address = await self._hooks.delivery_target(event)
-        title = render(say("working", agent=agent_label), self._settings.language(address.source))
+        title = word(say("working", agent=agent_label), address.source, self._deployment, self._edges)
+        channel = self._edges.channel(address.source)
         message_id = None
         while True:
             progress.changed.clear()
-            text = f"{title}\n{headline(self._mask(progress.text), MAX_PROGRESS_CHARS)}".strip()
+            doing = headline(self._deployment.mask(progress.text), MAX_PROGRESS_CHARS)
             status = Status(
                 key=digest(request.id, "status", length=24),
                 address=address,
                 ticket_id=request.ticket_id,
-                text=text,
+                text=f"{title}\n{channel.literal(doing)}".strip(),
             )
             try:
                 shown.set()
@@ -89,8 +91,10 @@ class StatusMessages:
                     return
                 await asyncio.sleep(EDIT_EVERY_SECONDS)
                 await progress.changed.wait()
-            except (ChannelUnavailable, StoreUnavailable):
-                await asyncio.sleep(5 * EDIT_EVERY_SECONDS)
+            except ChannelUnavailable as error:
+                await asyncio.sleep(error.retry_after_seconds or AFTER_FAILURE_SECONDS)
+            except StoreUnavailable:
+                await asyncio.sleep(AFTER_FAILURE_SECONDS)
 
     async def _show(
         self, assignment_id: str, address: Address, status: Status, message_id: str | None

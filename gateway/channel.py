@@ -7,6 +7,7 @@ from pathlib import Path
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
 from schemas.hooks import Subagent
+from schemas.ids import ThreadKey
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
 from schemas.write import Part, Status
@@ -16,6 +17,12 @@ class PlainChannel:
     """It can only post, and posting a part again is harmless."""
 
     max_chars = 2_000
+
+    def literal(self, text: str) -> str:
+        return text
+
+    def link(self, thread: ThreadKey) -> str:
+        return thread
 
     async def send(self, part: Part) -> str:
         raise NotImplementedError

@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 import discord
 
-from gateway.discord import errors
+from gateway.discord import errors, markup
 from gateway.discord.components import choices_view, stop_view
 from gateway.discord.readback import find_post
 from gateway.discord.rest import Rest
@@ -37,6 +37,8 @@ _OUT_OF_REACH = (errors.UNKNOWN_MESSAGE, errors.UNKNOWN_CHANNEL, errors.THREAD_A
 
 class DiscordChannel:
     max_chars = 2_000
+    literal = staticmethod(markup.literal)
+    link = staticmethod(markup.link)
 
     def __init__(self, rest: Rest, webhooks: Webhooks, threads: DiscordThreads) -> None:
         self._rest = rest
@@ -115,8 +117,8 @@ class DiscordChannel:
 
     async def prepare_binding(self, subagent: Subagent, at: Address, terms: BindingTerms) -> BindingPlace:
         if at.extra.get("place") == "thread":
-            return await self._threads.adopt(at, terms)
-        return await self._threads.create(subagent, at, terms, at.message)
+            return await self._threads.adopt(at)
+        return await self._threads.create(subagent, at, at.message)
 
 
 @contextmanager

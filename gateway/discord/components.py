@@ -57,6 +57,18 @@ def choices_view(ticket_id: str, choices: Sequence[str]) -> discord.ui.View:
     return _view(labels, discord.ButtonStyle.secondary)
 
 
+def answered_view(question: discord.Message, pressed: str) -> discord.ui.View:
+    """The same buttons, showing everyone what was chosen and taking no second answer."""
+    view = discord.ui.View.from_message(question, timeout=None)
+    for button in view.children:
+        if isinstance(button, discord.ui.Button):
+            button.disabled = True
+            if button.custom_id == pressed:
+                button.style = discord.ButtonStyle.success
+    view.stop()
+    return view
+
+
 def _view(labels: dict[str, str], style: discord.ButtonStyle) -> discord.ui.View:
     view = discord.ui.View(timeout=None)
     for custom_id, label in labels.items():

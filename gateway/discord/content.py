@@ -1,24 +1,13 @@
-"""What a Discord message holds besides its own words: its sender, its files, and other messages."""
+"""What a Discord message holds besides its own words: its files, and other messages."""
 
 from collections.abc import Iterator
 from typing import Literal
 
 import discord
 
-from schemas.mandate import Actor
 from schemas.trigger import Attachment, Quote
 
 UNKNOWN_AUTHOR = "someone"  # Discord does not say who wrote a forwarded message
-
-
-def actor_of(user: discord.User | discord.Member, *, webhook: bool = False) -> Actor:
-    roles = user.roles if isinstance(user, discord.Member) else ()
-    return Actor(
-        id=str(user.id),
-        name=user.display_name,
-        kind="bot" if user.bot or webhook else "person",
-        roles=tuple(f"role:{role.id}" for role in roles),
-    )
 
 
 def attachments_of(message: discord.Message) -> tuple[Attachment, ...]:

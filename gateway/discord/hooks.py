@@ -30,7 +30,7 @@ class DiscordHooks(Hooks):
         # The thread on the request's message belongs to the Ticket that it started, not to a child.
         message = None if subagent.parent_ticket_id else at.message
         try:
-            return SpawningResult(place=await self._threads.create(subagent, at, terms, message))
+            return SpawningResult(place=await self._threads.create(subagent, at, message))
         except ChannelRefused as refusal:
             return SpawningResult(status="error", error=str(refusal))
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -9,22 +10,23 @@ import aiohttp
 import discord
 
 from gateway.connector import Account
-from gateway.discord.components import ChoiceButton, StopButton, parse_button
-from gateway.discord.content import actor_of
+from gateway.discord.components import ChoiceButton, StopButton, answered_view, parse_button
 from gateway.discord.lane import Engaged, Event
 from gateway.discord.location import Location
-from gateway.discord.response import Response
+from gateway.discord.response import Notice, Response
+from gateway.discord.senders import Senders
 from gateway.discord.slash import command_of, read_call
 from schemas.base import headline, utcnow
 from schemas.ids import ThreadKey, scoped
 from schemas.ports import Inbox, InboxUnavailable
 from schemas.settings.discord import DiscordSettings
+from schemas.ticket import DEAD_PHASES
 from schemas.trigger import Command, Trigger
 from store import ledger, tickets
 from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
 from workflows.rules.commands import URGENT
-from workflows.rules.gate import is_listed
+from workflows.rules.gate import is_listed, standing_of
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +37,17 @@ UNREACHABLE = (discord.HTTPException, aiohttp.ClientError, OSError)
 
 
 class Interactions:
-    def __init__(self, account: Account[DiscordSettings], inbox: Inbox, put: Callable[[Event], None]) -> None:
+    def __init__(
+        self,
+        account: Account[DiscordSettings],
+        client: discord.Client,
+        inbox: Inbox,
+        put: Callable[[Event], None],
+    ) -> None:
         self._account = account
         self._inbox = inbox
         self._put = put
+        self._senders = Senders(account, client)
         self._policy = CurrentPolicy(account.deployment.settings.current_policy)
 
     async def handle(self, interaction: discord.Interaction) -> None:
@@ -55,9 +64,11 @@ class Interactions:
             log.warning("%s could not answer %s: %s", at.source, interaction.id, type(error).__name__)
 
     async def _carry_out(self, interaction: discord.Interaction, at: Location) -> None:
-        response = Response(interaction, self._account)
+        data: Any = interaction.data
+        response, pressed = Response(interaction, self._account), data.get("custom_id", "")
+        question = interaction.message if isinstance(parse_button(pressed), ChoiceButton) else None
         try:
-            await interaction.response.defer(ephemeral=True, thinking=True)
+            await response.acknowledge(thinking=question is None)
         except UNREACHABLE:
             # The sender is told that it failed, and will try again. A stop must not wait for that.
             trigger = await self._translate(interaction, at)
@@ -66,14 +77,28 @@ class Interactions:
             raise
         try:
             trigger = await self._translate(interaction, at)
-        except StoreUnavailable:
+            refusal = await self._refusal(trigger) if trigger and question else None
+        except (*UNREACHABLE, StoreUnavailable):
             return await response.say("unavailable")
-        if trigger is None:
-            return await response.say("unknown")
+        if trigger is None or refusal:
+            return await response.say(refusal or "unknown")
         held_until = utcnow() + HOLD
         if not await self._submit(trigger.model_copy(update={"held_until": held_until}), at):
             return await response.say("unavailable")
+        if question:
+            with suppress(*UNREACHABLE):  # the answer is on its way all the same
+                await interaction.edit_original_response(view=answered_view(question, pressed))
         return await response.collect(trigger.id, held_until)
+
+    async def _refusal(self, choice: Trigger) -> Notice | None:
+        """A guest's words reach an agent as context, but a choice settles its question for everyone."""
+        store = self._account.store
+        ticket = await store.read(tickets.get, choice.replies_to_ticket or "")
+        if ticket is None or ticket.phase in DEAD_PHASES:
+            return "unknown"  # or the bare choice would be taken for a new request
+        standing = standing_of(choice, await store.read(self._policy.read))
+        listed = standing.listed and ticket.agent.id in standing.agents
+        return None if listed or choice.sender == ticket.mandate.sender_key else "not_yours"
 
     async def _submit(self, trigger: Trigger, at: Location) -> bool:
         try:
@@ -94,18 +119,18 @@ class Interactions:
                 command, text = command_of(data)
             except ValueError:
                 return None
-            return _trigger(interaction, at, home, via="slash command", command=command, text=text)
+            return await self._trigger(interaction, at, home, via="slash command", command=command, text=text)
         match parse_button(data.get("custom_id", "")):
             case StopButton(ticket_id):
                 command = Command(name="stop", target=ticket_id)
-                return _trigger(
+                return await self._trigger(
                     interaction, at, home, via="button", command=command, text=f"/stop {ticket_id}"
                 )
             case ChoiceButton() as button if interaction.message:
                 if found := await self._choice(button, interaction.message):
                     thread, text = found
                     home = home if at.is_thread else thread
-                    return _trigger(
+                    return await self._trigger(
                         interaction, at, home, via="button", text=text, replies_to_ticket=button.ticket_id
                     )
         return None
@@ -130,7 +155,7 @@ class Interactions:
         own = policy.sources.get(at.source)
         offers: dict[str, str] = {}
         # Labels say what people have asked for, which is not for everyone who can type a slash.
-        if own and is_listed(actor_of(interaction.user), own.allow_from):
+        if own and is_listed(await self._senders.actor(interaction.user, at.guild_id), own.allow_from):
             if focused["name"] == "agent":
                 offers = {agent.id: agent.id for agent in policy.agents}
             else:
@@ -144,16 +169,17 @@ class Interactions:
         ]
         await interaction.response.autocomplete(choices[:MAX_SUGGESTIONS])
 
-
-def _trigger(interaction: discord.Interaction, at: Location, home: ThreadKey, **fields: Any) -> Trigger:
-    return Trigger(
-        id=scoped(at.source, interaction.id),
-        threads=at.threads(home),
-        places=at.places,
-        actor=actor_of(interaction.user),
-        at=interaction.created_at,
-        reply_to=at.address(home),
-        addressed=True,
-        direct=at.kind == "dm",
-        **fields,
-    )
+    async def _trigger(
+        self, interaction: discord.Interaction, at: Location, home: ThreadKey, **fields: Any
+    ) -> Trigger:
+        return Trigger(
+            id=scoped(at.source, interaction.id),
+            threads=at.threads(home),
+            places=at.places,
+            actor=await self._senders.actor(interaction.user, at.guild_id),
+            at=interaction.created_at,
+            reply_to=at.address(home),
+            addressed=True,
+            direct=at.kind == "dm",
+            **fields,
+        )

@@ -11,17 +11,17 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 import aiohttp
 import discord
 
 from gateway.connector import Account
+from gateway.discord.backlog import in_order
 from gateway.discord.catch_up import fate_of, messages_after, unread_places
 from gateway.discord.cursors import Cursors
 from gateway.discord.location import Location
-from gateway.discord.translate import CATCH_UP, LIVE, Members, Translator
+from gateway.discord.translate import CATCH_UP, LIVE, Translator
 from schemas.ports import Inbox, InboxUnavailable
 from schemas.settings.discord import DiscordSettings
 from schemas.signals import Unbind
@@ -154,7 +154,6 @@ class Lane:
 
     async def _catch_up(self) -> bool:
         """False if it stopped at the limit."""
-        members: Members = {}
         for at, place in await self._unread():
             async for message in messages_after(at, place, self._position(at)):
                 if len(self._triggers) >= MAX_UNSENT_TRIGGERS:
@@ -162,9 +161,9 @@ class Lane:
                 # Discord can show a message in history before the connection's turn comes.
                 live = next((e for e in self._queue if e == Posted(at, message)), None)
                 if isinstance(live, Posted):
-                    await self._take_message(at, live.message, LIVE, members)
+                    await self._take_message(at, live.message, LIVE)
                 else:
-                    await self._take_message(at, message, CATCH_UP, members)
+                    await self._take_message(at, message, CATCH_UP)
                 self._history_ends[at] = message.id
         return True
 
@@ -190,7 +189,7 @@ class Lane:
         translator = self._shared.translator
         match event:
             case Posted(at, message) if message.id > self._history_ends.get(at, 0):
-                await self._take_message(at, message, LIVE, {})
+                await self._take_message(at, message, LIVE)
             case Edited(at, message):
                 self._add(at, await translator.edit(at, message))
             case Deleted(at, message_id):
@@ -200,9 +199,9 @@ class Lane:
             case Closed(at, cause):
                 await self._take_closing(at, cause or await fate_of(self._shared.client, at.id))
 
-    async def _take_message(self, at: Location, message: discord.Message, via: str, members: Members) -> None:
+    async def _take_message(self, at: Location, message: discord.Message, via: str) -> None:
         heard = at in self._heard
-        self._add(at, await self._shared.translator.message(at, message, via, heard=heard, members=members))
+        self._add(at, await self._shared.translator.message(at, message, via, heard=heard))
         self._read[at] = max(message.id, self._read.get(at, 0))
 
     def _add(self, at: Location, trigger: Trigger | None) -> None:
@@ -224,7 +223,7 @@ class Lane:
     async def _submit(self) -> None:
         inbox, cursors = self._shared.inbox, self._shared.cursors
         if self._triggers:
-            await inbox.submit(sorted(self._triggers, key=_in_time_order))
+            await inbox.submit(in_order(self._triggers))
             self._triggers = []
         for at in self._heard:
             cursors.advance(at, self._position(at))
@@ -239,7 +238,3 @@ class Lane:
         self._read = {at: last for at, last in self._read.items() if last > cursors.of(at)}
         if not self._queue:
             self._history_ends = {at: end for at, end in self._history_ends.items() if at in self._read}
-
-
-def _in_time_order(trigger: Trigger) -> tuple[datetime, int]:
-    return trigger.at, int(trigger.message_id or 0)

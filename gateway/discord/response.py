@@ -1,4 +1,4 @@
-"""Fills in the private message with which an interaction was acknowledged."""
+"""Acknowledges an interaction, and shows its response to its sender alone."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -7,15 +7,16 @@ import discord
 
 from gateway.connector import Account
 from gateway.replies import wait_for_replies
-from schemas.base import clip, utcnow
+from schemas.base import utcnow
 from schemas.settings.discord import DiscordSettings
 from schemas.write import Reply
 from store.db import StoreUnavailable
+from workflows.rules.splitting import split
 
 MAX_MESSAGE_CHARS = 2_000
 GRACE = timedelta(seconds=2)  # for a response that was held at the last instant, or by another clock
 
-Notice = Literal["unavailable", "queued", "received", "unknown"]
+Notice = Literal["unavailable", "queued", "received", "unknown", "not_yours"]
 
 # Only about whether a Trigger got through. What became of it is the core's to say.
 _NOTICES: dict[Notice, dict[str, str]] = {
@@ -28,6 +29,10 @@ _NOTICES: dict[Notice, dict[str, str]] = {
         "zh": "已排队。目前还没有 worker 响应。有结果后会发在这里。",
     },
     "received": {"en": "Received.", "zh": "已收到。"},
+    "not_yours": {
+        "en": "Only the person who asked for this work, or someone in allowFrom, can answer with a button.",
+        "zh": "只有发起人或 allowFrom 中的成员可以用按钮回答。",
+    },
     "unknown": {
         "en": "That command or button is no longer in use. Write a message instead.",
         "zh": "这个命令或按钮已不再使用。请直接发消息。",
@@ -39,7 +44,11 @@ class Response:
     def __init__(self, interaction: discord.Interaction, account: Account[DiscordSettings]) -> None:
         self._interaction = interaction
         self._account = account
-        self._shown = ""
+        self._shown: list[tuple[discord.InteractionMessage | discord.WebhookMessage, str]] = []
+
+    async def acknowledge(self, *, thinking: bool) -> None:
+        """Without `thinking` nothing shows yet, and the pressed button's own message can be edited."""
+        await self._interaction.response.defer(ephemeral=True, thinking=thinking)
 
     async def say(self, notice: Notice) -> None:
         await self._show(_NOTICES[notice][self._account.settings.language])
@@ -61,6 +70,14 @@ class Response:
             await self.say("queued")
 
     async def _show(self, text: str) -> None:
-        if text != self._shown:
-            await self._interaction.edit_original_response(content=clip(text, MAX_MESSAGE_CHARS))
-            self._shown = text
+        interaction = self._interaction
+        thinking = interaction.response.type is discord.InteractionResponseType.deferred_channel_message
+        for index, part in enumerate(split(text, MAX_MESSAGE_CHARS)):
+            if index < len(self._shown):
+                message, before = self._shown[index]
+                if part != before:
+                    self._shown[index] = await message.edit(content=part), part
+            elif index == 0 and thinking:
+                self._shown.append((await interaction.edit_original_response(content=part), part))
+            else:
+                self._shown.append((await interaction.followup.send(part, ephemeral=True, wait=True), part))

@@ -78,7 +78,7 @@ class _Connection(discord.Client):
         self._account = account
         self._cursors = cursors
         self._reader = Reader(account, self, inbox, health, cursors, self._spawn)
-        self._interactions = Interactions(account, inbox, self._reader.put)
+        self._interactions = Interactions(account, self, inbox, self._reader.put)
         self._in_order = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()

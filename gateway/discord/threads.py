@@ -1,16 +1,16 @@
 """Makes a Discord thread ready to be bound. Doing it again, after any failure, gives the same thread."""
 
 import logging
-from typing import Literal
+from typing import Final
 
 import discord
 
-from gateway.discord import errors
+from gateway.discord import errors, markup
 from gateway.discord.rest import Rest
 from gateway.discord.webhooks import Webhooks
 from schemas.address import Address
 from schemas.base import headline
-from schemas.binding import BindingPlace, BindingTerms
+from schemas.binding import BindingPlace
 from schemas.hooks import Subagent
 from schemas.ids import scoped
 from schemas.ports import ChannelRefused
@@ -18,15 +18,9 @@ from schemas.ports import ChannelRefused
 log = logging.getLogger(__name__)
 
 MAX_LABEL_CHARS = 80  # of a name's 100; the rest is for the Ticket's id
-ArchiveMinutes = Literal[1440, 4320, 10080]
+# Discord's longest idle time, whatever the TTL is now: `/session ttl` may lengthen it.
+ARCHIVE_MINUTES: Final = 10080
 Parent = discord.TextChannel | discord.ForumChannel
-
-
-def archive_minutes(terms: BindingTerms) -> ArchiveMinutes:
-    """The shortest of Discord's idle times that does not cut the binding short, or else its longest."""
-    if 0 < terms.ttl_hours <= 24:
-        return 1440
-    return 4320 if 0 < terms.ttl_hours <= 72 else 10080
 
 
 class DiscordThreads:
@@ -34,14 +28,12 @@ class DiscordThreads:
         self._rest = rest
         self._webhooks = webhooks
 
-    async def adopt(self, at: Address, terms: BindingTerms) -> BindingPlace:
+    async def adopt(self, at: Address) -> BindingPlace:
         """The Discord thread that `at` is in."""
         async with self._rest.calling(at.channel, "View Channel") as client:
-            return await self._place(client, at, await _existing(client, int(at.channel), terms))
+            return await self._place(client, at, await _existing(client, int(at.channel)))
 
-    async def create(
-        self, subagent: Subagent, at: Address, terms: BindingTerms, message: str | None
-    ) -> BindingPlace:
+    async def create(self, subagent: Subagent, at: Address, message: str | None) -> BindingPlace:
         """A Discord thread in the channel of `at`: the one on `message`, if there is one to hang it from."""
         if at.extra.get("place") == "dm":
             raise ChannelRefused("A direct message cannot have threads; ask in a server's channel instead.")
@@ -62,8 +54,8 @@ class DiscordThreads:
         async with self._rest.calling(str(parent.id), needs) as client:
             made = None
             if message and isinstance(parent, discord.TextChannel):
-                made = await _on_message(client, parent, int(message), subagent, terms)
-            return await self._place(client, at, made or await _standalone(client, parent, subagent, terms))
+                made = await _on_message(client, parent, int(message), subagent)
+            return await self._place(client, at, made or await _standalone(client, parent, subagent))
 
     async def _place(
         self, client: discord.Client, at: Address, discord_thread: discord.Thread
@@ -81,59 +73,56 @@ class DiscordThreads:
 
 
 def _title(subagent: Subagent) -> str:
-    return headline(subagent.label, MAX_LABEL_CHARS) or subagent.agent_id
+    return headline(markup.as_name(subagent.label), MAX_LABEL_CHARS) or subagent.agent_id
 
 
-async def _existing(client: discord.Client, thread_id: int, terms: BindingTerms) -> discord.Thread:
+async def _existing(client: discord.Client, thread_id: int) -> discord.Thread:
     found = await client.fetch_channel(thread_id)
     assert isinstance(found, discord.Thread)
-    if found.auto_archive_duration < archive_minutes(terms):
+    if found.auto_archive_duration < ARCHIVE_MINUTES:
         try:
-            await found.edit(archived=False, auto_archive_duration=archive_minutes(terms))
+            await found.edit(archived=False, auto_archive_duration=ARCHIVE_MINUTES)
         except discord.Forbidden:
             log.warning("Discord may archive the thread %s early; give the bot Manage Threads.", thread_id)
     return found
 
 
 async def _on_message(
-    client: discord.Client,
-    parent: discord.TextChannel,
-    message_id: int,
-    subagent: Subagent,
-    terms: BindingTerms,
+    client: discord.Client, parent: discord.TextChannel, message_id: int, subagent: Subagent
 ) -> discord.Thread | None:
     """None if the message is gone."""
     try:
         return await parent.create_thread(
             name=_title(subagent),
             message=discord.Object(message_id),
-            auto_archive_duration=archive_minutes(terms),
+            auto_archive_duration=ARCHIVE_MINUTES,
         )
     except discord.HTTPException as error:
         if error.code == errors.THREAD_EXISTS:  # it has the message's id
-            return await _existing(client, message_id, terms)
+            return await _existing(client, message_id)
         if error.code == errors.UNKNOWN_MESSAGE:
             return None
         raise
 
 
-async def _standalone(
-    client: discord.Client, parent: Parent, subagent: Subagent, terms: BindingTerms
-) -> discord.Thread:
+async def _standalone(client: discord.Client, parent: Parent, subagent: Subagent) -> discord.Thread:
     # This route has no idempotency key, so the name carries the Ticket's id for a later attempt to find.
     mark = f" · {subagent.ticket_id}"
     for active in await parent.guild.active_threads():
         ours = client.user is not None and active.owner_id == client.user.id
         if ours and active.parent_id == parent.id and active.name.endswith(mark):
             return active
-    name, minutes = _title(subagent) + mark, archive_minutes(terms)
+    name = _title(subagent) + mark
     if isinstance(parent, discord.TextChannel):
         public = discord.ChannelType.public_thread
-        return await parent.create_thread(name=name, type=public, auto_archive_duration=minutes)
+        return await parent.create_thread(name=name, type=public, auto_archive_duration=ARCHIVE_MINUTES)
     tags = (
         sorted(parent.available_tags, key=lambda tag: tag.moderated)[:1] if parent.flags.require_tag else []
     )
     post = await parent.create_thread(
-        name=name, content=_title(subagent), applied_tags=tags, auto_archive_duration=minutes
+        name=name,
+        content=markup.literal(_title(subagent)),
+        applied_tags=tags,
+        auto_archive_duration=ARCHIVE_MINUTES,
     )
     return post.thread

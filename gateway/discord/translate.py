@@ -5,13 +5,13 @@ from contextlib import suppress
 import discord
 
 from gateway.connector import Account
-from gateway.discord.content import actor_of, attachments_of, enclosures, quote
+from gateway.discord.content import attachments_of, enclosures, quote
 from gateway.discord.location import Location
 from gateway.discord.mentions import read_mentions
 from gateway.discord.scope import Scope
+from gateway.discord.senders import Senders
 from schemas.base import utcnow
 from schemas.ids import ThreadKey, scoped
-from schemas.mandate import Actor
 from schemas.settings.discord import DiscordSettings
 from schemas.trigger import Quote, Trigger
 from store import ledger
@@ -20,8 +20,6 @@ from workflows.rules.commands import is_typed_command, with_command
 LIVE = "live event"
 CATCH_UP = "catch-up"
 SPOKEN_TYPES = (discord.MessageType.default, discord.MessageType.reply)
-
-Members = dict[int, discord.User | discord.Member]
 
 
 class Translator:
@@ -32,19 +30,20 @@ class Translator:
         self._store = account.store
         self._client = client
         self._scope = scope
+        self._senders = Senders(account, client)
 
     async def message(
-        self, at: Location, message: discord.Message, via: str, *, heard: bool, members: Members
+        self, at: Location, message: discord.Message, via: str, *, heard: bool
     ) -> Trigger | None:
-        """`heard`: the place has just had a Trigger. `members` saves look-ups within one backlog."""
+        """`heard`: the place has just had a Trigger."""
         if self._scope.recent(message.id):
             return None
-        trigger = await self._read(at, message, via, heard and at.is_thread, members)
+        trigger = await self._read(at, message, via, heard and at.is_thread)
         return trigger and self._remember(message.id, trigger)
 
     async def edit(self, at: Location, message: discord.Message) -> Trigger | None:
         # Discord also sends an update for a pin or a link's preview, and those set no time of edit.
-        if message.edited_at is None or (edited := await self._read(at, message, LIVE, False, {})) is None:
+        if message.edited_at is None or (edited := await self._read(at, message, LIVE, False)) is None:
             return None
         before = await self._scope.trigger_of(message.id)
         if before is None and not edited.addressed:
@@ -83,9 +82,7 @@ class Translator:
         self._scope.remember(message_id, trigger)
         return trigger
 
-    async def _read(
-        self, at: Location, message: discord.Message, via: str, heard: bool, members: Members
-    ) -> Trigger | None:
+    async def _read(self, at: Location, message: discord.Message, via: str, heard: bool) -> Trigger | None:
         if message.type not in SPOKEN_TYPES or self._scope.is_own(message):
             return None
         mentions = read_mentions(message.content, self._agent_ids(message.guild))
@@ -107,7 +104,7 @@ class Translator:
             id=scoped(self._source, message.id),
             threads=at.threads(home),
             places=at.places,
-            actor=await _sender(message, members),
+            actor=await self._senders.actor(message.author, at.guild_id, webhook=bool(message.webhook_id)),
             text=mentions.text,
             at=message.created_at,
             via=via,
@@ -161,16 +158,3 @@ def _replied_to(message: discord.Message) -> tuple[int | None, discord.Message |
         return None, None
     resolved = message.reference.resolved
     return message.reference.message_id, resolved if isinstance(resolved, discord.Message) else None
-
-
-async def _sender(message: discord.Message, members: Members) -> Actor:
-    author = message.author
-    # History comes without roles, and an allow-list may name one.
-    if message.guild and not message.webhook_id and not isinstance(author, discord.Member):
-        if author.id not in members:
-            try:
-                members[author.id] = await message.guild.fetch_member(author.id)
-            except discord.NotFound:  # they have left the server
-                members[author.id] = author
-        author = members[author.id]
-    return actor_of(author, webhook=message.webhook_id is not None)

@@ -111,7 +111,8 @@ async def test_the_commands(discord, deploy, give):
 
     await command(discord.general, "agents", ticket.id)
     await command(thread, "session ttl", "1h30m", duration="90m")
-    await command(thread, "unfocus", ticket.id)
+    await command(thread, "unfocus", "bound" if give is by_slash else "stopped listening")
+    await discord.wait_for_post(thread, f"/focus {ticket.id}")
     await eventually(lambda: not bindings(s))
 
     other = discord.start_thread(discord.alice, discord.general)

@@ -25,14 +25,13 @@ def asked(discord):
     return discord.mention(discord.alice, discord.general, "fix the login")
 
 
-@pytest.mark.parametrize(("hours", "minutes"), [(2, 1440), (25, 4320), (999, 10080), (0, 10080)])
-async def test_a_request_gets_a_named_thread_that_outlasts_its_binding(discord, asked, hours, minutes):
-    place = (await spawn(discord, asked, "if_possible", ON.model_copy(update={"ttl_hours": hours}))).place
+async def test_a_request_gets_a_named_thread_that_outlasts_its_binding(discord, asked):
+    place = (await spawn(discord, asked, "if_possible", ON.model_copy(update={"ttl_hours": 2}))).place
     [thread] = discord.threads()
     assert (thread.id, thread.name, thread.auto_archive_minutes) == (
         asked.id,
         "Fix the login @everyone",
-        minutes,
+        10080,
     )
     assert place.address == discord.address(thread, persona=True)
     assert (place.channel_id, place.thread_id) == (discord.general.id, thread.id)
@@ -114,7 +113,7 @@ async def test_focus_takes_this_thread_or_makes_one(discord):
         return await channel.prepare_binding(subagent(at), at, terms)
 
     theirs = discord.start_thread(discord.alice, discord.general)
-    for denied, minutes in ((["manage_threads"], 1440), ([], 4320)):
+    for denied, minutes in ((["manage_threads"], 1440), ([], 10080)):
         discord.deny(discord.general, *denied)
         place = await focus(discord.post(discord.alice, theirs, "/focus 1"))
         assert (place.address, theirs.auto_archive_minutes) == (

@@ -3,11 +3,10 @@
 from datetime import timedelta
 
 from gateway.discord import interactions, response, slash
-from gateway.discord.components import choices_view, stop_view
 from schemas.trigger import Command
 from schemas.write import Write
 from store import ledger
-from tests.discord.source.listening import TICKET, answer, key
+from tests.discord.source.listening import key
 
 
 def respond(listener, trigger, text):
@@ -46,8 +45,10 @@ async def test_a_command_is_submitted_and_its_response_shown_privately(discord, 
     respond(listener, trigger, "@everyone two hours")
     await discord.until(lambda: asked.answers == ["@everyone two hours"])
     assert asked.original.ephemeral and not asked.original.pings
-    respond(listener, trigger, "x" * 3000)
-    await discord.until(lambda: len(asked.answers[0]) == 2000)
+    lines = [f"line {number}" for number in range(500)]
+    respond(listener, trigger, "\n".join(lines))
+    await discord.until(lambda: "\n".join(asked.answers).splitlines()[1:] == lines)
+    assert len(asked.followups) == 2 and all(message.ephemeral for message in asked.followups)
     await listener.trigger(discord.post(alice, thread, "the thread is heard from now on"))
 
     asked = await discord.slash(alice, general, "spawn", task="/stop the  bleeding", thread=True, mode="run")
@@ -79,20 +80,3 @@ async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(d
     await discord.until(lambda: fault.hits)
     stop = await listener.trigger(await discord.slash(discord.alice, discord.general, "stop"))
     assert listener.triggers == [stop] and stop.held_until is None
-
-
-async def test_buttons_from_before_the_start_work(discord, listener):
-    alice, general = discord.alice, discord.general
-    choices = ("no", "yes, and " + "then some " * 20)
-    home = "discord:default:1"
-    question = answer(
-        listener, general, home, choices=choices, components=choices_view(TICKET, choices).to_components()
-    )
-    status = answer(listener, general, home, components=stop_view(TICKET).to_components())
-    await listener.start()
-
-    choice = await listener.trigger(await discord.press(alice, question, list(question.buttons)[1]))
-    assert (choice.text, choice.home, choice.replies_to_ticket) == (choices[1], home, TICKET)
-    assert choice.addressed and choice.held_until and choice.command is None
-    stop = await listener.trigger(await discord.press(alice, status, "Stop"))
-    assert stop.command == Command(name="stop", target=TICKET)

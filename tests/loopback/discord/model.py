@@ -166,6 +166,9 @@ class Message:
         """Each button's custom id, by its label."""
         return {item["label"]: item["custom_id"] for row in self.components for item in row["components"]}
 
+    def button(self, label):
+        return next(item for row in self.components for item in row["components"] if item["label"] == label)
+
     @property
     def ephemeral(self):
         return bool(self.flags & EPHEMERAL)

@@ -124,6 +124,7 @@ class People(World):
         bot = next(
             it for it in self.bots if it is message.author or it.application_id == message.application_id
         )
+        assert not message.button(label).get("disabled"), "the app does not let anyone press this"
         data = {"custom_id": message.buttons[label], "component_type": 2}
         return await self._interact(COMPONENT, bot, user, message.channel, data, message)
 

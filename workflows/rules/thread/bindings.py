@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from schemas.binding import Binding, UnbindCause
-from schemas.phrase import say
+from schemas.phrase import Phrase, say
 from schemas.signals import Bind, BindingNews, Unbind, Unsubscribed
 from schemas.thread import Admitted
 from schemas.ticket import TicketCard
@@ -70,10 +70,11 @@ def unbind(t: ThreadCore, cause: UnbindCause) -> None:
     elif effect == "addressed_only" and (subscription := t.subscription(binding.ticket_id)):
         subscription.addressed_only_after = t.now
     if farewell:
-        phrase = say(f"farewell_{cause}", agent=binding.label, ticket=binding.ticket_id)
-        t.write(
-            Write(id=write_id(binding.id, "farewell"), kind="notice", address=binding.address, phrase=phrase)
-        )
+        say_farewell(t, binding, say(f"farewell_{cause}", agent=binding.label, ticket=binding.ticket_id))
+
+
+def say_farewell(t: ThreadCore, binding: Binding, phrase: Phrase) -> None:
+    t.write(Write(id=write_id(binding.id, "farewell"), kind="notice", address=binding.address, phrase=phrase))
 
 
 def remove_all_subscriptions(t: ThreadCore) -> None:

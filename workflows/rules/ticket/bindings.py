@@ -151,7 +151,7 @@ def _confirmed(t: TicketCore, news: BindingNews, order: Order | None) -> None:
     )
     # A command typed in the thread itself is answered by the intro, unless there is more to say.
     if lines or order.trigger.held_until or order.trigger.reply_to.lane != binding.address.lane:
-        t.write(t.response(order.trigger, say("focused", **who), "ok", lines))
+        t.write(t.response(order.trigger, say("focused", thread=binding.thread, **who), "ok", lines))
 
 
 def _in_thread(t: TicketCore, binding: Binding, name: str, phrase: Phrase) -> Write:
