@@ -1,7 +1,10 @@
 """A seeded search over the rules: any order of jobs, duplicates, crashes, Policy changes, stops and revivals."""
 
+import os
+import random
 from collections import Counter
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -19,7 +22,7 @@ from workflows.rules.gate import RANK, standing_of
 RULES = {"policy": {"acceptMode": "auto", "rules": [{"id": "red", "when": "CI fails", "scope": "Fix it"}]}}
 OPEN = {"allowBots": ["bot"], "admission": {"unlistedUnaddressed": "inferred"}}
 POLICIES = [
-    {"channels": {"discord": {"allowFrom": ["ann", "bob"]}}},
+    *[{"channels": {"discord": {"allowFrom": ["ann", "bob"], "guests": "wake"}}}] * 3,
     {"channels": {"discord": {"allowFrom": ["bob"]}}},
     {"channels": {"discord": {"guests": "quiet"}}},
     {"policy": {"acceptMode": "observe"}},
@@ -27,13 +30,13 @@ POLICIES = [
 ]
 COMMANDS = [
     "/stop",
-    "/stop 1",
+    "/stop N",
     "stop",
     "/retry",
-    "/focus 1",
+    "/focus N",
     "/focus 2",
     "/unfocus",
-    "/attach 1",
+    "/attach N",
     "/unsubscribe",
 ]
 COMMANDS += [
@@ -44,90 +47,110 @@ COMMANDS += [
     "/handoff shell",
 ]
 
-threads = st.sampled_from(["t", "t", "u"])
-senders = st.sampled_from(["ann", "ann", "bob", "guest", "bot", "ci"])
-choices = st.integers(0, 20)
-# How many jobs get done after a step: none piles up races, and all lets the story move on.
-paces = st.sampled_from([0, 1, 3, 8, 200, 200])
+THREADS = ["t", "t", "u"]
+EITHER = [False, True]
+INDEXES = list(range(12))
+# How many jobs get done after a step: none piles up races, and many let the story move on.
+PACES = [0, 0, 1, 2, 3, 8, 200, 200]
+STEPS = []
+WALKS = int(os.environ.get("THREADWORK_TEST_WALKS", "18"))
+
+
+def step(weight=1, when=lambda self: True, **options):
+    """A rule for Hypothesis, which shrinks a failure, and for the long walks, which reach further."""
+
+    def register(method):
+        STEPS.extend([(method, when, options)] * weight)
+        strategies = {name: st.sampled_from(values) for name, values in options.items()}
+        return precondition(when)(rule(**strategies)(method))
+
+    return register
 
 
 class Deployment(RuleBasedStateMachine):
-    @initialize(model=st.booleans(), bound=st.booleans(), order=st.randoms(use_true_random=True))
-    def begin(self, model, bound, order):
+    @initialize(model=st.booleans(), bound=st.booleans(), seed=st.integers(0, 1_000))
+    def begin(self, model, bound, seed):
         self.world = World(RULES | {"channels": {"discord": OPEN}}, model=model)
         self.world.configure(BINDING if bound else {})
-        self.order = order
+        self.order = random.Random(seed)
         self.sent = []
         self.policies = {self.world.policy.version: self.world.policy}
         self.at_stop = {}
 
     def advance(self, pace):
         for _ in range(pace):
-            if jobs := self.world.doable():
-                self.world.do(self.order.choice(jobs))
-                self.a_stopped_ticket_gets_and_says_nothing()
+            if not (jobs := self.world.doable()):
+                return
+            self.world.do(self.order.choice(jobs))
+            self.a_stopped_ticket_gets_and_says_nothing()
 
     def send(self, trigger, pace):
         self.sent.append(trigger)
         self.world.submit(trigger)
         self.advance(pace)
 
-    def pick(self, kind, index):
-        jobs = [job for job in self.world.jobs() if isinstance(job[2], kind)]
+    def pick(self, index):
+        jobs = [job for job in self.world.jobs() if isinstance(job[2], calls.RunAssignment)]
         return jobs[index % len(jobs)]
 
-    def has(self, kind):
-        return any(isinstance(job[2], kind) for job in self.world.jobs())
+    def an_agent_works(self):
+        return self.world.running()
 
-    @rule(by=senders, thread=threads, addressed=st.booleans(), both=st.booleans(), pace=paces)
+    @step(
+        3, by=["ann", "bob", "guest", "bot", "ci"], thread=THREADS, addressed=EITHER, both=EITHER, pace=PACES
+    )
     def message(self, by, thread, addressed, both, pace):
         also = ["u" if thread == "t" else "t"] if both else []
         self.send(self.world.trigger("work", by, thread, addressed=addressed, also=also), pace)
 
-    @rule(thread=threads, pace=paces)
+    @step(4, thread=THREADS, pace=PACES)
     def request(self, thread, pace):
         self.send(self.world.trigger("work", "ann", thread), pace)
 
-    @rule(
-        text=st.sampled_from(COMMANDS),
-        by=st.sampled_from(["ann", "bob", "guest"]),
-        thread=threads,
-        pace=paces,
-    )
+    @step(4, text=COMMANDS, by=["ann", "ann", "bob", "guest"], thread=THREADS, pace=PACES)
     def command(self, text, by, thread, pace):
-        self.send(self.world.trigger(text, by, thread), pace)
+        latest = str(len(self.world.started))
+        self.send(self.world.trigger(text.replace("N", latest), by, thread), pace)
 
-    @precondition(lambda self: self.sent)
-    @rule(index=choices, how=st.sampled_from(["again", "again", "edit", "deletion"]), pace=paces)
+    @step(when=lambda self: self.sent, index=INDEXES, how=["again", "edit", "deletion"], pace=PACES)
     def repeat_or_change(self, index, how, pace):
-        trigger = self.sent[index % len(self.sent)]
+        trigger = self.sent[-1 - index % len(self.sent)]
         if how != "again" and trigger.by_person and not trigger.command:
             fields = {"kind": how, "refers_to": trigger.original_id, "threads": trigger.threads}
             trigger = self.world.trigger("changed", trigger.actor.id, **fields)
         self.send(trigger, pace)
 
-    @precondition(lambda self: self.has(calls.RunAssignment))
-    @rule(
-        index=choices,
-        kind=st.sampled_from(["ready", "ready", "waiting", "blocked", "failed", "dropped", None, "crash"]),
-        pace=paces,
+    @step(when=lambda self: self.sent, index=INDEXES)
+    def a_duplicate_changes_nothing(self, index):
+        world = self.world
+        world.settle()
+        before = (len(world.turns), len(world.writes), len(world.dispositions), len(world.decisions))
+        world.submit(self.sent[index % len(self.sent)])
+        world.settle()
+        assert (len(world.turns), len(world.writes), len(world.dispositions), len(world.decisions)) == before
+
+    @step(
+        7,
+        an_agent_works,
+        index=INDEXES,
+        kind=[*["ready"] * 5, "waiting", "blocked", "failed", "dropped", None, "crash"],
+        pace=PACES,
     )
     def turn_ends(self, index, kind, pace):
-        machine, lane, request = self.pick(calls.RunAssignment, index)
+        machine, lane, request = self.pick(index)
         if kind == "crash":
             self.world.complete(machine, lane, Failed(error="heartbeat"))
         else:
             self.world.finish(kind, "words", request.ticket_id, settle=False)
         self.advance(pace)
 
-    @precondition(lambda self: self.has(calls.RunAssignment))
-    @rule(index=choices, tool=st.sampled_from(["spawn", "hand_back", "follow"]), pace=paces)
+    @step(2, an_agent_works, index=INDEXES, tool=["spawn", "hand_back", "follow"], pace=PACES)
     def agent_calls_a_tool(self, index, tool, pace):
-        world, request = self.world, self.pick(calls.RunAssignment, index)[2]
+        world, request = self.world, self.pick(index)[2]
         if tool == "spawn":
             actor = Actor(id=request.ticket_id, name="agent", kind="agent")
             task = world.trigger(
-                "part", thread=f"spawn{len(world.triggers)}", actor=actor, command=Command(name="spawn")
+                "part", thread=f"spawn{world.now}", actor=actor, command=Command(name="spawn")
             )
             world.tool(signals.SpawnChild, request.ticket_id, trigger=task)
         elif tool == "hand_back":
@@ -136,13 +159,14 @@ class Deployment(RuleBasedStateMachine):
             world.tool(signals.Follow, request.ticket_id, thread=key("u"))
         self.advance(pace)
 
-    @precondition(lambda self: self.has(calls.Assess))
-    @rule(
-        decision=st.sampled_from(["accept", "accept", "stop", "ignore", None]),
-        rules=st.sampled_from([(), ("red",), ("invented",)]),
-        agent=st.sampled_from([None, "shell", "root"]),
-        index=choices,
-        pace=paces,
+    @step(
+        6,
+        lambda self: self.world.assessing(),
+        decision=["accept", "accept", "stop", "ignore", None],
+        rules=[(), ("red",), ("invented",)],
+        agent=[None, "shell", "root"],
+        index=INDEXES,
+        pace=PACES,
     )
     def model_answers(self, decision, rules, agent, index, pace):
         named = ["tinvented", *(ticket.id for ticket in self.world.started)]
@@ -150,22 +174,22 @@ class Deployment(RuleBasedStateMachine):
             "decision": decision,
             "matched_rules": rules,
             "agent": agent,
-            "ticket": named[index % len(named)],
+            "ticket": named[-index % len(named)],
         }
         self.world.assess(settle=False, **(said if decision else {"error": "timed out"}))
         self.advance(pace)
 
-    @rule(changes=st.sampled_from(POLICIES))
+    @step(changes=POLICIES)
     def policy_changes(self, changes):
         self.world.configure(changes)
         self.policies[self.world.policy.version] = self.world.policy
 
-    @rule(hours=st.sampled_from([2, 30, 200, 400]))
+    @step(hours=[2, 30, 200, 400])
     def time_passes(self, hours):
-        self.advance(200)
+        self.world.settle()
         self.world.wait(hours=hours)
 
-    @rule(pace=paces)
+    @step(pace=PACES)
     def workflows_continue_as_new(self, pace):
         for machine in self.world.machines():
             self.world.continue_as_new(machine)
@@ -246,29 +270,42 @@ class Deployment(RuleBasedStateMachine):
             )
 
     def each_ticket_hears_its_inputs_once_and_in_order(self):
-        """A turn is run again only after a cut-off, a hand-over or a retry, and then says so."""
+        """A turn is run again only after a cut-off, a hand-over or a retry, and then has a note that says so."""
         for ticket in self.world.started:
-            turns = [turn for turn in self.world.turns if turn.ticket_id == ticket.id]
-            if any(item.kind == "resume" for turn in turns for item in turn.inputs) or turns[-1:] != [
-                t for t in turns[-1:] if t.agent_id == ticket.agent.id
-            ]:
-                continue
-            heard = [item for turn in turns for item in turn.inputs if item.trigger]
-            assert len({item.id for item in heard}) == len(heard)
-            for thread in ("t", "u"):
-                here = [i.trigger for i in heard[1:] if i.by_person and i.trigger.threads == (key(thread),)]
-                times = [
-                    trigger.at
-                    for trigger in here
-                    if trigger.kind == "message" and trigger.id not in self.handed_back()
-                ]
-                assert times == sorted(times)
+            heard, last_at = {ticket.request.id}, {}
+            for turn in (turn for turn in self.world.turns if turn.ticket_id == ticket.id):
+                again = any(item.kind == "resume" for item in turn.inputs) or turn.agent_id != ticket.agent.id
+                for item in (item for item in turn.inputs if item.trigger and item.id != ticket.request.id):
+                    assert again or item.id not in heard
+                    trigger = item.trigger
+                    if (
+                        not again
+                        and item.by_person
+                        and trigger.kind == "message"
+                        and self.went_straight(trigger)
+                    ):
+                        assert last_at.get(trigger.threads, trigger.at) <= trigger.at
+                        last_at[trigger.threads] = trigger.at
+                    heard.add(item.id)
 
-    def handed_back(self):
-        return {
-            item.trigger_id for item in self.world.dispositions.values() if item.reason.key == "handed_back"
-        }
+    def went_straight(self, trigger):
+        """One that waited for a Decision may come after later ones."""
+        return trigger.id not in self.world.waited
 
 
 TestDeployment = Deployment.TestCase
-TestDeployment.settings = settings(max_examples=120, stateful_step_count=40)
+TestDeployment.settings = settings(max_examples=40, stateful_step_count=40)
+
+
+@pytest.mark.parametrize("seed", range(WALKS))
+def test_a_long_walk(seed):
+    dice, deployment = random.Random(seed), Deployment()
+    deployment.begin(model=seed % 3 == 0, bound=seed % 2 == 0, seed=seed)
+    for _ in range(250):
+        method, when, options = dice.choice(STEPS)
+        if when(deployment):
+            method(deployment, **{name: dice.choice(values) for name, values in options.items()})
+            deployment.one_eval_to_a_thread_and_one_assignment_to_a_ticket()
+    deployment.teardown()
+    deployment.a_trigger_makes_at_most_one_ticket()
+    deployment.no_work_without_a_mandate_and_none_stronger_than_the_gate()

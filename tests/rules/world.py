@@ -60,7 +60,7 @@ class World:
         self.claims, self.triggers = {}, {}
         self.dispositions, self.decisions = {}, {}
         self.started, self.turns, self.writes, self.hooks = [], [], [], []  # what has happened, in order
-        self.terminated = set()
+        self.terminated, self.waited = set(), set()
         self.spawning_error = None
         self.store_away = False
         self._ids = count(1)
@@ -209,6 +209,8 @@ class World:
         while due := [name for name, timer in machine.timers().items() if timer.at <= self.now]:
             machine.fire(due[0])
             machine.plan()
+        if isinstance(machine, ThreadMachine):
+            self.waited |= {item.trigger.id for item in machine.run.waiting}
         job = machine.outbox.head("assignment")
         if (
             job

@@ -72,7 +72,8 @@ def _known(t: ThreadCore, item: Admitted) -> list[TicketCard]:
 
 
 def _line(card: TicketCard, place: str) -> Phrase:
-    number = f"{card.number}." if card.number and card.place == place else "-"
+    # Not "3.", which Markdown takes for a list and numbers afresh.
+    number = f"[{card.number}]" if card.number and card.place == place else "-"
     thread = card.bound_thread if card.bound_thread and not is_dead(card) else None
     key = "agents_line_bound" if thread else "agents_line"
     return say(
@@ -274,7 +275,10 @@ def _unfocus(t: ThreadCore, item: Admitted, command: Command) -> None:
     if binding is None:
         raise Refused(say("not_bound"))
     bindings.unbind(t, "unfocus")
-    _respond(t, item, say("farewell_unfocus", agent=binding.label, ticket=binding.ticket_id))
+    farewell = say("farewell_unfocus", agent=binding.label, ticket=binding.ticket_id)
+    if item.trigger.held_until:  # only its sender sees the response, and the others need to know too
+        bindings.say_farewell(t, binding, farewell)
+    _respond(t, item, say("unfocus_done") if item.trigger.held_until else farewell)
 
 
 def _session_ttl(t: ThreadCore, item: Admitted, command: Command) -> None:

@@ -181,6 +181,11 @@ def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement
         return
     t.run.waiting.remove(basis)
     match judgement:
+        case Grant(agent) if agent not in t.terms.agents:  # the Policy is ahead of the worker's config
+            reason = say("agent_needs_restart", agent=agent)
+            t.decide(basis, "unavailable", reason)
+            if explicit:
+                shelve(t, [basis], reason, "failed")
         case Grant():
             if subscription := spawning.accept(t, basis, judgement):
                 for item in [item for item in t.run.waiting if not _stays(item, basis)]:

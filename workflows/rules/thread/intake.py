@@ -2,9 +2,9 @@
 
 from schemas.calls import Admissions, Admit, Arrival
 from schemas.decision import Disposition
-from schemas.ids import digest, ticket_id_in
+from schemas.ids import digest, ticket_id_for, ticket_id_in
 from schemas.phrase import say
-from schemas.signals import Withdraw
+from schemas.signals import HandBack, Withdraw
 from schemas.thread import Admitted
 from schemas.trigger import Trigger
 from workflows.rules import responses
@@ -45,6 +45,22 @@ def arrive(t: ThreadCore, trigger: Trigger, run_id: str) -> None:
         )
         if trigger.addressed:
             t.write(responses.notice(trigger, reason, "refused"))
+
+
+def hand_back(t: ThreadCore, signal: HandBack) -> None:
+    """Once, though several Tickets may have had the message."""
+    trigger, mark = signal.trigger, f"handed back {signal.trigger.original_id}"
+    if mark not in t.run.recent and not t.subscription(ticket_id_for(trigger.original_id)):
+        remember(t.run.recent, mark, MAX_RECENT)
+        t.enqueue(
+            Arrival(
+                seq=t.next_seq(),
+                trigger=trigger,
+                handed_back_by=signal.ticket_id,
+                acknowledged=True,
+                excused=True,
+            )
+        )
 
 
 def plan(t: ThreadCore) -> None:
@@ -123,6 +139,8 @@ def _route(t: ThreadCore, item: Admitted) -> None:
         _delete(t, item)
     elif trigger.original_id in t.run.withdrawn and not trigger.parent:
         t.filter(item, say("deleted"), "stopped")
+    elif trigger.skipped:
+        t.filter(item, trigger.skipped)
     elif trigger.command:
         commands.run(t, item, trigger.command)
     elif item.admission.over_limit:

@@ -59,7 +59,7 @@ def judge(basis: Admitted, assessment: Assessment, terms: Terms, tickets: Sequen
     # The scope is the rules' own: the model has read text from people who could not have asked for this.
     scope = "; ".join(rule.scope for rule in rules)
     reason = say("accepted_by_rule", rules=", ".join(matched), because=because)
-    return Grant(_agent(basis, rules[0].agent, terms), scope, reason, assessment.label, matched)
+    return Grant(_agent(basis, rules[0].agent), scope, reason, assessment.label, matched)
 
 
 def _explicit(
@@ -86,7 +86,7 @@ def _explicit(
     matched = tuple(rule.id for rule in terms.rules if rule.id in assessment.matched_rules)
     scope = (assessment.scope or "").strip() or basis.trigger.text
     return Grant(
-        _agent(basis, assessment.agent, terms),
+        _agent(basis, assessment.agent),
         scope,
         say("accepted_assessed", because=because),
         assessment.label,
@@ -94,8 +94,8 @@ def _explicit(
     )
 
 
-def _agent(basis: Admitted, suggested: str | None, terms: Terms) -> str:
+def _agent(basis: Admitted, suggested: str | None) -> str:
     standing = basis.standing
-    if suggested and not standing.routed and suggested in standing.agents and suggested in terms.agents:
+    if suggested and not standing.routed and suggested in standing.agents:
         return suggested
     return standing.agent

@@ -48,12 +48,6 @@ class ThreadMachine(ThreadCore):
             case signals.InputAnswer():
                 routing.on_answer(self, signal.ticket.id, signal.trigger_id, signal.verdict)
                 bindings.hear(self, signal.ticket)
-                if (
-                    signal.verdict == "revoked"
-                    and self.memory.binding
-                    and self.memory.binding.ticket_id == signal.ticket.id
-                ):
-                    bindings.unbind(self, "revoked")
             case signals.TicketNews():
                 bindings.hear(self, signal.ticket)
                 if signal.lost:
@@ -71,15 +65,7 @@ class ThreadMachine(ThreadCore):
             case signals.Unsubscribe():
                 self.unsubscribe(signal.ticket_id)
             case signals.HandBack():
-                self.enqueue(
-                    calls.Arrival(
-                        seq=self.next_seq(),
-                        trigger=signal.trigger,
-                        handed_back_by=signal.ticket_id,
-                        acknowledged=True,
-                        excused=True,
-                    )
-                )
+                intake.hand_back(self, signal)
             case signals.Recall():
                 self.run.withdrawn[signal.trigger_id] = self.run.seq
                 child_id = ticket_id_for(signal.trigger_id)
@@ -92,7 +78,8 @@ class ThreadMachine(ThreadCore):
         match effect:
             case calls.LoadThread():
                 self.run.memory, self.run.loaded = result, True
-                self.memory.active_at = self.memory.active_at or self.now
+                if self.memory.binding is None:
+                    self.memory.active_at = self.now  # or it would retire before what woke it is admitted
                 deferred, self.run.deferred = self.run.deferred, []
                 for signal in deferred:
                     self._handle(signal)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from schemas.calls import CheckMandate, MandateCheck
 from schemas.phrase import say
-from schemas.signals import ChildNews, InputAnswer, Offer, Order, PolicyNews, Verdict, Withdraw
+from schemas.signals import ChildNews, InputAnswer, Offer, Order, PolicyNews, Unbind, Verdict, Withdraw
 from schemas.ticket import Input
 from workflows.rules.lifecycles import mandate_after
 from workflows.rules.machine import remember
@@ -36,7 +36,10 @@ def on_mandate_checked(t: TicketCore, result: MandateCheck) -> None:
     ticket.checked_policy = result.policy_version
     if not result.holds:
         ticket.mandate_standing = mandate_after(ticket.mandate_standing, "basis_gone")
-        ticket.binding = None  # its Thread unbinds when it hears
+        t.run.told.clear()
+        if binding := ticket.binding:
+            t.to_thread(binding.thread, Unbind(binding_id=binding.id, cause="revoked"))
+        ticket.binding = None
     t.changed()
 
 

@@ -26,6 +26,7 @@ class TicketMachine(TicketCore):
 
     def receive(self, signal: TicketSignal) -> None:
         run = self.run
+        run.linger_until = None
         if isinstance(signal, signals.Stop) and run.ticket:
             orders.stop(self, signal)
             self._resume()

@@ -41,6 +41,8 @@ def stop(t: TicketCore, signal: Stop) -> None:
     audience = binding.address if binding else t.destinations([*ticket.running, *ticket.inputs])[-1]
     saw_it = any(write.address.lane == audience.lane and not write.held_until for write in told)
     if (binding or (was_open and not signal.quiet)) and not saw_it:
+        if signal.trigger and signal.trigger.reply_to.lane == audience.lane:
+            told = [t.response(signal.trigger, say("stop_done"))]  # or its sender reads one sentence twice
         told.append(t.compose(audience, phrase=phrase))
     unanswered = [*dropped, *(item.id for item in (*ticket.running, *ticket.inputs) if item.wakes)]
     if unanswered:
@@ -141,6 +143,13 @@ def _handoff(t: TicketCore, order: Order) -> None:
     assert order.agent is not None
     if ticket.phase == "starting":
         _refuse(t, order, say("try_again_shortly", label=ticket.label))
+        return
+    if order.agent.id == ticket.agent.id:
+        t.write(
+            t.response(
+                order.trigger, say("handed_over", label=ticket.label, agent=ticket.agent.persona.label)
+            )
+        )
         return
     note = Input(
         id=f"handoff:{order.trigger.id}",
