@@ -8,7 +8,7 @@ from temporalio.service import RPCError
 
 from schemas.base import clip
 from schemas.deployment import Deployment
-from schemas.ids import THREAD_WORKFLOW, ThreadKey, thread_workflow_id
+from schemas.ids import THREAD_WORKFLOW, WORKFLOW_TASK_TIMEOUT, ThreadKey, thread_workflow_id
 from schemas.ports import InboxUnavailable
 from schemas.signals import Arrivals, ThreadSignal
 from schemas.trigger import MAX_TEXT_CHARS, Trigger
@@ -45,6 +45,7 @@ class TemporalInbox:
                 {"key": thread},
                 id=thread_workflow_id(thread),
                 task_queue=self._task_queue,
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
                 start_signal=signal.type,
                 start_signal_args=[signal],
                 rpc_timeout=SIGNAL_TIMEOUT,

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from datetime import timedelta
 from typing import Literal
 
 from schemas.accounts import normalize_account_id
@@ -13,6 +14,9 @@ TargetKind = Literal["subagent", "acp"]
 
 THREAD_WORKFLOW = "Thread"
 TICKET_WORKFLOW = "Ticket"
+
+# How long a workflow task that a dying worker took with it holds up its workflow. Temporal's default is 10 s.
+WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
 
 # Keyword search attributes; the worker registers them.
 AGENT_ATTRIBUTE = "ThreadworkAgent"

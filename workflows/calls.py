@@ -1,5 +1,6 @@
 """How each job is done: which activity, with what time-outs and retries, or which signal or child."""
 
+import asyncio
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from temporalio.workflow import ActivityCancellationType, ParentClosePolicy
 
 from schemas import calls
 from schemas.hooks import SpawningResult
-from schemas.ids import TICKET_WORKFLOW, thread_workflow_id, ticket_workflow_id
+from schemas.ids import TICKET_WORKFLOW, WORKFLOW_TASK_TIMEOUT, thread_workflow_id, ticket_workflow_id
 from schemas.outbox import Call, Effect, Failed, SignalThread, SignalTicket, StartTicket
 from schemas.report import AssignmentResult
 from schemas.runs import TicketRun
@@ -89,10 +90,13 @@ async def _call(request: Call, heartbeat_seconds: float) -> Any:
     how, summary = _HOW[type(request)], display.summary_of(request)
     common: dict[str, Any] = {"result_type": how.result, "summary": summary}
     if how.local_first:
-        with suppress(FailureError):
+        try:
             return await workflow.execute_local_activity(
                 request.type, request, start_to_close_timeout=LOCAL_TRY, retry_policy=_ONCE, **common
             )
+        except FailureError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise  # the job was withdrawn
     try:
         return await workflow.execute_activity(
             request.type,
@@ -134,6 +138,7 @@ async def _start_ticket(run: TicketRun) -> None:
             TICKET_WORKFLOW,
             run,
             id=ticket_workflow_id(run.id),
+            task_timeout=WORKFLOW_TASK_TIMEOUT,
             # A Ticket outlives the run of the Thread that started it.
             parent_close_policy=ParentClosePolicy.ABANDON,
             id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE
