@@ -9,24 +9,32 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.admission import AdmissionActivities
+from activities.announce import Announcer
+from activities.assessment import AssessmentActivities
 from activities.assignment import AssignmentActivities
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
 from activities.records import RecordActivities
+from activities.resend import ResendActivities
 from activities.status import StatusMessages
 from activities.sweep import Sweep
 from executors.local import LocalExecutor
+from gateway.schedule.firings import Firings
+from gateway.schedule.schedules import keep_schedules
 from schemas.deployment import Deployment
 from schemas.ports import Executor
 from store.policies import CurrentPolicy
+from threadwork.config.watch import watch_config
+from threadwork.models import load_model
 from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
 from threadwork.temporal import register_search_attributes
+from workflows.firing import FiringWorkflow
 from workflows.thread import ThreadWorkflow
 from workflows.ticket import TicketWorkflow
 
-WORKFLOWS = [ThreadWorkflow, TicketWorkflow]
+WORKFLOWS = [ThreadWorkflow, TicketWorkflow, FiringWorkflow]
 
 # Our modules keep no state of their own, and importing them again for each workflow costs ten times the memory.
 SANDBOX = SandboxedWorkflowRunner(
@@ -54,10 +62,13 @@ def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -
     return [
         admission.admit,
         admission.check_mandate,
+        AssessmentActivities(deployment, store, policy, load_model).assess,
+        ResendActivities(store).reopen,
         assignments.run,
         assignments.settle,
         assignments.clean,
         DeliveryActivities(deployment, store, edges, hooks).deliver,
+        Firings(deployment, store, client, runtime.inbox, edges).fire,
         hooks.spawning,
         hooks.spawned,
         hooks.ended,
@@ -89,7 +100,12 @@ async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
         try:
             async with worker:
                 ready()
-                await asyncio.gather(Sweep(settings, runtime.store, runtime.client, runtime.inbox).run())
+                await asyncio.gather(
+                    Announcer(runtime.store, runtime.client).run(),
+                    watch_config(deployment, runtime.store),
+                    keep_schedules(runtime.client, settings),
+                    Sweep(settings, runtime.store, runtime.client, runtime.inbox).run(),
+                )
         finally:
             await executor.close()
 

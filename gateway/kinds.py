@@ -1,10 +1,11 @@
 """Finds Source kinds and hooks: ours by name, plugins' by entry point. Each is imported only when used."""
 
 from importlib.metadata import EntryPoint, entry_points
+from inspect import iscoroutinefunction
 from typing import Any
 
 from gateway.connector import Connector
-from schemas.hooks import Hooks
+from schemas.hooks import HOOK_NAMES, Hooks
 
 SOURCES_GROUP = "threadwork.sources"
 HOOKS_GROUP = "threadwork.hooks"
@@ -12,7 +13,12 @@ HOOKS_GROUP = "threadwork.hooks"
 _BUILT_IN = {
     "discord": "gateway.discord.connector:DiscordConnector",
     "http": "gateway.http.connector:HttpConnector",
+    "schedule": "gateway.schedule.connector:ScheduleConnector",
 }
+
+
+class BadPlugin(Exception):
+    """Its message names the plugin, the cause and the fix."""
 
 
 def plugin_kinds() -> dict[str, EntryPoint]:
@@ -27,4 +33,21 @@ def connector_type(kind: str) -> type[Connector[Any]]:
 
 def plugin_hooks() -> list[Hooks]:
     """In the order of their names, so that every worker calls them in the same order."""
-    return [point.load()() for point in sorted(entry_points(group=HOOKS_GROUP), key=lambda point: point.name)]
+    return [_hooks(point) for point in sorted(entry_points(group=HOOKS_GROUP), key=lambda point: point.name)]
+
+
+def _hooks(point: EntryPoint) -> Hooks:
+    """A broken plugin is not passed over, since it may be what refuses a spawn."""
+    try:
+        hooks = point.load()()
+        if not isinstance(hooks, Hooks):
+            raise TypeError(f"{point.value} is not a subclass of schemas.hooks.Hooks")
+        for name in HOOK_NAMES:
+            if not iscoroutinefunction(getattr(hooks, name)):
+                raise TypeError(f"{name} is not async")
+    except Exception as error:
+        package = point.dist.name if point.dist else point.module
+        raise BadPlugin(
+            f"The hooks {point.name!r} do not load ({error!r}); repair or uninstall the package {package}."
+        ) from error
+    return hooks

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import AwareDatetime, Field
+
 from schemas.address import Address
 from schemas.base import Value, clip
 from schemas.ids import SourceId, ThreadKey, scoped, source_of
@@ -68,14 +70,15 @@ class Parent(Value):
 
 
 class Trigger(Value):
-    id: str  # <kind>:<account>:<the event's own id>, the same however often it is read
+    # <kind>:<account>:<the event's own id>, the same however often it is read
+    id: str = Field(pattern=r"^[^:]+:[^:]+:")
     kind: Literal["message", "edit", "deletion", "event"] = "message"
-    threads: tuple[ThreadKey, ...]  # the home first; the rest are Correlation
+    threads: tuple[ThreadKey, ...] = Field(min_length=1)  # the home first; the rest are Correlation
     # The Source's own ids of where this happened, narrowest first, ending with the channel or repository.
-    places: tuple[str, ...]
+    places: tuple[str, ...] = Field(min_length=1)
     actor: Actor
     text: str = ""  # without the mention of the agent
-    at: datetime  # by the Source's clock
+    at: AwareDatetime  # by the Source's clock
     via: str  # "live event", "catch-up", "slash command", ...
     reply_to: Address
     message_id: str | None = None  # the Source's own, for `why`
@@ -92,6 +95,7 @@ class Trigger(Value):
     closes: bool = False  # the home Thread's subject, such as a pull request, is done
     # Until then the Source collects Threadwork's direct response from the ledger and shows it itself.
     held_until: datetime | None = None
+    skipped: Phrase | None = None  # its Source will not have it run; it comes only to be recorded
     parent: Parent | None = None
     trace: str | None = None  # W3C traceparent
     clipped: bool = False  # the whole Trigger is in the store

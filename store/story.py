@@ -4,7 +4,8 @@ import json
 
 from sqlmodel import Session, col, select
 
-from schemas.ids import ThreadKey
+from schemas.firing import SCHEDULE_SOURCE
+from schemas.ids import ThreadKey, scoped
 from schemas.report import Report
 from schemas.story import AssignmentRecord, Story
 from schemas.trigger import Trigger
@@ -21,6 +22,8 @@ def explain(session: Session, reference: str, place: str | None = None) -> Story
     reference = reference.strip().removeprefix("<").removesuffix(">")
     if row := _trigger_named(session, reference):
         return _story(session, row, whole_ticket=False)
+    if reference.startswith("job:"):  # its last firing, which may have made no Ticket
+        return explain_last(session, "", scoped(SCHEDULE_SOURCE, reference.removeprefix("job:")))
     cards = tickets.cards_named(session, reference, place)
     ticket = tickets.get(session, cards[0].id) if len(cards) == 1 else None
     row = session.get(TriggerRow, ticket.request.id) if ticket else None

@@ -1,13 +1,18 @@
 """One Discord bot account."""
 
+import discord
+
 from gateway.connector import Account, Connector
 from gateway.discord.channel import DiscordChannel
 from gateway.discord.hooks import DiscordHooks
+from gateway.discord.location import Location
 from gateway.discord.rest import Rest
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks
+from schemas.address import Address
 from schemas.hooks import Hooks
-from schemas.ports import Channel, Source
+from schemas.ids import scoped
+from schemas.ports import Channel, ChannelRefused, Source
 from schemas.settings.discord import DiscordSettings
 from schemas.settings.root import Settings
 
@@ -30,6 +35,17 @@ class DiscordConnector(Connector[DiscordSettings]):
 
     def channel(self) -> Channel:
         return self._channel
+
+    async def address(self, channel: str, occasion: str) -> Address:
+        if not (channel.isascii() and channel.isdigit()):
+            raise ChannelRefused(f"{channel!r} is not a Discord channel's id; use Copy Channel ID.")
+        async with self._rest.calling(channel, "View Channel") as client:
+            found = await client.fetch_channel(int(channel))
+        if not isinstance(found, discord.abc.Messageable):
+            raise ChannelRefused(f"{channel} is a forum or a category; name a text channel or a thread.")
+        guild = getattr(found, "guild", None)
+        at = Location.of(self.account.source, found, guild.id if guild else None)
+        return at.address(at.key if at.is_thread else scoped(at.source, occasion))
 
     def hooks(self) -> Hooks:
         return self._hooks

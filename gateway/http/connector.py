@@ -4,6 +4,8 @@ import sys
 
 from gateway.channel import PlainChannel
 from gateway.connector import Connector
+from schemas.address import Address
+from schemas.ids import scoped
 from schemas.ports import Channel
 from schemas.settings.http import HttpSourceSettings
 from schemas.write import Part
@@ -26,3 +28,6 @@ class HttpConnector(Connector[HttpSourceSettings]):
 
     def channel(self) -> Channel:
         return _CHANNEL
+
+    async def address(self, channel: str, occasion: str) -> Address:
+        return Address(thread=scoped(self.account.source, channel), channel=channel)

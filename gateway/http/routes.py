@@ -14,10 +14,11 @@ from schemas.listing import ListedTicket
 from schemas.ports import Inbox, InboxUnavailable
 from schemas.trigger import Command, Trigger
 from schemas.write import Reply
-from store import listing
+from store import ledger, listing
 from store.db import Store, StoreUnavailable
 
 MAX_LISTED_TICKETS = 1_000
+MAX_LISTED_REPLIES = 100
 
 
 def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyncio.Event) -> APIRouter:
@@ -71,6 +72,11 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
     ) -> list[ListedTicket]:
         """Tickets of every Source, newest first."""
         return await store.read(listing.tickets, limit, only_open=only_open)
+
+    @router.get("/tickets/{id}/replies")
+    async def get_ticket_replies(id: Annotated[Name, Path()]) -> list[Reply]:
+        """What a Ticket has written, such as a scheduled job's answer."""
+        return await store.read(ledger.of_ticket, id, MAX_LISTED_REPLIES)
 
     @router.post("/tickets/{target:path}/stop", status_code=202)
     async def stop_ticket(target: Annotated[Name, Path()], body: Submission | None = None) -> Accepted:

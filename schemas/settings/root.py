@@ -16,6 +16,7 @@ from schemas.settings.base import Hours, Id, Seconds, Section
 from schemas.settings.discord import DiscordSettings
 from schemas.settings.http import HttpSettings, HttpSourceSettings
 from schemas.settings.policy import PolicySettings
+from schemas.settings.schedule import JobSettings, ScheduleSettings
 from schemas.settings.temporal import TemporalSettings
 
 AgentId = Annotated[Id, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
@@ -59,6 +60,7 @@ class ChannelsSettings(Section):
 
     http: HttpSourceSettings = Field(default_factory=HttpSourceSettings)
     discord: DiscordSettings | None = None
+    schedule: ScheduleSettings | None = None
 
 
 def _default_agents() -> dict[str, AgentSettings]:
@@ -87,6 +89,10 @@ class Settings(Section):
             if missing := account.missing_credentials():
                 key = f"{self.key_of(source)}.{to_camel(missing[0])}"
                 raise ValueError(f"{key} is missing; set it, or set `enabled: false` there")
+        for name, job in self.jobs.items():
+            if (source := job.answer_on.source_id) not in self.accounts:
+                key = f"channels.schedule.jobs.{name}.answerOn"
+                raise ValueError(f"{key} names an account that is off; configure {self.key_of(source)}")
         for key, name in self._agent_references():
             if name not in self.agents:
                 raise ValueError(f"{key} names the agent {name!r}; the agents are {', '.join(self.agents)}")
@@ -94,6 +100,9 @@ class Settings(Section):
 
     def _agent_references(self) -> Iterator[tuple[str, str]]:
         yield from (("policy.rules", rule.agent) for rule in self.policy.rules if rule.agent)
+        yield from (
+            (f"channels.schedule.jobs.{name}", job.agent) for name, job in self.jobs.items() if job.agent
+        )
         for name, agent in self.agents.items():
             yield from ((f"agents.{name}.allowAgents", other) for other in agent.allow_agents if other != "*")
         for source, part in self.current_policy.sources.items():
@@ -117,6 +126,12 @@ class Settings(Section):
             for name, account in section.resolved().items()
             if account.enabled
         }
+
+    @property
+    def jobs(self) -> dict[str, JobSettings]:
+        """The scheduled jobs that are on."""
+        schedule = self.channels.schedule
+        return schedule.jobs if schedule and schedule.enabled else {}
 
     @cached_property
     def current_policy(self) -> Policy:
