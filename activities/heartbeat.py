@@ -13,11 +13,13 @@ TICK_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def heartbeating() -> AsyncIterator[None]:
+async def heartbeating(*details: object) -> AsyncIterator[None]:
+    """Each heartbeat carries the details as they are then, for a retry to find."""
+
     async def tick() -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            activity.heartbeat()
+            activity.heartbeat(*details)
 
     ticker = asyncio.create_task(tick())
     try:

@@ -11,7 +11,7 @@ from temporalio.exceptions import ApplicationError
 from activities.heartbeat import heartbeating
 from schemas.address import Address
 from schemas.calls import CallEnded, CallSpawned, CallSpawning, PrepareBinding
-from schemas.hooks import DeliveryTargetEvent, Hooks, SpawningResult
+from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, EndedEvent, Hooks, SpawnedEvent, SpawningResult
 from schemas.masking import Masker
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.settings.root import Settings
@@ -44,7 +44,8 @@ class HookActivities:
         event, place = request.event, None
         async with heartbeating():
             for hooks in self._edges.hooks(event.subagent.requester.source):
-                result = await self._or_error(type(hooks).__name__, hooks.subagent_spawning(event))
+                call = _call(hooks, "subagent_spawning", event, SpawningResult)
+                result = await self._or_error(type(hooks).__name__, call)
                 if result and result.status == "error":
                     return SpawningResult(status="error", error=result.error and self._mask(result.error))
                 if result and result.place and event.thread != "no":
@@ -65,28 +66,38 @@ class HookActivities:
 
     @activity.defn(name="subagent_spawned")
     async def spawned(self, request: CallSpawned) -> None:
-        async with heartbeating():
-            for hooks in self._edges.hooks(request.event.subagent.requester.source):
-                await self._or_nothing(hooks, hooks.subagent_spawned(request.event))
+        await self._announce(request.type, request.event)
 
     @activity.defn(name="subagent_ended")
     async def ended(self, request: CallEnded) -> None:
-        async with heartbeating():
-            for hooks in self._edges.hooks(request.event.subagent.requester.source):
-                await self._or_nothing(hooks, hooks.subagent_ended(request.event))
+        await self._announce(request.type, request.event)
+
+    async def _announce(self, name: str, event: SpawnedEvent | EndedEvent) -> None:
+        """Heartbeats carry who has been told, so that after a crash the next worker goes on from there."""
+        details = activity.info().heartbeat_details
+        earlier = set(details[0]) if details else set()
+        told = list(earlier)
+        async with heartbeating(told):
+            for hooks in self._edges.hooks(event.subagent.requester.source):
+                if (who := f"{type(hooks).__module__}:{type(hooks).__qualname__}") not in earlier:
+                    await self._or_nothing(hooks, _call(hooks, name, event, object))
+                    told.append(who)
+                    activity.heartbeat(told)
 
     async def delivery_target(self, event: DeliveryTargetEvent) -> Address:
         """The requester's address, with the first redirect merged over it."""
-        for hooks in self._edges.hooks(event.requester.source):
-            if target := await self._or_nothing(hooks, hooks.subagent_delivery_target(event)):
-                moved = target.channel not in (None, event.requester.channel)
-                cleared = {"message": None, "extra": {}} if moved else {}
-                return event.requester.model_copy(update=cleared | target.model_dump(exclude_none=True))
-        return event.requester
+        requester = event.requester
+        for hooks in self._edges.hooks(requester.source):
+            call = _call(hooks, "subagent_delivery_target", event, DeliveryTarget)
+            if target := await self._or_nothing(hooks, call):
+                given = target.model_dump(exclude_none=True)
+                moved = requester.model_copy(update=given).lane != requester.lane
+                return requester.model_copy(update=({"message": None, "extra": {}} if moved else {}) | given)
+        return requester
 
     async def _or_error(self, name: str, call: Awaitable[SpawningResult | None]) -> SpawningResult | None:
         try:
-            return await asyncio.wait_for(call, self._seconds)
+            return await _within(self._seconds, call)
         except ChannelUnavailable as error:
             raise ApplicationError(self._mask(str(error))) from None  # for Temporal to retry
         except ChannelRefused as error:
@@ -100,7 +111,26 @@ class HookActivities:
 
     async def _or_nothing(self, hooks: Hooks, call: Awaitable[T]) -> T | None:
         try:
-            return await asyncio.wait_for(call, self._seconds)
+            return await _within(self._seconds, call)
         except Exception:
             log.exception("hook.failed hook=%s", type(hooks).__name__)
             return None
+
+
+async def _call(hooks: Hooks, name: str, event: object, returns: type[T]) -> T | None:
+    result = await getattr(hooks, name)(event)
+    if result is None or isinstance(result, returns):
+        return result
+    raise TypeError(f"{name} returned a {type(result).__name__}; return a {returns.__name__} or None")
+
+
+async def _within(seconds: float, call: Awaitable[T]) -> T:
+    """Unlike `asyncio.wait_for`, it does not wait for a hook that ignores its cancellation."""
+    task = asyncio.ensure_future(call)
+    try:
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done() or task.cancelled():
+            raise TimeoutError
+        return task.result()
+    finally:
+        task.cancel()

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from schemas.address import Address
 from schemas.base import Value
 from schemas.binding import Binding, BindingPlace, BindingTerms
@@ -51,9 +53,9 @@ class DeliveryTargetEvent(Value):
 
 
 class DeliveryTarget(Value):
-    """The fields that are set replace the requester's. A new `channel` also drops its message and extras."""
+    """The fields that are set replace the requester's. A new Source or `channel` also drops its message and extras."""
 
-    thread: str | None = None
+    thread: str | None = Field(None, pattern=r"^[^:]+:[^:]+:.")  # <kind>:<account>:<id>
     channel: str | None = None
     message: str | None = None
     persona: bool | None = None

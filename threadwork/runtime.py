@@ -9,10 +9,12 @@ from temporalio.client import Client
 
 from gateway.edges import Connectors
 from gateway.inbox import TemporalInbox
+from gateway.kinds import BadPlugin
 from schemas.deployment import Deployment
 from store import policies
 from store.db import Store
 from threadwork import temporal
+from threadwork.errors import UserError
 from threadwork.storage import open_store
 
 
@@ -31,7 +33,10 @@ async def open_runtime(deployment: Deployment, *, lazy: bool = False) -> AsyncIt
     try:
         await store.write(policies.apply, deployment.settings.current_policy, "config")
         client = await temporal.connect(deployment.settings.temporal, lazy=lazy)
-        connectors = Connectors.of(deployment, store)
+        try:
+            connectors = Connectors.of(deployment, store)
+        except BadPlugin as error:
+            raise UserError(str(error)) from error
         try:
             yield Runtime(deployment, store, client, TemporalInbox(client, store, deployment), connectors)
         finally:
