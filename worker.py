@@ -31,10 +31,11 @@ from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
 from threadwork.temporal import register_search_attributes
 from workflows.firing import FiringWorkflow
+from workflows.resend import ResendWorkflow
 from workflows.thread import ThreadWorkflow
 from workflows.ticket import TicketWorkflow
 
-WORKFLOWS = [ThreadWorkflow, TicketWorkflow, FiringWorkflow]
+WORKFLOWS = [ThreadWorkflow, TicketWorkflow, FiringWorkflow, ResendWorkflow]
 
 # Our modules keep no state of their own, and importing them again for each workflow costs ten times the memory.
 SANDBOX = SandboxedWorkflowRunner(

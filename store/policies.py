@@ -1,9 +1,10 @@
 """Every Policy that has been in force. The last one is."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Literal
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select, update
 
 from schemas.base import utcnow
 from schemas.policy import Policy
@@ -20,6 +21,27 @@ def current_version(session: Session) -> str | None:
 def get(session: Session, version: str) -> Policy | None:
     body = session.exec(select(PolicyRow.body).where(PolicyRow.version == version).limit(1)).first()
     return Policy.model_validate_json(body) if body else None
+
+
+def current(session: Session) -> Policy | None:
+    version = current_version(session)
+    return get(session, version) if version else None
+
+
+def changes(session: Session, limit: int) -> list[PolicyRow]:
+    """Newest first, without the rows that only note that the config has caught up with a command."""
+    rows = history(session, 2 * limit + 1)
+    return [
+        row for row, before in zip_longest(rows, rows[1:]) if not before or before.version != row.version
+    ][:limit]
+
+
+def last_unannounced(session: Session) -> int | None:
+    return session.exec(select(func.max(PolicyRow.seq)).where(col(PolicyRow.announced).is_(False))).one()
+
+
+def mark_announced(session: Session, up_to: int) -> None:
+    session.exec(update(PolicyRow).where(col(PolicyRow.seq) <= up_to).values(announced=True))
 
 
 def history(session: Session, limit: int) -> Sequence[PolicyRow]:

@@ -76,7 +76,11 @@ def latest_in(session: Session, thread: ThreadKey, limit: int) -> list[Trigger]:
 
 def readable_in(session: Session, thread: ThreadKey, limit: int, requester: str) -> list[Trigger]:
     """Those of `latest_in` that an agent may see: no commands, and no guests where they are kept quiet."""
-    found = [t for t in latest_in(session, thread, limit) if t.command is None and t.kind != "deletion"]
+    return readable_of(session, latest_in(session, thread, limit), requester)
+
+
+def readable_of(session: Session, triggers: Iterable[Trigger], requester: str) -> list[Trigger]:
+    found = [t for t in triggers if t.command is None and t.kind != "deletion"]
     standings = {
         d.trigger_id: d.standing for d in dispositions_of(session, [t.id for t in found]) if d.standing
     }

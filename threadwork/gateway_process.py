@@ -15,6 +15,7 @@ from gateway.http.app import create_app
 from gateway.http.token import ensure_token, token_path
 from schemas.deployment import Deployment
 from schemas.settings.http import HttpSettings
+from threadwork.config.watch import watch_config
 from threadwork.errors import UserError
 from threadwork.runtime import open_runtime
 
@@ -70,6 +71,7 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
         with _listen(deployment.settings.http) as listener:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(server.run_until_cancelled(listener, closing))
+                tasks.create_task(watch_config(deployment, store))
                 for host in hosts:
                     tasks.create_task(host.run())
 

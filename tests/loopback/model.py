@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks OpenAI's streaming chat completions.
+"""A scripted model on loopback that speaks OpenAI's chat completions, streaming and not.
 
     with LoopbackModel(lambda request: "Hello") as model: ...  # model.base_url, model.API_KEY, model.NAME
 
@@ -100,7 +100,6 @@ class Handler(BaseHTTPRequestHandler):
             request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             require(self.headers["Authorization"] == f"Bearer {model.API_KEY}", 401, "wrong API key")
             require(request.body.get("model") == model.NAME, 404, "no such model")
-            require(request.body.get("stream"), 400, "this model only streams")
             check_conversation(request.body.get("messages"))
             model.requests.append(request)
             answer = model.script(request)
@@ -119,6 +118,11 @@ class Handler(BaseHTTPRequestHandler):
     def complete(self, body, message):
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
         reason = "tool_calls" if "tool_calls" in message else "stop"
+        if not body.get("stream"):
+            choice = {"index": 0, "message": message, "finish_reason": reason}
+            whole = {**head, "object": "chat.completion", "choices": [choice], "usage": USAGE}
+            self.respond(200, "application/json", json.dumps(whole))
+            return
         chunks = [{"choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in deltas_of(message)]
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]})
         if body.get("stream_options", {}).get("include_usage"):
