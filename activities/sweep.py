@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
@@ -17,6 +17,7 @@ from schemas.ports import Inbox, InboxUnavailable
 from schemas.runs import TicketRun
 from schemas.settings.root import Settings
 from schemas.signals import Arrivals
+from schemas.ticket import Ticket
 from store import threads, tickets
 from store.db import Store, StoreUnavailable
 
@@ -54,30 +55,40 @@ class Sweep:
             if execution.workflow_type == ids.TICKET_WORKFLOW and (
                 ticket_id := ids.ticket_id_in(execution.id)
             ):
-                await self._wind_up(ticket_id)
+                await self._wind_up(ticket_id, execution)
             elif execution.workflow_type == ids.THREAD_WORKFLOW:
                 await self._restore_timers(execution.id.removeprefix(ids.thread_workflow_id("")))
         self._since, self._handled = began - OVERLAP, seen
 
-    async def _wind_up(self, ticket_id: str) -> None:
+    async def _wind_up(self, ticket_id: str, lost: WorkflowExecution) -> None:
         """A second workflow does what a stop would have, from the last snapshot, and keeps the cleanup timer."""
         ticket = await self._store.read(tickets.get, ticket_id)
-        if ticket is None or (ticket.phase == "stopped" and ticket.cleaned):
+        if ticket and ticket.phase == "stopped" and ticket.cleaned:
             return
         if await status_of(self._client, ids.ticket_workflow_id(ticket_id)) in (
             WorkflowExecutionStatus.RUNNING,
             WorkflowExecutionStatus.COMPLETED,
         ):
             return  # a reset terminates one run and goes on in another
+        # One that was lost before its first snapshot is known only from its own input.
+        unsaved = None if ticket else await self._input_of(lost)
         with suppress(WorkflowAlreadyStartedError):
             await self._client.start_workflow(
                 ids.TICKET_WORKFLOW,
-                TicketRun(id=ticket_id, lost=True),
+                TicketRun(id=ticket_id, ticket=unsaved, lost=True),
                 id=ids.wind_up_workflow_id(ticket_id),
                 task_queue=self._settings.temporal.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                start_signal="stop",
                 static_summary="Winding up after its workflow was terminated or cancelled",
             )
+
+    async def _input_of(self, execution: WorkflowExecution) -> Ticket | None:
+        handle = self._client.get_workflow_handle(execution.id, run_id=execution.run_id)
+        first = await anext(handle.fetch_history_events(page_size=1))
+        payloads = first.workflow_execution_started_event_attributes.input.payloads
+        run: TicketRun = (await self._client.data_converter.decode(payloads, [TicketRun]))[0]
+        return run.ticket
 
     async def _restore_timers(self, thread: ids.ThreadKey) -> None:
         if await self._store.read(threads.binding_of, thread):

@@ -1,8 +1,8 @@
 """Every signal. A model's `type` is its signal name, and each may arrive more than once."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from schemas.address import Address
 from schemas.base import Value
@@ -120,6 +120,12 @@ class Offer(Value):
     policy_version: str
     revive: bool = False
     revive_within_hours: float | None = None
+
+    @model_validator(mode="after")
+    def _has_trigger(self) -> Self:
+        if self.input.trigger is None:
+            raise ValueError("a Thread offers only Triggers")
+        return self
 
 
 class Stop(Value):

@@ -19,7 +19,8 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         if row:
             session.delete(row)
         return
-    if row and row.revision > ticket.revision:
+    # A stop outranks any revision, since a wind-up counts on from a snapshot that may not be the last.
+    if row and (row.phase == "stopped", row.revision) > (ticket.phase == "stopped", ticket.revision):
         return  # an attempt that timed out has arrived late
     place = ticket.request.place
     last = select(func.max(TicketRow.number)).where(TicketRow.place == place)

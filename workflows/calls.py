@@ -134,7 +134,7 @@ async def _signal_ticket(effect: SignalTicket, heartbeat_seconds: float) -> bool
 async def _start_ticket(run: TicketRun) -> None:
     ticket = run.ticket
     with suppress(WorkflowAlreadyStartedError):
-        await workflow.start_child_workflow(
+        child = await workflow.start_child_workflow(
             TICKET_WORKFLOW,
             run,
             id=ticket_workflow_id(run.id),
@@ -148,3 +148,5 @@ async def _start_ticket(run: TicketRun) -> None:
             static_details=display.mandate_details(ticket) if ticket else None,
             search_attributes=TypedSearchAttributes(display.ticket_attributes(ticket) if ticket else []),
         )
+        # It reports by signal. Left unread, its termination would be logged as an error of this workflow.
+        child.add_done_callback(lambda done: done.cancelled() or done.exception())

@@ -21,5 +21,5 @@ def read(known: dict[str, type], name: str, args: Sequence[RawValue]) -> Any | N
     try:
         return workflow.payload_converter().from_payload(args[0].payload, known[name])
     except (IndexError, KeyError, RuntimeError, TypeError, ValueError):
-        workflow.logger.warning("Dropped the signal %r, which is unknown or malformed", name)
+        workflow.logger.warning("The signal %r is unknown, or its input is malformed", name)
         return None

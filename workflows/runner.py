@@ -9,7 +9,8 @@ from temporalio import workflow
 
 from schemas import calls
 from schemas.base import State
-from schemas.outbox import Effect, Job
+from schemas.outbox import Effect, Job, SignalTicket
+from schemas.signals import Stop
 from workflows.rules.machine import Machine
 
 MAX_HANDOVER_BYTES = 1_500_000  # Temporal refuses a payload over 2 MiB; a larger backlog is worked off first
@@ -27,6 +28,13 @@ class _Running(NamedTuple):
 class _Armed(NamedTuple):
     at: datetime
     task: asyncio.Task[None]
+
+
+def _stops(effect: Effect) -> bool:
+    """A stop does not wait for a handover."""
+    if isinstance(effect, SignalTicket):
+        return isinstance(effect.signal, Stop)
+    return isinstance(effect, calls.SettleAssignment) or (isinstance(effect, calls.Admit) and effect.urgent)
 
 
 class Runner:
@@ -51,8 +59,9 @@ class Runner:
         self._drain_after = 0
         self._cancelled = False
 
-    def post(self, signal: object) -> None:
-        self._mail.append(lambda: self._machine.receive(signal))
+    def post(self, signal: object | None) -> None:
+        """None is a signal that could not be read. It still wakes the loop, since it lengthens the history."""
+        self._mail.append(lambda: None if signal is None else self._machine.receive(signal))
 
     async def run(self) -> None:
         while True:
@@ -71,13 +80,14 @@ class Runner:
                 await workflow.wait_condition(lambda: bool(self._mail))
             except asyncio.CancelledError:
                 self._cancelled = True
-                self._mail.append(self._machine.cancel)
 
     def _step(self) -> None:
         machine = self._machine
         machine.now = max(machine.now, workflow.now())
         while self._mail:
             self._mail.pop(0)()
+        if self._cancelled:
+            machine.cancel()  # at every step, since a later signal must not undo it
         machine.plan()
         while due := [name for name, timer in machine.timers().items() if timer.at <= machine.now]:
             machine.fire(due[0])
@@ -98,7 +108,7 @@ class Runner:
                 self._cancelled_jobs.add(running.job.id)
                 running.task.cancel()
         for lane, jobs in outbox.lanes.items():
-            if start and lane not in self._running:
+            if (start or _stops(jobs[0].effect)) and lane not in self._running:
                 self._start(lane, jobs[0])
 
     def _start(self, lane: str, job: Job) -> None:
@@ -130,7 +140,9 @@ class Runner:
             info.get_current_history_length() >= self._history_limit() or info.is_continue_as_new_suggested()
         )
         busy = any(isinstance(running.job.effect, _LONG) for running in self._running.values())
-        if long and not busy and not self._cancelled and self._jobs_done > self._drain_after and self._fits():
+        # A run whose jobs get nowhere must not hand them on for ever.
+        earned = self._jobs_done > self._drain_after or not self._machine.outbox.lanes
+        if long and earned and not busy and not self._cancelled and self._fits():
             self._drain_until = now + DRAIN_PATIENCE
         return self._drain_until is not None
 

@@ -37,8 +37,7 @@ class ThreadWorkflow:
 
     @workflow.signal(dynamic=True)
     def receive(self, name: str, args: Sequence[RawValue]) -> None:
-        if signal := mail.read(mail.THREAD_SIGNALS, name, args):
-            self._runner.post(signal)
+        self._runner.post(mail.read(mail.THREAD_SIGNALS, name, args))
 
     @workflow.query(description="The Thread's whole state")
     def state(self) -> ThreadRun:

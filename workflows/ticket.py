@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from temporalio import workflow
-from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
 from schemas.ids import TICKET_WORKFLOW
@@ -14,8 +13,6 @@ from workflows import display, mail
 from workflows.calls import perform
 from workflows.rules.ticket.machine import TicketMachine
 from workflows.runner import Runner
-
-_NO_INPUT = RawValue(Payload())
 
 
 @workflow.defn(name=TICKET_WORKFLOW)
@@ -39,17 +36,13 @@ class TicketWorkflow:
     async def run(self, run: TicketRun) -> None:
         await self._runner.run()
 
-    @workflow.signal(description="Stop this Ticket for good. It needs no input.")
-    def stop(self, order: RawValue = _NO_INPUT) -> None:
-        # Whatever someone typed into the UI, stop means stop.
-        self._runner.post(
-            Stop() if order is _NO_INPUT else mail.read(mail.TICKET_SIGNALS, "stop", [order]) or Stop()
-        )
-
-    @workflow.signal(dynamic=True)
+    @workflow.signal(dynamic=True, description="`stop` stops this Ticket for good. It needs no input.")
     def receive(self, name: str, args: Sequence[RawValue]) -> None:
-        if signal := mail.read(mail.TICKET_SIGNALS, name, args):
-            self._runner.post(signal)
+        if name == "stop":
+            # Whatever came with it. A named handler would fail, or drop the signal, on arguments it cannot take.
+            self._runner.post((args and mail.read(mail.TICKET_SIGNALS, name, args)) or Stop())
+        else:
+            self._runner.post(mail.read(mail.TICKET_SIGNALS, name, args))
 
     @workflow.query(description="The Ticket's whole state")
     def state(self) -> TicketRun:
