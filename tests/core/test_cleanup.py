@@ -1,0 +1,94 @@
+"""What the timers put away, a later message finds again."""
+
+from datetime import timedelta
+
+from store import threads
+from store.tables import TicketRow
+from tests.core.probes import (
+    AGENTS,
+    SECOND,
+    assert_sound,
+    endings,
+    has_status,
+    in_phase,
+    refusing,
+    signals_to,
+    thread_state,
+    thread_workflow,
+    ticket_state,
+    ticket_workflow,
+    tree_in,
+)
+from tests.executors.rig import living
+from tests.harness.waiting import eventually
+
+SOON = 0.2 * SECOND
+
+
+async def test_a_cleaned_ticket_and_a_retired_thread_come_back_from_the_store(stack):
+    s = await stack({"cleanup": {"afterHours": SOON, "idleThreadHours": SOON}})
+    first = await s.ask("echo $$ > file; cat file", thread="work", id="first")
+    ticket_id, home = first.ticket_id, thread_workflow(s, "http:default:work")
+    await has_status(s, ticket_workflow(s, ticket_id), "COMPLETED")
+    await has_status(s, home, "COMPLETED")
+    assert not s.ticket_dir(ticket_id).exists()
+    before, retired = s.ticket(ticket_id), (await home.describe()).run_id
+
+    assert await s.ask("echo $$ > file; cat file", thread="work", id="first") == first
+    assert (await home.describe()).run_id != retired
+    await has_status(s, home, "COMPLETED")
+    assert endings(s, ticket_id) == ["finished"]
+
+    revived = await s.ask("ls; echo empty", thread="work")
+    assert (revived.ticket_id, revived.text) == (ticket_id, "empty")
+    await has_status(s, ticket_workflow(s, ticket_id), "COMPLETED")
+    [after] = s.tickets()
+    assert (after.mandate, after.decisions, after.assignments) == (before.mandate, before.decisions, 2)
+    assert not s.ticket_dir(ticket_id).exists()
+    await assert_sound(s)
+
+
+async def test_a_thread_that_wakes_after_days_stays_while_its_ticket_is_open(stack):
+    s = await stack()
+    key = "http:default:old"
+    await s.ask("/agents", thread="old")
+    await thread_workflow(s, key).cancel()
+    await has_status(s, thread_workflow(s, key), "CANCELED")
+    memory = s.store.read_now(threads.load, key)
+    memory.active_at -= timedelta(days=3)
+    s.store.write_now(threads.save, key, memory)
+
+    await s.post("sleep 600", thread="old")
+    await eventually(lambda: s.tickets() and s.store.read_now(threads.load, key).subscriptions)
+    assert not (await thread_state(s, key)).closing
+
+
+async def test_a_message_that_arrives_as_the_ticket_closes_is_answered(stack):
+    s = await stack({"cleanup": {"afterHours": SOON}})
+    with refusing(s, "UPDATE", TicketRow, "NEW.closed"):
+        ticket_id = (await s.ask("echo 0", thread="edge")).ticket_id
+
+        async def closing():
+            return (await ticket_state(s, ticket_id)).saved_closed
+
+        await eventually(closing, "the Ticket to save its last snapshot")
+        assert (await s.ask("echo 1", thread="edge")).text == "1"
+    await has_status(s, ticket_workflow(s, ticket_id), "COMPLETED")
+    assert await signals_to(s, ticket_workflow(s, ticket_id), "input")  # so it was the same run
+    assert s.ticket(ticket_id).assignments == 2
+
+
+async def test_an_idle_open_ticket_ends_and_a_timeout_kills_the_tree(stack, tmp_path):
+    agents = {"main": AGENTS["main"], "hasty": AGENTS["main"] | {"timeoutSeconds": 3}}
+    s = await stack({"agents": agents, "cleanup": {"idleTicketHours": SOON}})
+    slow = await s.post(f"/spawn spawn {tmp_path}/tree; wait never agent:hasty")
+    tree = await tree_in(tmp_path / "tree")
+
+    blocked = await s.ask("silent", thread="idle")
+    assert "without a word" in blocked.text
+    await in_phase(s, blocked.ticket_id, "ended")
+    assert (await s.ask("turns", thread="idle")).text == "turn 2"
+
+    timed_out = await s.reply(slow)
+    assert timed_out.outcome == "failed" and "agents.hasty.timeoutSeconds" in timed_out.text
+    assert not living(tree)
