@@ -3,22 +3,21 @@
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from functools import cache
-from pathlib import Path
-from string import Template
 
 from executors.attachments import Fetched
 from executors.job import Job
+from executors.templates import Templates
 from schemas.turn import TurnInput
 
 
-async def compose(job: Job, files: Sequence[Fetched], briefed: bool) -> str:
+async def compose(job: Job, files: Sequence[Fetched], briefed: bool, has_tools: bool = True) -> str:
     """An agent session that is not yet `briefed` also gets the Mandate and what it has missed."""
     turn, blocks = job.turn, _Blocks()
-    parts = [_fill("framing", nonce=blocks.nonce)]
+    fill = Templates(job.agent.prompts, job.key("prompts")).fill
+    parts = [fill("framing", nonce=blocks.nonce)]
     if not briefed:
         parts.append(
-            _fill(
+            fill(
                 "brief",
                 ticket=turn.ticket_id,
                 directory=str(job.directory.work),
@@ -27,14 +26,19 @@ async def compose(job: Job, files: Sequence[Fetched], briefed: bool) -> str:
                 variables="\n".join(f"- {v.key}: {v.description}" for v in job.variables if v.description),
             )
         )
+        if has_tools:
+            parts.append(fill("tools"))
         if not turn.first:
-            parts.append(_fill("recap", recap=blocks.wrap("recap", await job.host.recap())))
+            parts.append(fill("recap", recap=blocks.wrap("recap", await job.host.recap())))
             if job.fresh:
-                parts.append(_fill("fresh"))
-    if turn.attention:
-        parts.append(_fill("attention", question=blocks.wrap("question", turn.attention.question)))
+                parts.append(fill("fresh"))
+    if turn.attention and turn.attention.action:
+        action = blocks.wrap("action", turn.attention.question)
+        parts.append(fill("allowed" if turn.allowed else "denied", action=action))
+    elif turn.attention:
+        parts.append(fill("attention", question=blocks.wrap("question", turn.attention.question)))
     inputs = (block for item in turn.inputs for block in blocks.of_input(item, files))
-    return "\n\n".join([*parts, _fill("inputs", inputs="\n\n".join(inputs))])
+    return "\n\n".join([*parts, fill("inputs", inputs="\n\n".join(inputs))])
 
 
 class _Blocks:
@@ -64,12 +68,3 @@ def _json(value: object) -> str:
     """People choose their own names, so a name must not be able to end its line or its tag."""
     text = json.dumps(value, ensure_ascii=False)
     return text.translate({ord(char): f"\\u{ord(char):04x}" for char in "<>\x85\u2028\u2029"})
-
-
-def _fill(name: str, **values: str) -> str:
-    return _template(name).substitute(values)
-
-
-@cache
-def _template(name: str) -> Template:
-    return Template((Path(__file__).parent / "prompts" / f"{name}.md").read_text("utf-8").strip())

@@ -15,6 +15,7 @@ class Attention(Value):
     question: str
     choices: tuple[str, ...] = ()
     needs_authority: bool = False  # a guest cannot answer it
+    action: str | None = None  # the digest of a tool call, which the first choice allows
 
 
 class Report(Value):

@@ -42,11 +42,27 @@ class Turn(Value):
     attention: Attention | None = None  # the open question that these Inputs answer
     variables: tuple[Variable, ...] = ()  # registered by Sources
 
+    @property
+    def allowed(self) -> bool:
+        """Whether the last answer with authority to a request for permission was its first choice."""
+        if not (self.attention and self.attention.action):
+            return False
+        choices = [choice.casefold() for choice in self.attention.choices]
+        texts = (item.text.strip(" \n`.!").casefold() for item in self.inputs if item.authority)
+        return [text for text in texts if text in choices][-1:] == choices[:1]
+
 
 class TurnResult(Value):
     # Text with no Report is `ready`; a launch failure or a crash is `failed`, with the cause and the fix.
     report: Report | None = None
     usage: Usage | None = None
+
+
+class Pushed(Value):
+    url: str  # of the repository
+    branch: str
+    base: str  # the branch that it started from
+    head: str  # the commit that the remote's branch now has
 
 
 class Cleanup(Value):

@@ -1,16 +1,17 @@
 """Our side of the protocol: what an agent tells and asks us during one prompt."""
 
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from acp import schema
 
+from executors.acp.permissions import Action, Permissions, Verdict
 from executors.job import Job
 from schemas.report import Report
 
-MAX_REPLY_CHARS = 4 * 2**20
-
-# One answer at a time: an agent may write "always" into its settings, where it would outlive ours.
-_OPTION_KINDS = {"allow": ("allow_once", "allow_always"), "deny": ("reject_once", "reject_always")}
+# Never "always", which an agent may write into its settings, where it would outlive ours.
+_OPTION_KINDS = {"allow": "allow_once", "deny": "reject_once"}
 _STOP_REASONS = {
     "max_tokens": "The agent reached its model's token limit. Ask it to continue, or for less at once.",
     "max_turn_requests": "The agent reached its limit of steps for one turn. Ask it to continue.",
@@ -22,7 +23,7 @@ _STOP_REASONS = {
 class Hearing:
     """Collects one turn's updates."""
 
-    def __init__(self, job: Job, session_id: str, briefed: bool) -> None:
+    def __init__(self, job: Job, session_id: str, briefed: bool, own_tools: list[str]) -> None:
         self.job, self.session_id = job, session_id
         self.session_cost_usd: float | None = None
         self._briefed = briefed
@@ -31,16 +32,20 @@ class Hearing:
         self._message_id: str | None = None
         self._narration = ""
         self._refused: str | None = None
+        self._permissions = Permissions(job, own_tools)
+        self._actions: defaultdict[str, Action] = defaultdict(Action)  # those under way
 
     def hear(self, update: object) -> None:
+        self.job.host.alive()
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._add(text, update.message_id)
             case schema.ToolCallStart():
                 self._end_narration()
-                self.job.host.progress(update.title)
-            case schema.ToolCallProgress(title=str(title)) if update.status not in ("completed", "failed"):
-                self.job.host.progress(title)
+                self._refused = None  # it has carried on
+                self._track(update)
+            case schema.ToolCallProgress():
+                self._track(update)
             case schema.AgentPlanUpdate(entries=entries):
                 for number, entry in enumerate(entries, 1):
                     if entry.status != "completed":
@@ -57,36 +62,49 @@ class Hearing:
             self._briefed = True
             self.job.directory.briefed.write_text(self.session_id)
 
-    def choose(self, call: schema.ToolCallUpdate, options: list[schema.PermissionOption]) -> str | None:
+    def judge(self, call: schema.ToolCallUpdate) -> Verdict:
         self._end_narration()
-        if self.job.agent.permissions == "deny":
-            self._refused = call.title or "a tool"
-        kinds = _OPTION_KINDS[self.job.agent.permissions]
-        return next((option.option_id for kind in kinds for option in options if option.kind == kind), None)
+        action = self._actions[call.tool_call_id]
+        action.update(call)
+        verdict = self._permissions.judge(action)
+        if verdict == "deny":
+            self._refused = action.title
+        return verdict
 
     def report(self, stop_reason: str) -> Report | None:
+        if self._permissions.question:
+            return self._permissions.question
         final = "".join(self._chunks).strip()
         if self._refused and not final:  # some agents just end the turn, which must not pass for success
             return Report(
                 kind="blocked",
                 text=f"The agent stopped when it was refused a permission ({self._refused}). "
-                f"To grant such requests, set `{self.job.key('permissions')}` to `allow`.",
+                f"To grant such requests, set `{self.job.key('permissions')}` to `ask` or `allow`.",
             )
         if stop_reason in _STOP_REASONS:
             return Report(kind="failed", text=f"{_STOP_REASONS[stop_reason]}\n\n{final}".strip())
         text = final or self._narration
         return Report(kind="ready", text=text) if text else None
 
+    def _track(self, call: schema.ToolCallStart | schema.ToolCallProgress) -> None:
+        self._actions[call.tool_call_id].update(call)
+        if call.status in ("completed", "failed"):
+            del self._actions[call.tool_call_id]
+        elif call.title:
+            self.job.host.progress(call.title)
+
     def _add(self, text: str, message_id: str | None) -> None:
-        if self._chars > MAX_REPLY_CHARS:
+        if self._chars > self.job.agent.max_output_chars:
             return
         if message_id and message_id != self._message_id:
             self._message_id = message_id
             self._chunks.append("\n\n")
         self._chunks.append(text)
         self._chars += len(text)
-        if self._chars > MAX_REPLY_CHARS:
-            self._chunks.append(f"\n\n[The reply was cut after {MAX_REPLY_CHARS:,} characters.]")
+        if self._chars > self.job.agent.max_output_chars:
+            limit = self.job.agent.max_output_chars
+            self._chunks[-1] = text[: limit - self._chars]
+            self._chunks.append(f"\n\n[The reply was cut after {limit:,} characters.]")
 
     def _end_narration(self) -> None:
         self._narration = "".join(self._chunks).strip() or self._narration
@@ -96,10 +114,11 @@ class Hearing:
 class Listener:
     """Outside a prompt it drops all updates, and so the history that `session/load` replays.
 
-    No method suspends, so each update is handled before any response that followed it.
+    `session_update` never suspends, so each update is handled before any response that followed it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, cancel: Callable[[str], Awaitable[None]]) -> None:
+        self._cancel = cancel
         self.hearing: Hearing | None = None
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
@@ -113,7 +132,12 @@ class Listener:
         options: list[schema.PermissionOption],
         **_: Any,
     ) -> schema.RequestPermissionResponse:
-        chosen = self.hearing.choose(tool_call, options) if self.hearing else None
+        verdict = self.hearing.judge(tool_call) if self.hearing else "deny"
+        if verdict == "pause":
+            await self._cancel(session_id)  # no call waits for a person, who may take days
+        chosen = next(
+            (option.option_id for option in options if option.kind == _OPTION_KINDS.get(verdict)), None
+        )
         if chosen is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen)

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import acp
 from acp import schema
+from acp.client.connection import ClientSideConnection
 from pydantic import ValidationError
 
 from executors.acp.listener import Hearing, Listener
@@ -35,9 +36,11 @@ class AgentProcess:
         self._revoke = revoke
         self.has_tools = False
         self.session_id = ""
-        self._listener = Listener()
+        self._listener = Listener(lambda session_id: self._agent.cancel(session_id))
         # We announce no file or terminal capability, so the rest of `Client` is never called.
-        self._agent = acp.connect_to_agent(cast(acp.Client, self._listener), tree.stdin, tree.stdout)
+        self._agent: ClientSideConnection = acp.connect_to_agent(
+            cast(acp.Client, self._listener), tree.stdin, tree.stdout
+        )
         self._login_hint = ""
 
     async def open_session(self, job: Job, earlier: str | None) -> None:
@@ -51,9 +54,11 @@ class AgentProcess:
                 self.session_id = earlier
             else:
                 self.session_id = (await self._agent.new_session(**self._setting())).session_id
+            if job.agent.session_mode:
+                await self._set_mode(job, job.agent.session_mode)
 
     async def prompt(self, job: Job, text: str, briefed: bool) -> TurnResult:
-        hearing = self._listener.hearing = Hearing(job, self.session_id, briefed)
+        hearing = self._listener.hearing = Hearing(job, self.session_id, briefed, list(self.grant.tools))
         try:
             async with self._explained(job):
                 block = schema.TextContentBlock(type="text", text=text)
@@ -73,6 +78,14 @@ class AgentProcess:
         await self.tree.kill()
         with suppress(ConnectionError):
             await self._agent.close()
+
+    async def _set_mode(self, job: Job, mode: str) -> None:
+        try:
+            await self._agent.set_session_mode(session_id=self.session_id, mode_id=mode)
+        except acp.RequestError as error:
+            raise TurnFailed(
+                f"The agent refused the mode `{mode}` ({error}). Correct `{job.key('sessionMode')}`, or remove it."
+            ) from None
 
     def _setting(self) -> dict[str, Any]:
         """The same for a new session and a continued one, since an agent does not keep its MCP servers."""

@@ -35,7 +35,7 @@ class AcpRunner:
             if process.session_id != job.turn.session_id:
                 await job.host.session_started(process.session_id)
             briefed = holds(job.directory.briefed, process.session_id)
-            text = await compose(job, files, briefed)
+            text = await compose(job, files, briefed, process.has_tools)
             with process.grant.during(tools):
                 result = await process.prompt(job, text, briefed)
         except BaseException:

@@ -19,7 +19,8 @@ for each step that answers. Paths are relative to the Ticket's working directory
     narrate TEXT      sends TEXT at once, as between tool calls
     tool TITLE        makes a tool call
     plan TEXT         announces a plan whose running step is TEXT
-    permission        asks for one, and answers "allowed"; if refused, ends the turn with no text
+    permission        asks for one, and answers "allowed", or nothing if refused; `permission KIND TITLE`
+                      names the action. A cancellation ends the turn, and "Allow N" then asks once more
     usage             reports 100 tokens in and 20 out, and a session cost of 0.25 USD for each turn so far
     stop REASON       ends the turn with this stop reason
     error TEXT        fails the prompt with a JSON-RPC error
@@ -146,15 +147,19 @@ class Session:
     def tool(self, title):
         self.update("tool_call", toolCallId=os.urandom(4).hex(), title=title)
 
-    def permitted(self):
+    def permitted(self, action):
+        kind, title = action.split(" ", 1)
+        write(f"{self.path}.action", action)
         kinds = ("allow_always", "allow_once", "reject_once")
         params = {
             "sessionId": self.id,
-            "toolCall": {"toolCallId": "edit", "title": "Edit a file"},
+            "toolCall": {"toolCallId": os.urandom(4).hex(), "kind": kind, "title": title},
             "options": [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds],
         }
         send(id="permission", method="session/request_permission", params=params)
-        return json.loads(sys.stdin.readline())["result"]["outcome"].get("optionId") == "allow_once"
+        while (answer := json.loads(sys.stdin.readline())).get("method") == "session/cancel":
+            self.result["stopReason"] = "cancelled"
+        return answer["result"]["outcome"].get("optionId") == "allow_once"
 
     def prompt(self, text):
         self.prompts.append(text)
@@ -178,6 +183,8 @@ class Session:
         return self.result
 
     def step(self, step):
+        if self.result["stopReason"] == "cancelled":
+            return None
         match step.split(" ", 1):
             case ["say", text]:
                 return text
@@ -216,8 +223,10 @@ class Session:
                 self.update(
                     "plan", entries=[{"content": c, "priority": "high", "status": s} for c, s in steps]
                 )
-            case ["permission"]:
-                return "allowed" if self.permitted() else None
+            case ["permission", *action]:
+                return "allowed" if self.permitted("".join(action) or "edit Edit a file") else None
+            case ["Allow", _]:
+                return self.step(f"permission {read(f'{self.path}.action')}")
             case ["usage"]:
                 cost = {"amount": 0.25 * len(self.prompts), "currency": "USD"}
                 self.update("usage_update", used=120, size=1000, cost=cost)
@@ -257,6 +266,10 @@ def handle(sessions, method, params):
         raise Refusal(-32000, "Authentication required")
     if method == "session/prompt":
         return sessions[params["sessionId"]].prompt("".join(block["text"] for block in params["prompt"]))
+    if method == "session/set_mode":
+        if params["modeId"] != "default":
+            raise Refusal(-32602, "Unknown mode")
+        return {}
     if method == "session/new":
         session = Session(os.urandom(6).hex(), "new", params["mcpServers"])
     elif (method == "session/resume" and resumes) or (method == "session/load" and loads):

@@ -1,0 +1,104 @@
+"""One turn's answers to an agent's requests for permission."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from acp import schema
+
+from executors.directory import holds
+from executors.job import Job
+from executors.tools.grant import SERVER_NAME
+from schemas.base import headline
+from schemas.ids import digest
+from schemas.report import Attention, Report
+
+MAX_SHOWN_CHARS = 20_000
+
+Verdict = Literal["allow", "deny", "pause"]
+
+
+@dataclass
+class Action:
+    """A tool call. Its updates, and the request for permission, each tell only what has changed."""
+
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def update(self, call: schema.ToolCallStart | schema.ToolCallUpdate | schema.ToolCallProgress) -> None:
+        told = {"title": call.title, "name": call.name, "kind": call.kind, "input": call.raw_input}
+        self.fields |= {key: value for key, value in told.items() if value}
+
+    @property
+    def title(self) -> str:
+        return headline(self.fields.get("title", "a tool"), 200)
+
+    @property
+    def identity(self) -> str:
+        """What a person is shown, and all that they allow."""
+        fields = dict(self.fields)
+        if fields.get("kind") == "execute" and isinstance(given := fields.get("input"), dict):
+            # A model words its caption afresh on each call, and the caption runs nothing.
+            fields["input"] = {key: value for key, value in given.items() if key != "description"}
+            if fields.get("title") == given.get("description"):
+                fields.pop("title", None)
+        return json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)
+
+    def is_one_of(self, tools: list[str]) -> bool:
+        # A model can choose the title of a command or an edit, so those never pass for one of ours.
+        if self.fields.get("kind", "other") != "other":
+            return False
+        names = {name for tool in tools for name in (f"mcp__{SERVER_NAME}__{tool}", f"{SERVER_NAME}_{tool}")}
+        return self.fields.get("name", self.fields.get("title")) in names
+
+
+class Permissions:
+    def __init__(self, job: Job, own_tools: list[str]) -> None:
+        self._job, self._own_tools = job, own_tools
+        self.question: Report | None = None  # the turn is being ended, so that a person can answer it
+
+    def judge(self, action: Action) -> Verdict:
+        if self.question:
+            return "pause"
+        setting = self._job.agent.permissions
+        if setting == "allow" or action.is_one_of(self._own_tools):
+            return "allow"
+        if setting == "deny":
+            return "deny"
+        if self._spend_leave(action):
+            return "allow"
+        self.question = self._ask(action)
+        return "pause"
+
+    def _spend_leave(self, action: Action) -> bool:
+        turn, spent = self._job.turn, self._job.directory.root / "allowed"
+        if not (
+            turn.attention and turn.allowed and turn.attention.action == digest(action.identity, length=32)
+        ):
+            return False
+        # On disk, because a turn that is cut off is run again with the same answer.
+        if holds(spent, turn.attention.choices[0]):
+            return False
+        spent.write_text(turn.attention.choices[0])
+        return True
+
+    def _ask(self, action: Action) -> Report:
+        if len(action.identity) > MAX_SHOWN_CHARS:
+            return Report(
+                kind="blocked",
+                text=f"The agent needs permission for an action of over {MAX_SHOWN_CHARS:,} characters, "
+                "which is too long to show. Ask it to take smaller steps.",
+            )
+        # Numbered, so that a second click or an old button cannot allow what its sender has not seen.
+        number = self._job.turn.assignment_id.rpartition("/")[2]
+        allow, deny = f"Allow {number}", f"Deny {number}"
+        shown = action.identity.replace("`", "\\u0060")
+        return Report(
+            kind="waiting",
+            text=f"May I do this, once? Answer `{allow}` or `{deny}`.\n```json\n{shown}\n```",
+            attention=Attention(
+                question=action.title,
+                choices=(allow, deny),
+                needs_authority=True,
+                action=digest(action.identity, length=32),
+            ),
+        )
