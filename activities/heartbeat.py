@@ -1,7 +1,7 @@
 """Heartbeats: they show that the worker lives, and a cancellation rides back on them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -13,12 +13,14 @@ TICK_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def heartbeating(*details: object) -> AsyncIterator[None]:
+async def heartbeating(
+    *details: object, seconds: Callable[[], float] = lambda: TICK_SECONDS
+) -> AsyncIterator[None]:
     """Each heartbeat carries the details as they are then, for a retry to find."""
 
     async def tick() -> None:
         while True:
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(seconds())
             activity.heartbeat(*details)
 
     ticker = asyncio.create_task(tick())
