@@ -24,6 +24,7 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python -m tests.app.reference
+	$(BIN)/python -m tests.rules.diagrams
 
 demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
