@@ -164,4 +164,4 @@ class LoopbackModel:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
-        assert not self.violations
+        assert not self.violations, self.violations
