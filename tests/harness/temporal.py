@@ -23,7 +23,8 @@ MANY_NAMESPACES = {
 
 
 class TemporalServer:
-    def __init__(self, directory):
+    def __init__(self, directory, tuning=MANY_NAMESPACES):
+        self._tuning = tuning
         self.port = free_port()
         self.address = f"{HOST}:{self.port}"
         self.log = directory / "temporal.log"
@@ -41,7 +42,7 @@ class TemporalServer:
                 ui_port=None,
                 namespace="default",
             )
-            tuning = [f"--dynamic-config-value={key}={value}" for key, value in MANY_NAMESPACES.items()]
+            tuning = [f"--dynamic-config-value={key}={value}" for key, value in self._tuning.items()]
             env = clean_environment(self._directory)
             self._child = Child([*command, *tuning], log=self.log, env=env, cwd=self._directory)
             await self._child.until(self._answers, "Temporal answers")
