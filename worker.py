@@ -1,6 +1,7 @@
 """The Temporal worker: which workflows and activities it runs, and with what tuning."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -19,6 +20,7 @@ from activities.records import RecordActivities
 from activities.resend import ResendActivities
 from activities.status import StatusMessages
 from activities.sweep import Sweep
+from executors.confinement.choice import ConfinementUnavailable, startup_warning
 from executors.local import LocalExecutor
 from gateway.schedule.firings import Firings
 from gateway.schedule.schedules import keep_schedules
@@ -26,6 +28,7 @@ from schemas.deployment import Deployment
 from schemas.ports import Executor
 from store.policies import CurrentPolicy
 from threadwork.config.watch import watch_config
+from threadwork.errors import UserError
 from threadwork.models import load_model
 from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
@@ -85,11 +88,16 @@ def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -
 
 async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
     settings = deployment.settings
+    try:
+        if warning := await asyncio.to_thread(startup_warning, settings):
+            logging.getLogger("worker").warning(warning)
+    except ConfinementUnavailable as error:
+        raise UserError(str(error)) from None
     async with open_runtime(deployment) as runtime:
         await register_search_attributes(runtime.client)
         policy = CurrentPolicy(settings.current_policy)
         await runtime.store.read(policy.read)
-        executor = LocalExecutor(deployment)
+        executor = LocalExecutor(deployment, load_model, runtime.connectors.git_authorization)
         worker = Worker(
             runtime.client,
             task_queue=settings.temporal.task_queue,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from executors.directory import place_in
+from executors.directory import move_into
 from executors.job import Job
 from schemas.ids import digest
 from schemas.ports import ChannelRefused, ChannelUnavailable
@@ -34,13 +34,15 @@ async def _fetch(job: Job, input_id: str, number: int, attachment: Attachment) -
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
         return Fetched(input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB")
     directory = job.directory
+    relative = f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}"
+    path = directory.work / relative
     try:
-        path = place_in(directory.work, f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}")
         if not path.exists():  # a turn that was cut off may have fetched it
             # Keeps a checkout clean, and attachments out of the agent's commits.
-            place_in(directory.work, f"{FOLDER}/.gitignore").write_text("*\n")
+            directory.download.write_text("*\n")
+            move_into(directory.work, f"{FOLDER}/.gitignore", directory.download)
             await job.host.download(input_id, attachment, directory.download)
-            directory.download.replace(path)
+            move_into(directory.work, relative, directory.download)
     except (ChannelRefused, ChannelUnavailable, OSError) as error:
         return Fetched(input_id, name, problem=str(error))
     return Fetched(input_id, name, path)

@@ -6,9 +6,26 @@ import shutil
 import stat
 import uuid
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from executors.errors import TurnFailed
+from schemas.base import Value
+
+
+class Checkout(Value):
+    """Our record of a Ticket's `repo`. The agent can rewrite all that the repository itself says."""
+
+    url: str
+    mirror: Path
+    branch: str
+    base: str
+    start: str  # the commit that was checked out
+    pushed: str | None  # the last commit that was pushed from this directory
+
+
+def branch_of(ticket_id: str) -> str:
+    return f"threadwork/{ticket_id}"
 
 
 class TicketDirectory:
@@ -23,7 +40,8 @@ class TicketDirectory:
         self.prepared = self.root / "prepared"  # exists once `prepare` has succeeded
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
         self.cost = self.root / "cost"  # the agent session's running total
-        self.download = self.root / "download"
+        self.download = self.root / "download"  # a file on its way to the agent
+        self._checkout = self.root / "checkout"
         self._claim = self.root / "claim"
         self._token = uuid.uuid4().hex
 
@@ -33,6 +51,12 @@ class TicketDirectory:
         self.revoke_claim()  # some file systems flush a file that is overwritten in place
         self._claim.write_text(self._token)
         self._make()
+
+    def share_claim(self) -> bool:
+        """Act for the latest turn, until a release or the next turn. False: it has been released."""
+        with suppress(FileNotFoundError):
+            self._token = self._claim.read_text()
+        return self.has_claim()
 
     def revoke_claim(self) -> None:
         self._claim.unlink(missing_ok=True)
@@ -44,8 +68,17 @@ class TicketDirectory:
         if not self.has_claim():
             raise TurnFailed("The turn was stopped before its program started.")
 
+    def checkout(self) -> Checkout | None:
+        return Checkout.model_validate_json(self._checkout.read_bytes()) if self._checkout.exists() else None
+
+    def save_checkout(self, checkout: Checkout) -> None:
+        draft = self._checkout.with_suffix(f".{uuid.uuid4().hex}")
+        draft.write_text(checkout.model_dump_json())
+        draft.replace(self._checkout)
+
     def empty(self) -> None:
         self.check_claim()
+        self._checkout.unlink(missing_ok=True)
         _remove(self.work)
         _remove(self.home)
         self._make()
@@ -61,10 +94,10 @@ class TicketDirectory:
             original = Path.home() / name
             if not original.is_file():
                 raise TurnFailed(f"`~/{name}` is not a file on the worker. Create it, or correct `{key}`.")
-            copy = place_in(self.home, name)
+            copy = self.home / name
             if not copy.exists() or copy.stat().st_mtime < original.stat().st_mtime:
-                copy.unlink(missing_ok=True)
-                shutil.copy2(original, copy)
+                shutil.copy2(original, self.download)
+                move_into(self.home, name, self.download)
 
     def _make(self) -> None:
         self.work.mkdir(exist_ok=True)
@@ -78,15 +111,21 @@ def holds(path: Path, text: str) -> bool:
         return False
 
 
-def place_in(folder: Path, name: str) -> Path:
-    """A path in one of the agent's folders that no link of its making leads out of."""
-    path = folder / name
-    if not path.parent.resolve().is_relative_to(folder):
-        raise PermissionError(f"{name} leads out of the Ticket's directory through a link")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.is_symlink():
-        path.unlink()
-    return path
+def move_into(folder: Path, name: str, source: Path) -> None:
+    """Put a file in one of the agent's folders, following no link, even one that a warm agent makes meanwhile."""
+    *parents, last = Path(name).parts
+    with ExitStack() as opened:
+        here = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        opened.callback(os.close, here)
+        for part in parents:
+            with suppress(FileExistsError):
+                os.mkdir(part, dir_fd=here)
+            try:
+                here = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=here)
+            except OSError:
+                raise PermissionError(f"{name} cannot be written, since {part} is a link or a file") from None
+            opened.callback(os.close, here)
+        os.replace(source, last, dst_dir_fd=here)
 
 
 def _remove(path: Path) -> None:

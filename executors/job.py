@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from executors.confinement.sandbox import Sandbox
 from executors.directory import TicketDirectory
 from executors.trees import Launch, Tree
 from schemas.ports import TurnHost
@@ -20,13 +21,14 @@ class Job:
     variables: tuple[Variable, ...]
     fresh: bool  # the directory is new, so nothing of earlier turns is in it
     warm: Tree | None  # the only tree of earlier turns that was left alive
+    sandbox: Sandbox | None
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"
 
     def launch(self, argv: Sequence[str], key: str, **more: str) -> Launch:
         environment = {variable.key: variable.value for variable in self.variables} | more
-        return Launch(argv, self.key(key), self.directory, environment)
+        return Launch(argv, self.key(key), self.directory, environment, sandbox=self.sandbox)
 
 
 class Runner(Protocol):

@@ -2,31 +2,43 @@
 
 import asyncio
 
+from executors.builtin.runner import BuiltinRunner, LoadModel
 from executors.checkouts import unsaved_work
 from executors.command import CommandRunner
+from executors.confinement.choice import Sandboxes
 from executors.directory import TicketDirectory
 from executors.environment import variables_for
 from executors.errors import TurnFailed
 from executors.job import Job, Runner
 from executors.prepare import prepare
+from executors.repositories.branches import Branches
 from executors.trees import Trees
 from schemas.deployment import Deployment
-from schemas.ports import TurnHost
+from schemas.ports import GitCredentials, TurnHost
 from schemas.report import Report
-from schemas.turn import Cleanup, Turn, TurnResult
+from schemas.turn import Cleanup, Pushed, Turn, TurnResult
 
 
 class LocalExecutor:
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(
+        self,
+        deployment: Deployment,
+        load_model: LoadModel | None = None,
+        credentials: GitCredentials | None = None,
+    ) -> None:
         self._agents = deployment.settings.agents
         # Resolved, because marks derive from this path and every worker must arrive at the same ones.
         self._tickets = (deployment.state_dir / "tickets").resolve()
         self._trees = Trees(deployment.mask)
+        self._sandboxes = Sandboxes(deployment)
+        self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
         self._runners: dict[str, Runner] = {"command": CommandRunner(self._trees)}
         if any(agent.executor == "acp" for agent in self._agents.values()):
             from executors.acp.runner import AcpRunner  # the protocol's models are slow to import
 
             self._runners["acp"] = AcpRunner(self._trees)
+        if load_model:
+            self._runners["builtin"] = BuiltinRunner(self._trees, self._agents, load_model)
 
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
         try:
@@ -50,10 +62,9 @@ class LocalExecutor:
         try:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
-            job = Job(
-                turn, host, agent, directory, variables, fresh=not directory.prepared.exists(), warm=warm
-            )
-            await prepare(job, self._trees)
+            fresh, sandbox = not directory.prepared.exists(), self._sandboxes.of_agent(turn.agent_id)
+            job = Job(turn, host, agent, directory, variables, fresh=fresh, warm=warm, sandbox=sandbox)
+            await prepare(job, self._trees, self._branches)
             return await runner.run(job)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
@@ -65,6 +76,9 @@ class LocalExecutor:
         directory = TicketDirectory(self._tickets, ticket_id)
         directory.revoke_claim()
         await self._trees.kill_ticket(directory)
+
+    async def push(self, ticket_id: str, credentials: GitCredentials) -> Pushed:
+        return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials)
 
     async def clean(self, ticket_id: str) -> Cleanup:
         await self.release(ticket_id)

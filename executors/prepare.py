@@ -4,10 +4,11 @@ import asyncio
 
 from executors.errors import TurnFailed
 from executors.job import Job
+from executors.repositories.branches import Branches
 from executors.trees import Trees, finish
 
 
-async def prepare(job: Job, trees: Trees) -> None:
+async def prepare(job: Job, trees: Trees, branches: Branches) -> None:
     directory = job.directory
     if job.fresh and (any(directory.work.iterdir()) or any(directory.home.iterdir())):
         # No agent has run yet, so this is only what an unfinished `prepare` or clean left.
@@ -15,6 +16,8 @@ async def prepare(job: Job, trees: Trees) -> None:
     if job.agent.home_files:
         await asyncio.to_thread(directory.copy_home_files, job.agent.home_files, job.key("homeFiles"))
     if job.fresh:
+        if job.agent.repo:
+            await branches.check_out(job, job.agent.repo)
         if job.agent.prepare:
             await _run(job.agent.prepare, job, trees)
         directory.prepared.touch()

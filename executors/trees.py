@@ -6,11 +6,14 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypeVar
 
 from executors import marks
+from executors.confinement.network import Network
+from executors.confinement.sandbox import Confined, Sandbox
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.janitor import Janitor
@@ -47,6 +50,8 @@ class Launch:
     directory: TicketDirectory = field(compare=False)
     environment: Mapping[str, str]
     ports: Sequence[int] = ()  # on the host's loopback, which it must reach even when confined
+    sandbox: Sandbox | None = None
+    cwd: Path | None = None  # by default the agent's working directory
 
 
 class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):
@@ -81,6 +86,7 @@ class Tree:
         assert pipes.stdin and pipes.stdout
         self.stdin, self.stdout, self.mark = pipes.stdin, pipes.stdout, mark
         self._trees, self._transport, self._pipes = trees, transport, pipes
+        self.network: Network | None = None  # a sandbox's, which ends with the tree
         self._ending = asyncio.create_task(self._end())
 
     @property
@@ -125,6 +131,8 @@ class Tree:
                     await self._pipes.closed.wait()
         finally:
             self._transport.close()
+            if self.network:
+                await self.network.close()
 
 
 class Trees:
@@ -136,13 +144,36 @@ class Trees:
 
     async def start(self, launch: Launch) -> Tree:
         _check_program(launch)
+        if not launch.sandbox:
+            return await self._start(launch)
+        sandbox = replace(launch.sandbox, ports=(*launch.sandbox.ports, *launch.ports))
+        with closing(Confined(sandbox, launch.directory, launch.argv, launch.environment)) as confined:
+            outside = replace(launch, argv=await asyncio.to_thread(confined.command), environment={})
+            tree = await self._start(outside, confined.inner.fileno())
+            try:
+                network = await confined.connect()
+                if network is None:
+                    await tree.wait(DRAIN_SECONDS)
+                    launch.directory.check_claim()
+                    raise TurnFailed(f"The agent's sandbox could not be made.{tree.last_words()}")
+            except BaseException:
+                await tree.kill()
+                raise
+        if tree.alive:
+            tree.network = network
+        else:
+            await network.close()
+        return tree
+
+    async def _start(self, launch: Launch, *descriptors: int) -> Tree:
         transport, pipes = await asyncio.get_running_loop().subprocess_exec(
             _Pipes,
             *_GATE,
             *launch.argv,
-            cwd=launch.directory.work,
+            cwd=launch.cwd or launch.directory.work,
             env=launch.environment,
             start_new_session=True,
+            pass_fds=descriptors,
         )
         try:
             mark = marks.mark(transport.get_pid(), marks.family_of(launch.directory.root))

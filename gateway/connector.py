@@ -39,7 +39,7 @@ class Connector(Generic[S]):
         return None
 
     def channel(self) -> Channel:
-        """The same one on every call."""
+        """Called for every write, so one that holds a connection is to be made once and kept."""
         raise ChannelRefused(f"{self.account.source} cannot post.")
 
     async def address(self, channel: str, occasion: str) -> Address:
@@ -50,6 +50,10 @@ class Connector(Generic[S]):
         raise ChannelRefused(f"{self.account.source} cannot post unprompted; choose another Source.")
 
     def hooks(self) -> Hooks | None:
+        return None
+
+    async def git_authorization(self, url: str) -> str | None:
+        """The `Authorization` header for fetching an agent's `repo`, if that is on this account's service."""
         return None
 
     def variables(self) -> Sequence[Variable]:

@@ -50,6 +50,12 @@ class Connectors:
     def plugin_hooks(self) -> Sequence[Hooks]:
         return self._plugins
 
+    async def git_authorization(self, url: str) -> str | None:
+        for connector in self.by_source.values():
+            if authorization := await connector.git_authorization(url):
+                return authorization
+        return None
+
     def variables(self) -> Sequence[Variable]:
         return [variable for connector in self.by_source.values() for variable in connector.variables()]
 

@@ -13,10 +13,11 @@ from schemas.binding import BindingPlace, BindingTerms
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import SourceId, ThreadKey
 from schemas.mandate import Mandate
+from schemas.report import Usage
 from schemas.signals import Follow, Post, ThreadSignal
 from schemas.ticket import Input
 from schemas.trigger import Attachment, Trigger
-from schemas.turn import Cleanup, Turn, TurnResult, Variable
+from schemas.turn import Cleanup, Pushed, Turn, TurnResult, Variable
 from schemas.write import Part, Status
 
 
@@ -143,6 +144,12 @@ class TurnHost(Protocol):
     def progress(self, text: str) -> None:
         """Show what the agent is doing, in the status message."""
 
+    def alive(self) -> None:
+        """The agent gave a sign of life. The stall timeout runs from the latest one."""
+
+    def spent(self, total: Usage) -> None:
+        """What the turn has used so far, which is recorded however the turn ends."""
+
     async def recap(self) -> str:
         """The conversation so far, for an agent session that starts afresh."""
 
@@ -151,6 +158,14 @@ class TurnHost(Protocol):
 
     def tools(self, directory: Path) -> Sequence[Tool]:
         """The agent's tools. What it says through `report` or `ask` overrides the TurnResult's Report."""
+
+
+# From a repository's URL to an `Authorization` header's value; None for a URL that is not the answerer's own.
+GitCredentials = Callable[[str], Awaitable[str | None]]
+
+
+class PushRefused(Exception):
+    """The message suits the agent: it names the cause and the fix, and has no credentials in it."""
 
 
 class Executor(Protocol):
@@ -164,6 +179,12 @@ class Executor(Protocol):
 
     async def release(self, ticket_id: str) -> None:
         """Kill every process of this Ticket on this host, whichever worker started it."""
+
+    async def push(self, ticket_id: str, credentials: GitCredentials) -> Pushed:
+        """Push the Ticket's own branch, and nothing else, to its agent's `repo`. Raises PushRefused.
+
+        It may be called during a turn, and again with no harm. The agent never sees the credentials.
+        """
 
     async def clean(self, ticket_id: str) -> Cleanup:
         """Release the Ticket and remove its directory."""

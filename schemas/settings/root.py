@@ -15,6 +15,7 @@ from schemas.settings.agents import AgentSettings
 from schemas.settings.base import Hours, Id, Seconds, Section
 from schemas.settings.discord import DiscordSettings
 from schemas.settings.http import HttpSettings, HttpSourceSettings
+from schemas.settings.limits import LimitSettings
 from schemas.settings.policy import PolicySettings
 from schemas.settings.schedule import JobSettings, ScheduleSettings
 from schemas.settings.temporal import TemporalSettings
@@ -79,6 +80,7 @@ class Settings(Section):
     )
     """The first is the default."""
     session: SessionSettings = Field(default_factory=SessionSettings)
+    limits: LimitSettings = Field(default_factory=LimitSettings)
     cleanup: CleanupSettings = Field(default_factory=CleanupSettings)
     catch_up: CatchUpSettings = Field(default_factory=CatchUpSettings)
     channels: ChannelsSettings = Field(default_factory=ChannelsSettings)
@@ -93,6 +95,13 @@ class Settings(Section):
             if (source := job.answer_on.source_id) not in self.accounts:
                 key = f"channels.schedule.jobs.{name}.answerOn"
                 raise ValueError(f"{key} names an account that is off; configure {self.key_of(source)}")
+        ours = {int(self.temporal.address.rpartition(":")[2]), self.http.port}
+        for name, agent in self.agents.items():
+            if taken := ours.intersection(agent.host_ports):
+                raise ValueError(
+                    f"agents.{name}.hostPorts has {min(taken)}, the port of Temporal or the gateway, "
+                    "through which an agent could forge requests; remove it"
+                )
         for key, name in self._agent_references():
             if name not in self.agents:
                 raise ValueError(f"{key} names the agent {name!r}; the agents are {', '.join(self.agents)}")

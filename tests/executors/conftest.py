@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
 
+from executors.confinement.sandbox import probe
 from tests.executors.rig import Rig
 
 
@@ -15,3 +18,11 @@ async def make(tmp_path):
     yield make
     for rig in made:
         await rig.executor.close()
+
+
+@pytest.fixture
+def confined(make):
+    """As `make`, with the agent in a sandbox."""
+    if problem := probe():
+        pytest.skip(problem)
+    return partial(make, sandbox="on")

@@ -44,6 +44,12 @@ class Host:
     def progress(self, text):
         self.shown.append(text)
 
+    def alive(self):
+        pass
+
+    def spent(self, total):
+        pass
+
     async def recap(self):
         return "Ada asked about the build."
 
@@ -57,10 +63,12 @@ class Host:
 
 
 class Rig:
-    def __init__(self, state_dir, **agent):
-        agent = {"executor": "command", "command": ["sh"], **agent}
-        settings = Settings.model_validate({"agents": {"main": agent}})
-        self.executor = LocalExecutor(Deployment(settings, state_dir, Masker(settings.secrets)))
+    def __init__(self, state_dir, *, config=None, config_path=None, credentials=None, **agent):
+        # Off, because most tests look at the host's files and process ids.
+        agent = {"executor": "command", "command": ["sh"], "sandbox": "off", **agent}
+        settings = Settings.model_validate({"agents": {"main": agent}, **(config or {})})
+        deployment = Deployment(settings, state_dir, Masker(settings.secrets), config_path)
+        self.executor = LocalExecutor(deployment, credentials=credentials)
         self.root = state_dir / "tickets" / "t1"
         self.work = self.root / "work"
         self.host = Host()
