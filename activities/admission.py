@@ -9,6 +9,7 @@ from sqlmodel import Session
 from temporalio import activity
 
 from activities.hooks import implemented_hooks
+from activities.limits import over_rate
 from schemas.base import utcnow
 from schemas.calls import Admissions, Admit, Arrival, CheckMandate, MandateCheck
 from schemas.ids import digest
@@ -72,6 +73,9 @@ class AdmissionActivities:
         others = trigger.threads[1:] if arrival.claim else ()
         found = {
             "related": tuple(sorted(threads.subscribed(session, others))) if others else (),
+            "over_limit": over_rate(session, self._settings.limits, trigger, admission)
+            if arrival.claim
+            else None,
             "cards": _cards(session, trigger),
             "story": _story(session, trigger) if admission.standing.listed else (),
             "original_used": trigger.kind == "edit" and _was_acted_on(session, trigger.original_id),

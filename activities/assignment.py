@@ -3,13 +3,17 @@
 import asyncio
 import logging
 import socket
+from collections.abc import Callable
 from datetime import timedelta
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from sqlmodel import Session
 from temporalio import activity
 from temporalio.client import Client
 
-from activities.heartbeat import heartbeating
+from activities.heartbeat import TICK_SECONDS, heartbeating
+from activities.limits import Watch, over_budget
+from activities.queue import FairQueue, Place
 from activities.status import Progress, StatusMessages
 from activities.texts import stow
 from activities.tools.toolbox import AgentTools
@@ -20,16 +24,27 @@ from schemas.deployment import Deployment
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
 from schemas.ports import Edges, Executor
-from schemas.report import AssignmentResult, Report
+from schemas.report import AssignmentResult, Report, ReportKind
+from schemas.settings.agents import AgentSettings
 from schemas.trigger import INLINE_TEXT_CHARS
 from schemas.turn import Cleanup, Turn, TurnInput, TurnResult
-from store import assignments
+from store import assignments, triggers, usage
 from store.db import Store, StoreUnavailable
 from workflows.rules.commands import format_duration
 
 log = logging.getLogger(__name__)
 
 SAVE_AGAIN_SECONDS = 1
+KILL_WAITS_SECONDS = 0.1  # a stop is not held up by a store that does not answer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Start(NamedTuple):
+    inputs: tuple[TurnInput, ...]
+    withdrawn: bool  # all that asked for the turn was deleted while it was in the queue
+    over_budget: Phrase | None
 
 
 class AssignmentActivities:
@@ -44,30 +59,69 @@ class AssignmentActivities:
     ) -> None:
         self._deployment, self._store, self._client = deployment, store, client
         self._edges, self._executor, self._status = edges, executor, status
+        limits, agents = deployment.settings.limits, deployment.settings.agents
+        per_agent = {name: agent.running_limit for name, agent in agents.items()}
+        self._queue = FairQueue(limits.max_running, per_agent, limits.max_waiting)
 
     @activity.defn(name="run_assignment")
     async def run(self, request: RunAssignment) -> AssignmentResult:
         agent = self._deployment.settings.agents.get(request.agent_id)
         label = agent.label if agent and agent.label else request.agent_id
-        async with heartbeating(), self._status.showing(request, label) as progress:
-            inputs = await self._store.write(_start, request)
-            if inputs is None:
-                return await self._store.write(assignments.settle, request.ticket_id, request.number)
-            log.info("assignment.started ticket=%s number=%d", request.ticket_id, request.number)
-            if agent is None:
-                result = self._failure(request, say("agent_gone", agent=request.agent_id))
-            else:
-                result = await self._turn(
-                    request, inputs, progress, request.timeout_seconds or agent.timeout_seconds
-                )
-            while True:  # the work is done, and must not be done again for want of a store
-                try:
-                    return await self._store.write(self._finish, request, result)
-                except StoreUnavailable:
-                    await asyncio.sleep(SAVE_AGAIN_SECONDS)
+        with self._queue.join(request.mandate.sender_key, request.agent_id) as place:
+            waits = place.state == "waiting"
+            # A long queue must not flood Temporal. A stop needs no heartbeat here: it bars the start marker.
+            slow = request.heartbeat_seconds / 3
+            async with (
+                heartbeating(seconds=lambda: slow if place.state == "waiting" else TICK_SECONDS),
+                self._status.showing(request, label) as progress,
+            ):
+                if waits:
+                    await self._insist(assignments.enqueue, request)
+                    progress.set_queued(True)
+                    await place.decided.wait()
+                    progress.set_queued(False)
+                start = await self._store.write(self._start, request, waits)
+                if start is None:
+                    return await self._store.write(assignments.settle, request.ticket_id, request.number)
+                log.info("assignment.started ticket=%s number=%d", request.ticket_id, request.number)
+                if agent is None:
+                    result = self._failure(request, say("agent_gone", agent=request.agent_id))
+                elif start.withdrawn:
+                    result = TurnResult(report=Report(kind="dropped") if request.first else None)
+                elif refusal := start.over_budget or self._shed(place):
+                    # Work that is under way stays open, and holds what bots send meanwhile.
+                    result = self._failure(request, refusal, "failed" if request.first else "blocked")
+                else:
+                    result = await self._turn(request, start.inputs, progress, agent)
+                # The work is done, and must not be done again for want of a store.
+                return await self._insist(self._finish, request, result)
+
+    def _start(self, session: Session, request: RunAssignment, waited: bool) -> _Start | None:
+        if not assignments.start(session, request, socket.gethostname()):
+            return None
+        gone = triggers.deleted(session, [item.id for item in request.inputs]) if waited else set()
+        inputs = [item for item in request.inputs if item.id not in gone]
+        return _Start(
+            whole_inputs(session, inputs),
+            withdrawn=bool(gone) and not any(item.wakes for item in inputs),
+            over_budget=over_budget(session, self._deployment.settings.limits),
+        )
+
+    def _shed(self, place: Place) -> Phrase | None:
+        limit = self._deployment.settings.limits.max_waiting
+        return say("queue_full", limit=limit) if place.state == "refused" else None
+
+    async def _insist(
+        self, write: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        while True:
+            try:
+                return await self._store.write(write, *args, **kwargs)
+            except StoreUnavailable:
+                await asyncio.sleep(SAVE_AGAIN_SECONDS)
 
     async def _turn(
-        self, request: RunAssignment, inputs: tuple[TurnInput, ...], progress: Progress, seconds: float
+        self, request: RunAssignment, inputs: tuple[TurnInput, ...], progress: Progress, agent: AgentSettings
     ) -> TurnResult:
         turn = Turn(
             ticket_id=request.ticket_id,
@@ -82,25 +136,19 @@ class AssignmentActivities:
             variables=tuple(self._edges.variables()),
         )
         tools = AgentTools(request, self._deployment, self._store, self._client, progress)
+        watch = Watch(self._store, request.id, agent.stall_limit)
+        host = AssignmentHost(request, self._store, self._edges, progress, tools, watch)
         try:
-            async with asyncio.timeout(seconds):
-                result = await self._executor.run(
-                    turn, AssignmentHost(request, self._store, self._edges, progress, tools)
-                )
+            async with watch.kept(), asyncio.timeout(request.timeout_seconds or agent.timeout_seconds):
+                result = await self._executor.run(turn, host)
         except TimeoutError:
-            key = (
-                "runTimeoutSeconds"
-                if request.timeout_seconds
-                else f"agents.{request.agent_id}.timeoutSeconds"
-            )
-            return self._failure(
-                request, say("timed_out", limit=format_duration(timedelta(seconds=seconds)), key=key)
-            )
-        return result.model_copy(update={"report": tools.final(result.report)})
+            result = self._failure(request, _overran(request, agent, watch.stalled))
+            return result.model_copy(update={"usage": watch.usage})
+        return TurnResult(report=tools.final(result.report), usage=result.usage or watch.usage)
 
-    def _failure(self, request: RunAssignment, why: Phrase) -> TurnResult:
+    def _failure(self, request: RunAssignment, why: Phrase, kind: ReportKind = "failed") -> TurnResult:
         language = self._deployment.settings.language(request.address.source)
-        return TurnResult(report=Report(kind="failed", text=render(why, language)))
+        return TurnResult(report=Report(kind=kind, text=render(why, language)))
 
     def _finish(self, session: Session, request: RunAssignment, result: TurnResult) -> AssignmentResult:
         report, mask = result.report, self._deployment.mask
@@ -112,13 +160,20 @@ class AssignmentActivities:
                 "choices": tuple(map(mask, attention.choices)),
             }
             report = report.model_copy(update={"attention": attention.model_copy(update=masked)})
-        return assignments.finish(session, request.id, report, result.usage)
+        if result.usage:  # it was spent even if the result comes too late
+            usage.record(session, request.id, result.usage)
+        return assignments.finish(session, request.id, report)
 
     @activity.defn(name="settle_assignment")
     async def settle(self, request: SettleAssignment) -> AssignmentResult:
         async with heartbeating():
-            await self._executor.release(request.ticket_id)  # first, since a stop never waits for the store
-            result = await self._store.write(assignments.settle, request.ticket_id, request.number)
+            # The store goes first, or a turn that still runs would save its agent's death as its result.
+            saving = asyncio.create_task(
+                self._store.write(assignments.settle, request.ticket_id, request.number)
+            )
+            await asyncio.wait([saving], timeout=KILL_WAITS_SECONDS)
+            await self._executor.release(request.ticket_id)
+            result = await saving
             if result.ending == "cut_off":
                 await self._executor.release(request.ticket_id)  # it may have been starting just then
             await self._status.clear(assignment_id(request.ticket_id, request.number))
@@ -130,6 +185,11 @@ class AssignmentActivities:
             return await self._executor.clean(request.ticket_id)
 
 
-def _start(session: Session, request: RunAssignment) -> tuple[TurnInput, ...] | None:
-    started = assignments.start(session, request, socket.gethostname())
-    return whole_inputs(session, request.inputs) if started else None
+def _overran(request: RunAssignment, agent: AgentSettings, stalled: bool) -> Phrase:
+    if stalled and agent.stall_limit:
+        phrase, seconds, key = "stalled", agent.stall_limit, f"agents.{request.agent_id}.stallSeconds"
+    elif request.timeout_seconds:
+        phrase, seconds, key = "timed_out", request.timeout_seconds, "runTimeoutSeconds"
+    else:
+        phrase, seconds, key = "timed_out", agent.timeout_seconds, f"agents.{request.agent_id}.timeoutSeconds"
+    return say(phrase, limit=format_duration(timedelta(seconds=seconds)), key=key)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
@@ -32,7 +32,14 @@ class Progress:
 
     def __init__(self) -> None:
         self.text = ""
+        self.queued = False
         self.changed = asyncio.Event()
+        self.urgent = asyncio.Event()  # show it now, however young the turn is
+
+    def set_queued(self, queued: bool) -> None:
+        self.queued = queued
+        self.urgent.set()
+        self.changed.set()
 
     def set(self, text: str) -> None:
         self.text = text
@@ -67,16 +74,19 @@ class StatusMessages:
     async def _keep_up(
         self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event
     ) -> None:
-        await asyncio.sleep(self._deployment.settings.session.status_after_seconds)  # a quick turn shows none
+        with suppress(TimeoutError):  # a quick turn shows none
+            async with asyncio.timeout(self._deployment.settings.session.status_after_seconds):
+                await progress.urgent.wait()
         event = DeliveryTargetEvent(
             ticket_id=request.ticket_id, kind="status", requester=request.address, binding=request.binding
         )
         address = await self._hooks.delivery_target(event)
-        title = word(say("working", agent=agent_label), address.source, self._deployment, self._edges)
         channel = self._edges.channel(address.source)
         message_id = None
         while True:
             progress.changed.clear()
+            state = say("queued" if progress.queued else "working", agent=agent_label)
+            title = word(state, address.source, self._deployment, self._edges)
             doing = headline(self._deployment.mask(progress.text), MAX_PROGRESS_CHARS)
             status = Status(
                 key=digest(request.id, "status", length=24),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sqlmodel import Session
 
+from activities.limits import Watch
 from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
@@ -73,10 +74,17 @@ def _quoted(text: str) -> str:
 
 class AssignmentHost:
     def __init__(
-        self, request: RunAssignment, store: Store, edges: Edges, progress: Progress, tools: AgentTools
+        self,
+        request: RunAssignment,
+        store: Store,
+        edges: Edges,
+        progress: Progress,
+        tools: AgentTools,
+        watch: Watch,
     ) -> None:
         self._request, self._store, self._edges = request, store, edges
         self._progress, self._tools = progress, tools
+        self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
         if session_id != self._request.session_id:

@@ -7,8 +7,6 @@ from executors.trees import Trees
 from schemas.report import Report
 from schemas.turn import TurnResult
 
-MAX_OUTPUT_BYTES = 4 * 2**20
-
 
 class CommandRunner:
     def __init__(self, trees: Trees) -> None:
@@ -30,16 +28,18 @@ class CommandRunner:
                 THREADWORK_ATTACHMENTS_MISSING="\n".join(file.name for file in files if not file.path),
             )
         )
-        output = bytearray()
+        output, limit = bytearray(), job.agent.max_output_chars
+        job.host.alive()
         try:
             tree.stdin.write("\n".join(item.text for item in inputs).encode(errors="replace"))
             tree.stdin.close()
-            while chunk := await tree.stdout.read(MAX_OUTPUT_BYTES):
+            while chunk := await tree.stdout.read(limit):
+                job.host.alive()
                 output += chunk
-                if len(output) > MAX_OUTPUT_BYTES:
+                if len(output) > limit:
                     raise TurnFailed(
-                        f"The command was stopped for printing more than {MAX_OUTPUT_BYTES >> 20} MiB. "
-                        "Send long output to a file."
+                        f"The command was stopped for printing more than {limit:,} bytes. "
+                        f"Send long output to a file, or raise `{job.key('maxOutputChars')}`."
                     )
             await tree.wait()
         finally:

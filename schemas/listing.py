@@ -14,5 +14,6 @@ class ListedTicket(TicketCard):
     mandate_standing: MandateStanding
     attention: Attention | None = None
     assignments: int
+    queued: bool = False  # its Assignment waits for a slot
     created_at: datetime
     changed_at: datetime

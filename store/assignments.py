@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.calls import RunAssignment, assignment_id
-from schemas.report import AssignmentResult, Report, Usage
+from schemas.report import AssignmentResult, Report
 from store.db import dump, insert_new
 from store.tables import AssignmentRow
 from workflows.rules.lifecycles import AssignmentEvent, assignment_after
@@ -27,6 +27,16 @@ def _move(row: AssignmentRow, event: AssignmentEvent) -> bool:
         if row.ending:
             row.ended_at = utcnow()
     return step is not None
+
+
+def enqueue(session: Session, request: RunAssignment) -> None:
+    """Record that it waits for a slot. This is not the start marker."""
+    _row(session, request.ticket_id, request.number).agent = request.agent_id
+
+
+def queued(session: Session) -> set[str]:
+    """The Tickets whose Assignment waits for a slot."""
+    return set(session.exec(select(AssignmentRow.ticket_id).where(AssignmentRow.state == "pending")))
 
 
 def start(session: Session, request: RunAssignment, host: str) -> bool:
@@ -56,11 +66,8 @@ def status_of(session: Session, key: str) -> tuple[Address, str] | None:
     return Address.model_validate_json(row.status_address), row.status_message_id
 
 
-def finish(session: Session, key: str, report: Report | None, usage: Usage | None) -> AssignmentResult:
+def finish(session: Session, key: str, report: Report | None) -> AssignmentResult:
     row = session.get_one(AssignmentRow, key, with_for_update=True)
-    if usage:  # it was spent even if the result comes too late
-        row.input_tokens, row.output_tokens = usage.input_tokens, usage.output_tokens
-        row.cost_usd = usage.cost_usd
     if _move(row, "finish"):
         row.report = dump(report) if report else None
     return result_of(row)

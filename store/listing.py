@@ -4,6 +4,7 @@ from sqlmodel import Session, col, select
 
 from schemas.listing import ListedTicket
 from schemas.ticket import OPEN_PHASES, Ticket
+from store import assignments
 from store.tables import TicketRow
 
 
@@ -12,10 +13,11 @@ def tickets(session: Session, limit: int, *, only_open: bool = False) -> list[Li
     query = select(TicketRow).order_by(col(TicketRow.created_at).desc()).limit(limit)
     if only_open:
         query = query.where(col(TicketRow.phase).in_(OPEN_PHASES))
-    return [_listed(Ticket.model_validate_json(row.body), row.number) for row in session.exec(query)]
+    queued = assignments.queued(session)
+    return [_listed(Ticket.model_validate_json(row.body), row.number, queued) for row in session.exec(query)]
 
 
-def _listed(ticket: Ticket, number: int) -> ListedTicket:
+def _listed(ticket: Ticket, number: int, queued: set[str]) -> ListedTicket:
     return ListedTicket(
         **(dict(ticket.card) | {"number": number}),
         state=ticket.state,
@@ -23,6 +25,7 @@ def _listed(ticket: Ticket, number: int) -> ListedTicket:
         mandate_standing=ticket.mandate_standing,
         attention=ticket.attention,
         assignments=ticket.assignments,
+        queued=ticket.phase == "working" and ticket.id in queued,
         created_at=ticket.created_at,
         changed_at=ticket.changed_at,
     )

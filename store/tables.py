@@ -26,6 +26,7 @@ class TriggerRow(SQLModel, table=True):
     received_at: datetime = Field(index=True)
     claim: str | None = None  # set once, by the home Thread
     deleted: bool = False
+    charged: bool = False  # it counts towards its sender's rate limit
     body: str = Field(sa_type=Text)
 
 

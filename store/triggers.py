@@ -29,6 +29,7 @@ def keep(session: Session, trigger: Trigger, claim: str | None = None) -> bool:
         received_at=utcnow(),
         claim=claim,
         deleted=False,
+        charged=False,
         body=dump(trigger),
     )
 
@@ -51,6 +52,12 @@ def blank(session: Session, trigger_id: str) -> None:
         emptied = {"text": "", "context": (), "attachments": ()}
         row.body = dump(Trigger.model_validate_json(row.body).model_copy(update=emptied))
         row.deleted = True
+
+
+def deleted(session: Session, trigger_ids: Sequence[str]) -> set[str]:
+    """Those of these that their authors have deleted."""
+    query = select(TriggerRow.id).where(col(TriggerRow.id).in_(trigger_ids), col(TriggerRow.deleted))
+    return set(session.exec(query))
 
 
 def get(session: Session, trigger_id: str) -> Trigger | None:

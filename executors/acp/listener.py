@@ -26,6 +26,7 @@ class Hearing:
     def __init__(self, job: Job, session_id: str, briefed: bool, own_tools: list[str]) -> None:
         self.job, self.session_id = job, session_id
         self.session_cost_usd: float | None = None
+        job.host.alive()
         self._briefed = briefed
         self._chunks: list[str] = []  # said since the last tool call
         self._chars = 0

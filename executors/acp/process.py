@@ -65,7 +65,9 @@ class AgentProcess:
                 response = await self._agent.prompt(self.session_id, [block])
         finally:
             self._listener.hearing = None
-        cost = _turn_cost(job.directory, self.session_id, hearing.session_cost_usd)
+            cost = _turn_cost(job.directory, self.session_id, hearing.session_cost_usd)
+            if cost is not None:  # tokens come only with the response, which a failed or stopped turn lacks
+                job.host.spent(Usage(cost_usd=cost))
         return TurnResult(report=hearing.report(response.stop_reason), usage=_usage(response.usage, cost))
 
     async def retire(self) -> None:

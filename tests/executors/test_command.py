@@ -33,7 +33,7 @@ async def test_a_failure_gives_the_status_and_the_end_of_the_output(make):
     text = await rig.failure("seq 50000 >&2; echo 2 tests failed; exit 7")
     assert "status 7" in text and "49999\n50000" in text and "2 tests failed" in text and len(text) < 1000
     assert "signal 9" in await rig.failure("kill -9 $$")
-    assert "more than 4 MiB" in await rig.failure("yes")
+    assert "more than 4,194,304 bytes" in await rig.failure("yes")
     assert await rig.text(r"printf 'a\377'") == "a\ufffd"
     assert "agents.main.command" in await make(command=["no-such-program"]).failure("hi")
     assert "agents.gone" in await rig.failure("hi", agent_id="gone")

@@ -31,14 +31,22 @@ def tickets(
     """List Tickets, newest first."""
     from store import listing
 
-    with _store(config) as store:
+    with reading_store(config) as store:
         found = store.read_now(listing.tickets, limit + 1, only_open=only_open)
     shown = found[:limit]
     if as_json:
         print_json(shown)
     elif shown:
         rows = [
-            (t.id, t.state, t.phase, t.agent, local_time(t.changed_at), t.mandate.sender.name, t.label)
+            (
+                t.id,
+                t.state,
+                "queued" if t.queued else t.phase,
+                t.agent,
+                local_time(t.changed_at),
+                t.mandate.sender.name,
+                t.label,
+            )
             for t in shown
         ]
         print_table(("ID", "STATE", "PHASE", "AGENT", "CHANGED", "ASKED BY", "LABEL"), rows)
@@ -52,7 +60,7 @@ def bindings(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the Threads that are bound to a Ticket."""
     from store import threads
 
-    with _store(config) as store:
+    with reading_store(config) as store:
         found = store.read_now(threads.bindings)
     if as_json:
         print_json(found)
@@ -82,14 +90,19 @@ def why(
     """Explain why a message did or did not start work."""
     from schemas.phrases.render import render
     from store.story import explain
+    from store.tickets import cards_named
     from workflows.rules.story import tell
 
-    with _store(config) as store:
+    with reading_store(config) as store:
         story = store.read_now(explain, reference)
+        if story is None and len(cards := store.read_now(cards_named, reference)) > 1:
+            raise UserError(
+                f"{reference!r} fits several Tickets; give one of {', '.join(c.id for c in cards)}."
+            )
     if story is None:
         raise UserError(
             f"Nothing is recorded for {reference!r}; a message outside its Source's listening scope leaves "
-            "no record, and neither does one that no worker has routed yet."
+            "no record (a route's `listen: all` widens it), and neither does one that no worker has routed yet."
         )
     if as_json:
         print_json(story)
@@ -99,7 +112,7 @@ def why(
 
 
 @contextmanager
-def _store(config: Path | None) -> Iterator["Store"]:
+def reading_store(config: Path | None) -> Iterator["Store"]:
     from store.db import StoreUnavailable
     from threadwork.config.load import load_deployment
     from threadwork.storage import open_store

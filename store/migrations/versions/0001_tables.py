@@ -187,6 +187,7 @@ def upgrade() -> None:
         sa.Column("received_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("claim", sa.String(), nullable=True),
         sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("charged", sa.Boolean(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )

@@ -141,7 +141,7 @@ def _route(t: ThreadCore, item: Admitted) -> None:
         t.filter(item, say("deleted"), "stopped")
     elif trigger.skipped:
         t.filter(item, trigger.skipped)
-    elif trigger.command:
+    elif trigger.command and not item.admission.over_limit:
         commands.run(t, item, trigger.command)
     elif item.admission.over_limit:
         t.dispose(item, "filtered", item.admission.over_limit)

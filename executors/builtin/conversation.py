@@ -1,0 +1,137 @@
+"""A `builtin` agent's memory: saved after every step beside its directory, and kept within its context."""
+
+import asyncio
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from executors.errors import TurnFailed
+from executors.job import Job
+from executors.trees import finish
+from schemas.ids import digest
+
+BYTES_PER_TOKEN = 3  # low for prose, and about right for code and for Chinese
+AFTER_TRIMMING = 0.7  # well under the limit, because each trimming empties the provider's prompt cache
+
+FORGOTTEN = "[This output was dropped to save room. Call the tool again if you need it.]"
+UNKNOWN = "[The turn ended before this call returned. It may or may not have had its effect.]"
+
+ModelMessagesTypeAdapter.rebuild()  # now, with the import, and not on the event loop
+
+
+class Conversation:
+    """Each message is a prompt, a response, or the result of one of the calls in the response before it."""
+
+    def __init__(self, job: Job, session_id: str, messages: list[ModelMessage]) -> None:
+        self._job, self._path, self._messages = job, _path(job, session_id), messages
+        self.briefed = bool(messages)
+        self.max_chars = job.agent.context_tokens * BYTES_PER_TOKEN
+
+    @classmethod
+    async def open(cls, job: Job) -> "Conversation":
+        """The Ticket's agent session, or a new one where that is gone."""
+        earlier = None if job.fresh else job.turn.session_id
+        if earlier and (messages := await asyncio.to_thread(_load, _path(job, earlier))):
+            return cls(job, earlier, messages)
+        session_id = uuid.uuid4().hex
+        await job.host.session_started(session_id)
+        return cls(job, session_id, [])
+
+    async def add_prompt(self, text: str) -> None:
+        prompt = ModelRequest(parts=[UserPromptPart(text)])
+        # The first prompt and the latest are never dropped, so both must fit.
+        if _size(prompt) > self.max_chars // 2:
+            raise TurnFailed(
+                "The message is too long for this agent. Attach it as a file, "
+                f"or raise `{self._job.key('contextTokens')}`."
+            )
+        await self._add(*(_result(call, UNKNOWN) for call in self._unanswered()), prompt)
+
+    async def add_response(self, response: ModelResponse) -> None:
+        if response.parts:  # providers refuse an empty message
+            await self._add(response)
+
+    async def add_result(self, call: ToolCallPart, text: str) -> None:
+        await self._add(_result(call, text))
+
+    def fitted(self) -> list[ModelMessage]:
+        """What the model is shown. Past the limit, old tool output goes first, and then the oldest steps."""
+        if sum(map(_size, self._messages)) > self.max_chars:
+            self._trim(int(self.max_chars * AFTER_TRIMMING))
+        return self._messages
+
+    def _trim(self, target: int) -> None:
+        steps = self._steps()
+        excess = sum(map(_size, self._messages)) - target
+        for step in steps[:-1]:
+            for index, result in enumerate(step[1:], 1):
+                assert isinstance(result, ModelRequest) and isinstance(result.parts[0], ToolReturnPart)
+                short = ModelRequest(parts=[replace(result.parts[0], content=FORGOTTEN)])
+                if excess > 0 and (saved := _size(result) - _size(short)) > 0:
+                    step[index], excess = short, excess - saved
+        latest_prompt = next(step for step in reversed(steps) if isinstance(step[0], ModelRequest))
+        for step in steps[1:-1]:  # the first has the Mandate
+            if excess > 0 and step is not latest_prompt:
+                excess -= sum(map(_size, step))
+                step.clear()
+        self._messages = [message for step in steps for message in step]
+
+    def _steps(self) -> list[list[ModelMessage]]:
+        """A prompt alone, or a response with its results. A provider refuses a part of one."""
+        steps: list[list[ModelMessage]] = []
+        for message in self._messages:
+            if isinstance(message.parts[0], ToolReturnPart):
+                steps[-1].append(message)
+            else:
+                steps.append([message])
+        return steps
+
+    def _unanswered(self) -> list[ToolCallPart]:
+        """The calls that a crash, a timeout or an interrupt left without a result."""
+        if not self._messages:
+            return []
+        head, *results = self._steps()[-1]
+        return head.tool_calls[len(results) :] if isinstance(head, ModelResponse) else []
+
+    async def _add(self, *messages: ModelMessage) -> None:
+        self._messages += messages
+        await finish(asyncio.create_task(asyncio.to_thread(self._save)))
+
+    def _save(self) -> None:
+        draft = self._path.with_suffix(".new")
+        data = ModelMessagesTypeAdapter.dump_json(self._messages, exclude_none=True)
+        self._job.directory.check_claim()  # a later turn may own the file by now
+        draft.write_bytes(data)
+        draft.replace(self._path)
+
+
+def _path(job: Job, session_id: str) -> Path:
+    # A digest, since the id may be another kind of agent's, from before the config changed.
+    return job.directory.root / f"conversation-{digest(session_id, length=12)}.json"
+
+
+def _load(path: Path) -> list[ModelMessage]:
+    try:
+        return ModelMessagesTypeAdapter.validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return []
+
+
+def _result(call: ToolCallPart, text: str) -> ModelRequest:
+    return ModelRequest(parts=[ToolReturnPart(call.tool_name, text, call.tool_call_id)])
+
+
+def _size(message: ModelMessage) -> int:
+    texts = (p.args if isinstance(p, ToolCallPart) else getattr(p, "content", "") for p in message.parts)
+    return sum(len(str(text).encode(errors="replace")) for text in texts)

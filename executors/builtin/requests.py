@@ -1,0 +1,101 @@
+"""A turn's requests to its model: brief retries, what they cost, and errors in words that name the fix."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from executors.errors import TurnFailed
+from executors.job import Job
+from schemas.base import clip
+from schemas.masking import Masker
+from schemas.report import Usage
+
+RETRY_SECONDS = (0.5, 2.0, 5.0)
+MAX_RETRY_AFTER_SECONDS = 30
+MAX_DETAIL_CHARS = 700
+
+_TRANSIENT = (
+    errors.ModelConnectionError,
+    errors.ModelEmptyResponseError,
+    errors.ModelRateLimitError,
+    errors.ModelServerError,
+    errors.ModelUnavailableError,
+)
+# The first that fits. `{agent}` is the agent's place in the config.
+_CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] = (
+    (errors.ModelAuthenticationError, "The model's server refused the key. Correct `{agent}apiKey`."),
+    (errors.ModelNotFoundError, "The server has no such model. Correct `{agent}model` or `{agent}baseUrl`."),
+    (errors.ModelQuotaExceededError, "The model's account is out of credit. Add some, then try again."),
+    (errors.ModelContextWindowExceededError, "The model's window is full. Lower `{agent}contextTokens`."),
+    (
+        errors.ModelConnectionError,
+        "The model's server cannot be reached. Start it, or correct `{agent}baseUrl`.",
+    ),
+    (_TRANSIENT, "The model's server is busy or failing. Try again later."),
+    (Exception, "The model's server refused the request. Check that `{agent}model` can call tools."),
+)
+
+
+class ModelRequests:
+    def __init__(self, job: Job, model: Model, tools: Sequence[ToolDefinition], mask: Masker) -> None:
+        self._job, self._model, self._mask = job, model, mask
+        self._parameters = ModelRequestParameters(function_tools=list(tools))
+        self._spent = Usage()
+
+    async def make(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        pauses = list(RETRY_SECONDS)
+        while True:
+            try:
+                return await self._stream(messages)
+            except (errors.AgentRunError, errors.UserError) as error:
+                if not (pauses and isinstance(error, _TRANSIENT)):
+                    raise TurnFailed(self._explain(error)) from None
+                self._job.host.progress("Waiting to try the model again")
+                await asyncio.sleep(max(pauses.pop(0), _retry_after(error)))
+
+    async def _stream(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        """Streamed, so that a long answer shows signs of life and a stop ends its cost."""
+        self._job.directory.check_claim()
+        self._job.host.alive()
+        async with model_request_stream(
+            self._model,
+            messages,
+            model_settings={"cache": True},  # every step repeats all the earlier ones
+            model_request_parameters=self._parameters,
+        ) as stream:
+            try:
+                async for _ in stream:
+                    self._job.host.alive()
+            finally:
+                self._count(stream.get())
+            return stream.get()
+
+    def _count(self, response: ModelResponse) -> None:
+        used, before = response.usage, self._spent
+        cost = used.cost
+        if cost is None:
+            with suppress(LookupError, ValueError):  # a model without a known price, such as a local one
+                cost = response.cost().total_price
+        self._spent = Usage(
+            input_tokens=before.input_tokens + used.input_tokens,
+            output_tokens=before.output_tokens + used.output_tokens,
+            cost_usd=before.cost_usd if cost is None else (before.cost_usd or 0) + float(cost),
+        )
+        self._job.host.spent(self._spent)
+
+    def _explain(self, error: Exception) -> str:
+        cause = next(text for kind, text in _CAUSES if isinstance(error, kind))
+        # Masked before the cut, which could leave half a key.
+        return f"{cause.format(agent=self._job.key(''))}\n\n{clip(self._mask(str(error)), MAX_DETAIL_CHARS)}"
+
+
+def _retry_after(error: Exception) -> float:
+    headers = error.headers if isinstance(error, errors.ModelHTTPError) else None
+    seconds = (headers or {}).get("retry-after", "")
+    return min(int(seconds), MAX_RETRY_AFTER_SECONDS) if seconds.isdecimal() else 0

@@ -1,0 +1,55 @@
+"""The `builtin` Executor: an agent inside the worker. This module is light; pydantic-ai is loaded once, later."""
+
+import asyncio
+import importlib
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING
+
+from executors.errors import TurnFailed
+from executors.job import Job
+from executors.trees import Trees
+from schemas.settings.agents import AgentSettings
+from schemas.settings.models import ModelSettings
+from schemas.turn import TurnResult
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+LoadModel = Callable[[ModelSettings], Awaitable["Model"]]
+
+
+class BuiltinRunner:
+    def __init__(self, trees: Trees, agents: Mapping[str, AgentSettings], load_model: LoadModel) -> None:
+        self._trees, self._load_model = trees, load_model
+        self._importing = asyncio.Lock()  # threads that import the same packages can see them half made
+        self._models = {
+            name: asyncio.create_task(self._load(agent))
+            for name, agent in agents.items()
+            if agent.executor == "builtin"
+        }
+
+    async def run(self, job: Job) -> TurnResult:
+        try:
+            model = await asyncio.shield(self._models[job.turn.agent_id])  # other Tickets wait for it too
+        except Exception as error:
+            raise TurnFailed(
+                f"The model could not be loaded. Check `{job.key('model')}` and the installation, "
+                f"then restart the worker.\n\n{error}"
+            ) from None
+        from executors.builtin.steps import take_turn
+
+        return await take_turn(job, model, self._trees)
+
+    def warm_tree(self, ticket_id: str) -> None:
+        return None
+
+    async def close(self) -> None:
+        for loading in self._models.values():
+            loading.cancel()
+        await asyncio.gather(*self._models.values(), return_exceptions=True)
+
+    async def _load(self, agent: AgentSettings) -> "Model":
+        async with self._importing:
+            model = await self._load_model(agent.model_settings())
+            await asyncio.to_thread(importlib.import_module, "executors.builtin.steps")
+        return model

@@ -1,0 +1,68 @@
+"""The `shell` tool. Each command is a process tree like any agent's, so it is confined and killed like one."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from executors.job import Job
+from executors.trees import Tree, Trees
+from schemas.ports import Tool, ToolRefused
+
+MAX_COMMAND_CHARS = 30_000  # the kernel takes 128 KiB in one argument
+READ_BYTES = 2**16
+
+# The outer shell joins the streams, so that even a syntax error arrives in order with the rest.
+_SHELL = ("/bin/sh", "-c", 'exec /bin/sh -c "$1" 2>&1', "sh")
+
+
+class ShellArguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    command: Annotated[str, Field(min_length=1, max_length=MAX_COMMAND_CHARS)]
+    timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 300
+
+
+def abridged(text: str, room: int) -> str:
+    """Both ends, since a build says what it does at the start and what went wrong at the end."""
+    if len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[{len(text) - room:,} characters left out]\n{text[-(room // 2) :]}"
+
+
+class Shell:
+    def __init__(self, job: Job, trees: Trees) -> None:
+        self._job, self._trees = job, trees
+
+    def tool(self) -> Tool:
+        description = (
+            "Run a command with POSIX sh in your working directory, with no input. Each call is a new shell, "
+            "and whatever it leaves running is killed when it returns."
+        )
+        return Tool("shell", description, ShellArguments, self._run)
+
+    async def _run(self, arguments: ShellArguments) -> str:
+        if "\0" in arguments.command:
+            raise ToolRefused("A command cannot hold a NUL character.")
+        tree = await self._trees.start(self._job.launch((*_SHELL, arguments.command), "executor"))
+        output = bytearray()
+        ending = f"was killed after {arguments.timeout_seconds:g} seconds"
+        try:
+            tree.stdin.close()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(arguments.timeout_seconds):
+                    ending = await self._collect(tree, output)
+        finally:
+            await tree.kill()
+        return f"{output.decode(errors='replace')}\n[The command {ending}.]".lstrip("\n")
+
+    async def _collect(self, tree: Tree, output: bytearray) -> str:
+        limit = self._job.agent.max_output_chars
+        while chunk := await tree.stdout.read(READ_BYTES):
+            self._job.host.alive()
+            output += chunk
+            if len(output) > limit:
+                return f"was killed for printing more than {limit:,} bytes"
+        await tree.wait()
+        return tree.obituary()

@@ -1,0 +1,84 @@
+"""One turn of a `builtin` agent: ask the model, run the tools that it calls, save, and again."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from pydantic import BaseModel, ValidationError
+from pydantic_ai.messages import ModelResponse, ToolCallPart
+from pydantic_ai.models import Model
+from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
+
+from executors.attachments import fetch_attachments
+from executors.builtin.conversation import Conversation
+from executors.builtin.files import FileTools
+from executors.builtin.requests import ModelRequests
+from executors.builtin.shell import Shell, abridged
+from executors.errors import TurnFailed
+from executors.job import Job
+from executors.prompt import compose
+from executors.trees import Trees
+from schemas.ports import Tool, ToolRefused
+from schemas.report import Report
+from schemas.turn import TurnResult
+
+MAX_TOOL_OUTPUT_CHARS = 30_000
+
+_CUT_SHORT = {
+    "length": "The model reached its token limit. Ask it to continue, or for less at once.",
+    "content_filter": "The model refused to continue. Try putting the request another way.",
+}
+
+
+async def take_turn(job: Job, model: Model, trees: Trees) -> TurnResult:
+    files = await fetch_attachments(job, job.turn.inputs)
+    conversation = await Conversation.open(job)
+    await conversation.add_prompt(await compose(job, files, conversation.briefed))
+    room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
+    own = [Shell(job, trees).tool(), *FileTools(job.directory.work, room).tools()]
+    tools = {tool.name: tool for tool in [*job.host.tools(job.directory.work), *own]}
+    definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
+    requests = ModelRequests(job, model, definitions, trees.mask)
+    for _ in range(job.agent.max_steps):
+        response = await requests.make(conversation.fitted())
+        await conversation.add_response(response)
+        if not response.tool_calls:
+            return TurnResult(report=_report(job, response))
+        for call in response.tool_calls:
+            job.directory.check_claim()  # a stop revokes it before the cancellation gets here
+            job.host.alive()
+            await conversation.add_result(call, abridged(await _call(tools, call, job), room))
+    raise TurnFailed(
+        f"The agent took {job.agent.max_steps} steps without finishing. "
+        f"Ask it to continue, or raise `{job.key('maxSteps')}`."
+    )
+
+
+@lru_cache
+def _define(name: str, description: str, arguments: type[BaseModel]) -> ToolDefinition:
+    schema = arguments.model_json_schema(schema_generator=GenerateToolJsonSchema)
+    return ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
+
+
+async def _call(tools: Mapping[str, Tool], call: ToolCallPart, job: Job) -> str:
+    """A model's mistake goes back to the model."""
+    tool = tools.get(call.tool_name)
+    if tool is None:
+        return f"Error: there is no such tool. The tools are {', '.join(tools)}."
+    try:
+        arguments = tool.arguments.model_validate_json(call.args_as_json_str())
+    except ValidationError as error:
+        return f"Error in the arguments: {error.json(include_url=False, include_input=False)}"
+    job.host.progress(f"{tool.name} {getattr(arguments, 'command', getattr(arguments, 'path', ''))}")
+    try:
+        return await tool.call(arguments)
+    except ToolRefused as refusal:
+        return f"Error: {refusal}"
+
+
+def _report(job: Job, response: ModelResponse) -> Report | None:
+    text, limit = (response.text or "").strip(), job.agent.max_output_chars
+    if len(text) > limit:
+        text = f"{text[:limit]}\n\n[The reply was cut after {limit:,} characters.]"
+    if trouble := _CUT_SHORT.get(response.finish_reason or ""):
+        return Report(kind="failed", text=f"{trouble}\n\n{text}".strip())
+    return Report(kind="ready", text=text) if text else None
