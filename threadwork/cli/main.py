@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from threadwork.cli import ask, inspect, roles
+from threadwork.cli import ask, import_openclaw, inspect, policy, roles, usage, writes
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
@@ -21,6 +21,10 @@ def _threadwork(config: ConfigOption = None) -> None:
 roles.register(app)
 ask.register(app)
 inspect.register(app)
+import_openclaw.register(app)
+policy.register(app)
+writes.register(app)
+usage.register(app)
 
 
 def main() -> None:
