@@ -15,6 +15,7 @@ for each step that answers. Paths are relative to the Ticket's working directory
     write PATH TEXT   writes a file
     touch PATH        appends its pid to PATH: shows that a turn got this far, and how often
     wait PATH         hangs until PATH exists
+    pause PATH        the same, with no tool call to show for it
     spawn PATH        starts a child and a double-forked daemon; PATH gets their pids and its own, at once
     narrate TEXT      sends TEXT at once, as between tool calls
     tool TITLE        makes a tool call
@@ -210,6 +211,8 @@ class Session:
                 write(path, f"{os.getpid()}\n", "a")
             case ["wait", path]:
                 self.tool("Waiting")
+                self.step(f"pause {path}")
+            case ["pause", path]:
                 while not os.path.exists(path):
                     time.sleep(0.02)
             case ["spawn", path]:

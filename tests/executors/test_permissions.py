@@ -1,0 +1,47 @@
+from pydantic import BaseModel
+
+from schemas.ports import Tool
+from tests.agents.scripted_acp import COMMAND
+from tests.executors.rig import Host, said
+
+REMOVE = "permission execute rm -r build"
+
+
+async def test_an_answer_allows_the_action_that_was_shown_and_only_once(make):
+    rig = make(executor="acp", command=COMMAND, permissions="ask")
+    asked = (await rig.turn(f"{REMOVE}; touch after")).report
+    attention = asked.attention
+    assert asked.kind == "waiting" and "rm -r build" in asked.text and attention.needs_authority
+    assert not (rig.work / "after").exists()
+    allow, deny = attention.choices
+
+    async def asks_again(*inputs):
+        report = (await rig.turn(*inputs, attention=attention)).report
+        return report.attention is not None and report.attention.choices[0] != allow
+
+    assert await asks_again(said(allow, authority=False), REMOVE)
+    assert await asks_again("Allow 0")
+    assert await asks_again(allow, deny)
+    assert "has not been allowed" in await rig.text(deny, "prompt", attention=attention)
+    assert await asks_again("permission execute rm -r src", allow)
+    told = await rig.text(REMOVE, allow.lower(), "prompt", attention=attention)
+    assert told.startswith("allowed\n") and "has been allowed, once" in told
+    assert await asks_again(allow)  # as when that turn is cut off and run again
+
+
+async def test_our_own_tools_need_no_permission_but_a_command_of_their_name_does(make):
+    class WithReport(Host):
+        def tools(self, directory):
+            return [Tool("report", "", BaseModel, None)]
+
+    rig, host = make(executor="acp", command=COMMAND, permissions="deny"), WithReport()
+    assert await rig.text("permission other mcp__threadwork__report", host=host) == "allowed"
+    for action in ("execute mcp__threadwork__report", "other mcp__threadwork__deploy"):
+        await rig.text(f"permission {action}", kind="blocked", host=host)
+
+
+async def test_a_mode_that_the_agent_lacks_names_the_key(make):
+    assert await make(executor="acp", command=COMMAND, sessionMode="default").text("say hi") == "hi"
+    assert "agents.main.sessionMode" in await make(executor="acp", command=COMMAND, sessionMode="x").failure(
+        "hi"
+    )
