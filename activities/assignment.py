@@ -135,7 +135,7 @@ class AssignmentActivities:
             attention=request.attention,
             variables=tuple(self._edges.variables()),
         )
-        tools = AgentTools(request, self._deployment, self._store, self._client, progress)
+        tools = AgentTools(request, self._deployment, self._store, self._client, progress, self._executor)
         watch = Watch(self._store, request.id, agent.stall_limit)
         host = AssignmentHost(request, self._store, self._edges, progress, tools, watch)
         try:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
+from starlette.types import ASGIApp
+
 from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
@@ -36,6 +38,10 @@ class Connector(Generic[S]):
 
     def source(self) -> Source | None:
         """None for a kind that has nothing to read."""
+        return None
+
+    def routes(self) -> ASGIApp | None:
+        """Served at /sources/<kind>/<account> on the gateway's port. No token guards it, so it must guard itself."""
         return None
 
     def channel(self) -> Channel:

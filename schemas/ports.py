@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
 
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
@@ -111,6 +112,13 @@ class ToolRefused(Exception):
     """The message goes to the agent, and says what to do instead."""
 
 
+class Arguments(BaseModel):
+    # A base for what a tool takes. A field's docstring is what the agent reads about it.
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, extra="forbid", use_attribute_docstrings=True
+    )
+
+
 @dataclass(frozen=True)
 class Tool:
     """Something that an agent can call during its Assignment."""
@@ -133,6 +141,7 @@ class ToolContext:
     threads: Set[ThreadKey]  # the Ticket's Subscriptions, kept up to date during the turn
     inputs: Sequence[Input]  # this turn's
     send: Callable[[Follow | Post], Awaitable[None]]  # masks and stores a Post's text; raises ToolRefused
+    push: Callable[[], Awaitable[Pushed]]  # the Ticket's own branch; raises PushRefused
 
 
 class TurnHost(Protocol):
@@ -203,6 +212,9 @@ class Edges(Protocol):
 
     def tools(self, context: ToolContext) -> Sequence[Tool]:
         """Those that Sources add, whichever Source the Ticket began in."""
+
+    async def git_authorization(self, url: str) -> str | None:
+        """GitCredentials, from whichever account the repository belongs to."""
 
     def plugin_hooks(self) -> Sequence[Hooks]: ...
 

@@ -93,6 +93,7 @@ class Trigger(Value):
     context: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     closes: bool = False  # the home Thread's subject, such as a pull request, is done
+    routine: bool = False  # good news, such as passing CI, which wakes only a Ticket that is waiting
     # Until then the Source collects Threadwork's direct response from the ledger and shows it itself.
     held_until: datetime | None = None
     skipped: Phrase | None = None  # its Source will not have it run; it comes only to be recorded

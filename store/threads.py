@@ -1,14 +1,16 @@
 """Threads' saved memory, and the index of their Subscriptions and bindings. Only a Thread writes its rows."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
 from schemas.binding import Binding
 from schemas.ids import SourceId, ThreadKey, source_of
 from schemas.thread import ThreadMemory
+from schemas.ticket import OPEN_PHASES
 from store.db import dump
-from store.tables import BindingRow, SubscriptionRow, ThreadRow
+from store.tables import BindingRow, SubscriptionRow, ThreadRow, TicketRow
 
 
 def save(session: Session, thread: ThreadKey, memory: ThreadMemory) -> None:
@@ -42,6 +44,16 @@ def subscribed(session: Session, threads: Sequence[ThreadKey]) -> set[ThreadKey]
 
 def subscriptions(session: Session, source: SourceId) -> list[SubscriptionRow]:
     return list(session.exec(select(SubscriptionRow).where(SubscriptionRow.source == source)))
+
+
+def of_open_tickets(session: Session, source: SourceId) -> dict[ThreadKey, datetime]:
+    """The Threads to which an open Ticket is subscribed, and when the oldest such Ticket began."""
+    query = select(SubscriptionRow.thread, TicketRow.created_at).where(
+        SubscriptionRow.source == source,
+        SubscriptionRow.ticket_id == TicketRow.id,
+        col(TicketRow.phase).in_(OPEN_PHASES),
+    )
+    return dict(session.exec(query.order_by(col(TicketRow.created_at).desc())).all())
 
 
 def threads_of(session: Session, ticket_id: str) -> list[ThreadKey]:

@@ -62,7 +62,11 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
     """Until cancelled. `ready` is called once the API answers; Temporal and the Sources may still be down."""
     async with open_runtime(deployment, lazy=True) as runtime:
         store, inbox, closing = runtime.store, runtime.inbox, asyncio.Event()
-        server = _Server(create_app(deployment, store, inbox, _token(deployment), closing), ready)
+        app = create_app(deployment, store, inbox, _token(deployment), closing)
+        for account, connector in runtime.connectors.by_source.items():
+            if routes := connector.routes():
+                app.mount(f"/sources/{account.replace(':', '/')}", routes)
+        server = _Server(app, ready)
         hosts = [
             SourceHost(account, source, inbox, store, deployment.mask, Timing())
             for account, connector in runtime.connectors.by_source.items()

@@ -2,18 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
+from schemas.ports import Arguments
 from schemas.report import MAX_CHOICES, ReportKind
 from schemas.trigger import MAX_TEXT_CHARS, Mode
-
-
-class Arguments(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, extra="forbid", use_attribute_docstrings=True
-    )
-
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
 

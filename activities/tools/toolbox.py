@@ -15,7 +15,7 @@ from activities.tools.spawns import Spawns
 from activities.tools.threads import Threads
 from schemas.calls import RunAssignment
 from schemas.deployment import Deployment
-from schemas.ports import Edges, Tool, ToolContext
+from schemas.ports import Edges, Executor, Tool, ToolContext
 from schemas.report import Report
 from schemas.signals import Follow, Post
 from store.db import Store
@@ -23,15 +23,22 @@ from store.db import Store
 
 class AgentTools:
     def __init__(
-        self, request: RunAssignment, deployment: Deployment, store: Store, client: Client, progress: Progress
+        self,
+        request: RunAssignment,
+        deployment: Deployment,
+        store: Store,
+        client: Client,
+        progress: Progress,
+        executor: Executor,
     ) -> None:
+        self._executor = executor
         self._link = link = TicketLink(request, deployment, store, client)
         self._reports, self._spawns = Reports(progress), Spawns(link)
         self._threads, self._files = Threads(link), Files(link)
 
     def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         tools: dict[str, Tool] = {}
-        for tool in (*self._own(directory), *edges.tools(self._context(directory))):
+        for tool in (*self._own(directory), *edges.tools(self._context(directory, edges))):
             tools.setdefault(tool.name, tool)
         return list(tools.values())
 
@@ -39,7 +46,7 @@ class AgentTools:
         """The turn's Report: what the tools were told, else what the Executor made of the agent's words."""
         return self._reports.final(said)
 
-    def _context(self, directory: Path) -> ToolContext:
+    def _context(self, directory: Path, edges: Edges) -> ToolContext:
         request = self._link.request
         return ToolContext(
             ticket_id=request.ticket_id,
@@ -50,6 +57,7 @@ class AgentTools:
             threads=self._threads.own,
             inputs=request.inputs,
             send=self._send,
+            push=lambda: self._executor.push(request.ticket_id, edges.git_authorization),
         )
 
     async def _send(self, request: Follow | Post) -> None:

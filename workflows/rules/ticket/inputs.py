@@ -90,6 +90,8 @@ def _wakes(t: TicketCore, item: Input) -> bool:
     assert trigger is not None
     if trigger.closes and trigger.home in ticket.awaited:
         return ticket.phase == "waiting"  # otherwise it has said, or is about to say, what it will do
+    if trigger.routine:
+        return ticket.phase == "waiting" and not ticket.attention
     if trigger.kind == "edit" and trigger.original_id in ticket.seen and not ticket.agent.reads_context:
         return False
     if ticket.attention and ticket.attention.needs_authority and not item.authority:

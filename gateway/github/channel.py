@@ -1,0 +1,113 @@
+"""GitHub's write side. It has no idempotency key, so each comment starts with a hidden marker to find it by."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from gateway.channel import PlainChannel
+from gateway.github.api import Api, Missing
+from gateway.github.refs import COMMIT, REPLY_IN, RESOLVE, Ref
+from gateway.github.text import escaped, fenced, marked, marker_of
+from gateway.github.wire import Comment, InlineComment
+from schemas.address import Address
+from schemas.ids import ThreadKey, own_id_of
+from schemas.ports import ChannelRefused
+from schemas.write import Part
+
+MAX_BODY_CHARS = 65_536
+CLOCK_SLACK = timedelta(hours=1)
+
+_REACT = "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
+_RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
+_REVIEW_THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      nodes { id comments(first: 1) { nodes { fullDatabaseId } } }
+      pageInfo { hasNextPage endCursor }
+} } } }"""
+
+
+class GitHubChannel(PlainChannel):
+    max_chars = 30_000  # leaves room for the marker, and for defusing a text that is all mentions
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def literal(self, text: str) -> str:
+        return escaped(text)
+
+    def link(self, thread: ThreadKey) -> str:
+        return own_id_of(thread)  # GitHub links `owner/name#1` by itself
+
+    async def send(self, part: Part) -> str:
+        address = part.address
+        if top := address.extra.get(RESOLVE):
+            return await self._resolve(_ref(address), top)
+        body = marked(part.key, _words(part))
+        if len(body) > MAX_BODY_CHARS:
+            raise ChannelRefused(
+                "It is too long for a comment, and GitHub takes no files; push it to the branch."
+            )
+        if top := address.extra.get(REPLY_IN):
+            with suppress(Missing):  # the review thread was deleted, so the pull request itself gets it
+                return str(
+                    (await self._api.post(f"{_ref(address).pull}/comments/{top}/replies", body=body))["id"]
+                )
+        return str((await self._api.post(_comments(address), body=body))["id"])
+
+    async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
+        address = part.address
+        if RESOLVE in address.extra:
+            return None  # resolving again changes nothing
+        recent = {"since": f"{(since - CLOCK_SLACK).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+        comments = await self._api.all(
+            Comment, _comments(address), None, **{} if COMMIT in address.extra else recent
+        )
+        if REPLY_IN in address.extra:
+            comments += await self._api.all(InlineComment, f"{_ref(address).pull}/comments", None, **recent)
+        login = await self._api.login()
+        ours = (it for it in comments if it.user.login == login and marker_of(it.body) == part.key)
+        return next((str(comment.id) for comment in ours), None)
+
+    async def receipt(self, address: Address) -> None:
+        if address.message and address.message.startswith("/"):
+            await self._api.post(f"{address.message}/reactions", content="eyes")
+        else:
+            await self._api.graphql(_REACT, id=address.message)
+
+    async def _resolve(self, ref: Ref, top: str) -> str:
+        (owner, name), after = ref.repo.split("/"), None
+        while True:
+            data = await self._api.graphql(
+                _REVIEW_THREADS, owner=owner, name=name, number=ref.number, after=after
+            )
+            page = data["repository"]["pullRequest"]["reviewThreads"]
+            for thread in page["nodes"]:
+                if any(str(comment["fullDatabaseId"]) == top for comment in thread["comments"]["nodes"]):
+                    await self._api.graphql(_RESOLVE, id=thread["id"])
+                    return str(thread["id"])
+            if not page["pageInfo"]["hasNextPage"]:
+                raise ChannelRefused(f"That review thread of {ref} has been deleted.")
+            after = page["pageInfo"]["endCursor"]
+
+
+def _ref(address: Address) -> Ref:
+    if ref := Ref.parse(address.channel):
+        return ref
+    raise ChannelRefused(f"{address.channel!r} is not an issue or a pull request; write it like acme/web#12.")
+
+
+def _comments(address: Address) -> str:
+    if commit := address.extra.get(COMMIT):
+        return f"/repos/{address.channel}/commits/{commit}/comments"
+    return f"{_ref(address).issue}/comments"
+
+
+def _words(part: Part) -> str:
+    pieces = [part.text, "\n".join(f"- {escaped(choice)}" for choice in part.choices)]
+    if part.file_content is not None:
+        try:
+            pieces += [escaped(part.file_name or ""), fenced(part.file_content.decode())]
+        except UnicodeDecodeError:
+            raise ChannelRefused(f"GitHub takes no files; push {part.file_name} to the branch.") from None
+    return "\n\n".join(filter(None, pieces))

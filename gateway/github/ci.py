@@ -1,0 +1,197 @@
+"""CI on the current head of subscribed pull requests and of default branches: one Trigger for each verdict."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from urllib.parse import quote
+
+from gateway.connector import Account
+from gateway.github.actors import CI
+from gateway.github.api import Api, Missing
+from gateway.github.refs import COMMIT, Ref
+from gateway.github.wire import CheckRun, CommitStatus, GitRef, Pull, Repository
+from schemas.address import Address
+from schemas.base import clip
+from schemas.ids import digest, own_id_of, scoped
+from schemas.ports import ChannelRefused, Inbox
+from schemas.settings.github import GitHubSettings
+from schemas.trigger import Quote, Trigger
+from store import positions, threads
+
+MAX_PULLS_PER_POLL = 40  # the rest take turns, which keeps a poll short and under the per-minute limit
+MAX_LOGS = 5
+LOG_BYTES = 6_000
+WAIT_FOR_OTHERS = timedelta(minutes=10)  # a failure is told with the other checks', unless one of them hangs
+
+_FAILED = ("failure", "timed_out", "action_required", "startup_failure", "error")
+_PASSED = ("success", "neutral", "skipped")
+_LOG_NOISE = re.compile(r"^\S+Z |\x1b\[[0-9;]*m", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check run or a commit status."""
+
+    id: int
+    name: str
+    result: str | None
+    at: datetime | None  # None: not finished
+    link: str | None
+    said: str
+    has_log: bool = False
+
+
+class Checks:
+    name = "CI"
+
+    def __init__(self, account: Account[GitHubSettings], api: Api) -> None:
+        self._source, self._settings, self._store = account.source, account.settings, account.store
+        self._api = api
+        self._heads: dict[Ref, str | None] = {}  # None: closed, or an issue
+        self._looked_at: dict[Ref, int] = {}
+        self._polls = 0
+
+    def changed(self, ref: Ref) -> None:
+        """Its head may have moved, and it goes first."""
+        self._heads.pop(ref, None)
+        self._looked_at.pop(ref, None)
+
+    def hint(self, sha: str) -> None:
+        for ref in [ref for ref, head in self._heads.items() if head == sha]:
+            self.changed(ref)
+
+    async def poll(self, inbox: Inbox) -> None:
+        wanted = {
+            ref: since
+            for thread, since in (await self._store.read(threads.of_open_tickets, self._source)).items()
+            if (ref := Ref.parse(own_id_of(thread))) and self._reads(ref.repo)
+        }
+        self._polls += 1
+        self._heads = {ref: head for ref, head in self._heads.items() if ref in wanted}
+        self._looked_at = {ref: poll for ref, poll in self._looked_at.items() if ref in wanted}
+        candidates = [ref for ref in wanted if self._heads.get(ref, "unknown")]
+        refusals = []
+        for ref in sorted(candidates, key=lambda ref: self._looked_at.get(ref, 0))[:MAX_PULLS_PER_POLL]:
+            self._looked_at[ref] = self._polls
+            refusals.append(await _refusal_of(self._pull(inbox, ref, wanted[ref].replace(microsecond=0))))
+        for repo in self._settings.repos:
+            if self._settings.hears_all(repo.name):
+                refusals.append(await _refusal_of(self._default_branch(inbox, repo.name)))
+        if refusal := next(filter(None, refusals), None):
+            raise refusal
+
+    def _reads(self, repo: str) -> bool:
+        return self._settings.lists(repo) or self._settings.notifications
+
+    async def _pull(self, inbox: Inbox, ref: Ref, since: datetime) -> None:
+        async def head() -> str | None:
+            found = None
+            with suppress(Missing):
+                pull = await self._api.get(Pull, ref.pull)
+                found = pull.head.sha if pull.state == "open" else None
+            self._heads[ref] = found
+            return found
+
+        if sha := self._heads.get(ref) or await head():
+            address = ref.address(self._source)
+            await self._report(inbox, address, ref.repo, f"pull request {ref}", sha, head, since)
+
+    async def _default_branch(self, inbox: Inbox, repo: str) -> None:
+        branch = (await self._api.get(Repository, f"/repos/{repo}")).default_branch
+
+        async def head() -> str:
+            return (await self._api.get(GitRef, f"/repos/{repo}/git/ref/heads/{quote(branch)}")).object.sha
+
+        sha, key = await head(), f"ci-since:{repo}"
+        if (since := await self._store.read(positions.note, self._source, key)) is None:
+            since = self._api.now.isoformat()
+            await self._store.write(positions.set_note, self._source, key, since)
+        address = Address(thread=scoped(self._source, f"{repo}@{branch}"), channel=repo, extra={COMMIT: sha})
+        subject = f"the default branch of {repo}, {branch}"
+        await self._report(inbox, address, repo, subject, sha, head, datetime.fromisoformat(since))
+
+    async def _report(
+        self,
+        inbox: Inbox,
+        address: Address,
+        repo: str,
+        subject: str,
+        sha: str,
+        head: Callable[[], Awaitable[str | None]],
+        since: datetime,
+    ) -> None:
+        if not (verdict := _verdict(await self._checks(repo, sha), self._api.now)):
+            return
+        failed, at = verdict
+        place = own_id_of(address.thread)
+        outcome = digest(*sorted(str(check.id) for check in failed)) if failed else "passed"
+        own_id, key = f"ci-{digest(place)}-{sha}-{outcome}", f"ci:{place}"
+        if at < since or await self._store.read(positions.note, self._source, key) == own_id:
+            return
+        details = [await self._detail(repo, check) for check in failed[:MAX_LOGS]]
+        lines = [f"- {check.name}: {check.result} {check.link or ''}".rstrip() for check in failed]
+        trigger = Trigger(
+            id=scoped(self._source, own_id),
+            kind="event",
+            threads=(address.thread,),
+            places=(place, repo),
+            actor=CI,
+            text="\n".join([f"CI {'failed' if failed else 'passed'} on {subject}, at commit {sha}.", *lines]),
+            at=at,
+            via="poll",
+            reply_to=address,
+            link=failed[0].link if failed else None,
+            public=not (await self._api.get(Repository, f"/repos/{repo}")).private,
+            context=tuple(details),
+            routine=not failed,
+        )
+        if await head() == sha:
+            await inbox.submit([trigger])
+            await self._store.write(positions.set_note, self._source, key, own_id)
+
+    async def _checks(self, repo: str, sha: str) -> list[Check]:
+        commit = f"/repos/{repo}/commits/{sha}"
+        runs = await self._api.all(CheckRun, f"{commit}/check-runs", "check_runs")
+        statuses = await self._api.all(CommitStatus, f"{commit}/status", "statuses")
+        return [*map(_of_run, runs), *map(_of_status, statuses)]
+
+    async def _detail(self, repo: str, check: Check) -> Quote:
+        text = clip(check.said, LOG_BYTES)
+        if check.has_log:
+            try:
+                tail = await self._api.tail(f"/repos/{repo}/actions/jobs/{check.id}/logs", LOG_BYTES)
+                text += f"\nThe end of its log:\n{_LOG_NOISE.sub('', tail)}"
+            except ChannelRefused as error:
+                text += f"\nIts log could not be read. {error}"
+        return Quote(relation="detail", author=check.name, text=text.strip())
+
+
+async def _refusal_of(step: Awaitable[None]) -> ChannelRefused | None:
+    """A repository whose CI may not be read must not hide the others'."""
+    try:
+        await step
+    except ChannelRefused as refusal:
+        return refusal
+    return None
+
+
+def _of_run(run: CheckRun) -> Check:
+    said = "\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
+    in_actions = run.app is not None and run.app.slug == "github-actions"
+    return Check(run.id, run.name, run.conclusion, run.completed_at, run.html_url, said, in_actions)
+
+
+def _of_status(status: CommitStatus) -> Check:
+    at = None if status.state == "pending" else status.updated_at
+    return Check(status.id, status.context, status.state, at, status.target_url, status.description)
+
+
+def _verdict(checks: list[Check], now: datetime) -> tuple[list[Check], datetime] | None:
+    """The checks that failed, and when that was known. None while it is open, or if a check was cancelled."""
+    failed = [check for check in checks if check.result in _FAILED]
+    times = [check.at for check in failed or checks if check.at]
+    if times and failed and (all(check.at for check in checks) or now - min(times) > WAIT_FOR_OTHERS):
+        return failed, max(times)
+    return ([], max(times)) if times and all(check.result in _PASSED for check in checks) else None

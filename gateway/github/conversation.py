@@ -1,0 +1,192 @@
+"""An issue or a pull request as read from GitHub, and the list of things that happened in it. No store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from gateway.github.api import Api
+from gateway.github.refs import Ref
+from gateway.github.text import read_mentions
+from gateway.github.wire import Comment, InlineComment, Issue, IssueEvent, Review, User
+from schemas.ids import digest
+from schemas.trigger import Quote
+
+MAX_HUNK_CHARS = 1_000
+MAX_QUOTES = 30
+
+_VERDICTS = {"APPROVED": "approved these changes", "CHANGES_REQUESTED": "requested changes"}
+
+
+@dataclass(frozen=True)
+class Happening:
+    """What may become one Trigger."""
+
+    id: str
+    user: User | None  # None: a fact, which is nobody's request
+    text: str
+    at: datetime
+    updated: datetime
+    link: str
+    react_at: str | None = None
+    addressed: bool = False
+    aimed_elsewhere: bool = False
+    closes: bool = False
+    routine: bool = False
+    editable: tuple[str, ...] = ()  # the node ids of its texts that may have been edited
+    message_id: str | None = None
+    review_thread: int | None = None  # where it is answered
+    answers: int | None = None  # the comment that it follows there
+    context: tuple[Quote, ...] = ()
+
+    @property
+    def version(self) -> str:
+        return f"{self.id}@{digest(self.text, str(self.addressed), length=8)}"
+
+
+@dataclass
+class Conversation:
+    ref: Ref
+    issue: Issue
+    comments: list[Comment] = field(default_factory=list)
+    events: list[IssueEvent] = field(default_factory=list)
+    reviews: list[Review] = field(default_factory=list)
+    inline: list[InlineComment] = field(default_factory=list)
+
+    @classmethod
+    async def read(cls, api: Api, ref: Ref, issue: Issue) -> "Conversation":
+        # Events first: whatever was said before a merge is then read with it.
+        read = cls(ref, issue, events=await api.all(IssueEvent, f"{ref.issue}/events"))
+        read.comments = await api.all(Comment, f"{ref.issue}/comments")
+        if issue.pull_request:
+            # In this order, a review is never seen without its inline comments.
+            read.reviews = await api.all(Review, f"{ref.pull}/reviews")
+            read.inline = await api.all(InlineComment, f"{ref.pull}/comments") if read.reviews else []
+        return read
+
+    @property
+    def opener(self) -> Quote:
+        issue = self.issue
+        heading = f"{issue.noun.capitalize()} {self.ref}: {issue.title}"
+        return Quote(relation="opener", author=issue.user.login, text=f"{heading}\n\n{issue.body}".strip())
+
+    def happenings(self, login: str) -> list[Happening]:
+        """Oldest first. Times are whole seconds, and within one a close comes last."""
+        found = [
+            self._opening(login),
+            *(self._comment(comment, login) for comment in self.comments),
+            *(self._review(it, it.submitted_at, login) for it in self.reviews if it.submitted_at),
+            *self._events(login),
+        ]
+        return sorted((it for it in found if it.text or it.addressed), key=lambda it: it.at)
+
+    def _opening(self, login: str) -> Happening:
+        issue, said = self.issue, read_mentions(self.issue.body, login)
+        return Happening(
+            id=f"opened-{issue.id}",
+            user=issue.user,
+            text=said.text or issue.title,
+            at=issue.created_at,
+            updated=issue.created_at,  # its `updated_at` moves with every comment
+            link=issue.html_url,
+            react_at=self.ref.issue,
+            addressed=said.agent,
+            editable=(issue.node_id,) if issue.updated_at > issue.created_at else (),
+        )
+
+    def _comment(self, comment: Comment, login: str) -> Happening:
+        said = read_mentions(comment.body, login)
+        return Happening(
+            id=f"comment-{comment.id}",
+            user=comment.user,
+            text=said.text,
+            at=comment.created_at,
+            updated=comment.updated_at,
+            link=comment.html_url,
+            react_at=f"/repos/{self.ref.repo}/issues/comments/{comment.id}",
+            addressed=said.agent,
+            aimed_elsewhere=said.others and not said.agent,
+            editable=(comment.node_id,) if comment.updated_at > comment.created_at else (),
+            message_id=str(comment.id),
+        )
+
+    def _review(self, review: Review, at: datetime, login: str) -> Happening:
+        comments = [it for it in self.inline if it.pull_request_review_id == review.id]
+        summary, *notes = said = [read_mentions(it.body, login) for it in (review, *comments)]
+        before = [self._before(comment) for comment in comments]
+        answered = [it.user.login for it in before if it]
+        addressed = any(it.agent for it in said) or login in answered
+        lone = comments[0] if len(comments) == 1 and not review.body else None
+        verdict = _VERDICTS.get(review.state.upper())
+        if lone and not verdict:
+            text = notes[0].text  # as it was typed, so that it can be a command
+        else:
+            labelled = (f"{_place(it)}:\n{note.text}" for it, note in zip(comments, notes, strict=True))
+            heading = verdict and f"{review.user.login} {verdict}."
+            text = "\n\n".join(filter(None, [heading, summary.text, *labelled]))
+        to_others = lone and (notes[0].others or (answered and answered != [review.user.login]))
+        edited = [it.node_id for it in comments if it.updated_at > it.created_at]
+        return Happening(
+            id=f"review-{review.id}",
+            user=review.user,
+            text=text,
+            at=at,
+            updated=max([at, *(it.updated_at for it in comments)]),
+            link=(lone or review).html_url,
+            react_at=f"/repos/{self.ref.repo}/pulls/comments/{lone.id}" if lone else review.node_id,
+            addressed=addressed,
+            aimed_elsewhere=bool(to_others) and not addressed,
+            routine=review.state.upper() == "APPROVED" and not review.body and not comments,
+            editable=(review.node_id, *edited) if review.body else tuple(edited),
+            message_id=str(review.id),
+            review_thread=lone and lone.top_id,
+            answers=before[0].id if lone and before[0] else None,
+            context=tuple(_surroundings(comments, before))[:MAX_QUOTES],
+        )
+
+    def _before(self, comment: InlineComment) -> InlineComment | None:
+        earlier = (it for it in self.inline if it.top_id == comment.top_id and it.id < comment.id)
+        return max(earlier, key=lambda it: it.id, default=None)
+
+    def _events(self, login: str) -> Iterator[Happening]:
+        issue = self.issue
+        name = f"{issue.noun} {self.ref}"
+        merged = issue.pull_request and issue.pull_request.merged_at
+        merged = merged or next((it.created_at for it in self.events if it.event == "merged"), None)
+        for event in self.events:
+            user, by = None, event.actor.login
+            if event.event == "assigned" and event.assignee and event.assignee.login == login:
+                user, text = event.assigner or event.actor, f"Work on {name}: {issue.title}"
+            elif event.event == "review_requested" and (it := event.requested_reviewer) and it.login == login:
+                user, text = event.review_requester or event.actor, f"Review {name}: {issue.title}"
+            elif event.event == "closed":
+                verb = "merged" if merged and event.created_at >= merged else "closed"
+                text = f"{by} {verb} {name}: {issue.html_url}"
+            elif event.event == "reopened":
+                text = f"{by} reopened {name}: {issue.html_url}"
+            else:
+                continue
+            yield Happening(
+                id=f"event-{event.id}",
+                user=user,
+                text=text,
+                at=event.created_at,
+                updated=event.created_at,
+                link=issue.html_url,
+                react_at=self.ref.issue if user else None,
+                addressed=user is not None,
+                closes=event.event == "closed",
+            )
+
+
+def _place(comment: InlineComment) -> str:
+    return f"Review comment {comment.id} on {comment.path}" + (
+        f", line {comment.line}" if comment.line else ""
+    )
+
+
+def _surroundings(comments: list[InlineComment], before: list[InlineComment | None]) -> Iterator[Quote]:
+    for comment, earlier in zip(comments, before, strict=True):
+        hunk = comment.diff_hunk[-MAX_HUNK_CHARS:]
+        yield Quote(relation="detail", author="GitHub", text=f"{_place(comment)}:\n{hunk}")
+        if earlier:
+            yield Quote(relation="reply", author=earlier.user.login, text=earlier.body)

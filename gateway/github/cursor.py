@@ -1,0 +1,48 @@
+"""How far a feed has been read.
+
+GitHub's times are whole seconds and its replicas lag, so each read overlaps the last, and what was read in
+the overlap is remembered by name.
+"""
+
+from datetime import datetime, timedelta
+
+from pydantic import Field
+from sqlmodel import Session
+
+from schemas.base import State
+from schemas.ids import SourceId
+from store import positions
+
+OVERLAP = timedelta(minutes=5)
+
+
+class Cursor(State):
+    position: datetime
+    # By issue or pull request: each thing that was read, and when it happened.
+    read: dict[str, dict[str, datetime]] = Field(default_factory=dict)
+    # Pull requests whose pin has not reached the store, and from when they are still to be read.
+    held: dict[str, datetime] = Field(default_factory=dict)
+
+    @property
+    def floor(self) -> datetime:
+        return self.position - OVERLAP
+
+    def advance(self, to: datetime) -> None:
+        self.position = max(self.position, to)
+        recent = {
+            ref: {name: at for name, at in names.items() if at >= self.floor}
+            for ref, names in self.read.items()
+        }
+        self.read = {ref: names for ref, names in recent.items() if names}
+
+
+def load(session: Session, source: SourceId, feed: str) -> Cursor | None:
+    saved = positions.note(session, source, f"cursor:{feed}")
+    return Cursor.model_validate_json(saved) if saved else None
+
+
+def save(session: Session, source: SourceId, feed: str, cursor: Cursor) -> None:
+    """Never backwards, so a gateway that lost its lease cannot cause a replay."""
+    saved = load(session, source, feed)
+    if saved is None or saved.position <= cursor.position:
+        positions.set_note(session, source, f"cursor:{feed}", cursor.model_dump_json())

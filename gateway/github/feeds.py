@@ -1,0 +1,149 @@
+"""A feed says which conversations have changed; each is then read whole, and what is new in it submitted."""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Callable
+from datetime import datetime, timedelta
+
+from gateway.connector import Account
+from gateway.github import cursor as cursors
+from gateway.github.api import Api, Missing
+from gateway.github.conversation import Conversation
+from gateway.github.cursor import Cursor
+from gateway.github.refs import Ref
+from gateway.github.translate import Translator
+from gateway.github.wire import Issue, Notification
+from schemas.ports import Inbox
+from schemas.settings.github import GitHubSettings
+
+log = logging.getLogger(__name__)
+
+# More can happen within the second of an update without moving it, so it is read until it is this old.
+SETTLED_AFTER = timedelta(seconds=3)
+MAX_HINTS = 100
+
+_SUBJECT = re.compile(r"/repos/([^/]+/[^/]+)/(?:issues|pulls)/([0-9]+)$")
+
+Change = tuple[Ref, datetime, Issue | None]
+
+
+class Feed:
+    def __init__(
+        self,
+        name: str,
+        account: Account[GitHubSettings],
+        api: Api,
+        translator: Translator,
+        changed: Callable[[Ref], None],
+    ) -> None:
+        self.name = name
+        self._account, self._api, self._translator, self._changed = account, api, translator, changed
+        self._settled: dict[Ref, datetime] = {}
+        self._hints: set[Ref] = set()
+        self._saved: Cursor | None = None
+        self._via = "catch-up"
+
+    def hint(self, ref: Ref) -> None:
+        if len(self._hints) < MAX_HINTS:  # the poll finds the rest
+            self._hints.add(ref)
+
+    def _changes(self) -> AsyncIterator[Change]:
+        """The latest first."""
+        raise NotImplementedError
+
+    async def poll(self, inbox: Inbox) -> None:
+        self._saved = self._saved or await self._account.store.read(
+            cursors.load, self._account.source, self.name
+        )
+        if self._saved is None:
+            await self._begin()
+            return
+        cursor, hints = self._saved.model_copy(deep=True), self._hints
+        changes, self._hints = await self._since(cursor.floor), set()
+        self._settled = {ref: at for ref, at in self._settled.items() if ref in changes}
+        due = {ref for ref, (at, _) in changes.items() if self._settled.get(ref) != at}
+        held = set(filter(None, map(Ref.parse, cursor.held)))
+        for ref in [*(held | hints) - due, *(ref for ref in reversed(changes) if ref in due)]:
+            (at, issue), began = changes.get(ref, (None, None)), self._api.now
+            await self._read(inbox, cursor, ref, issue, "webhook" if ref in hints else self._via)
+            if at and began - at >= SETTLED_AFTER:
+                self._settled[ref] = at
+        cursor.advance(max((at for at, _ in changes.values()), default=cursor.position))
+        await self._save(cursor)
+        self._via = "poll"
+
+    async def _since(self, floor: datetime) -> dict[Ref, tuple[datetime, Issue | None]]:
+        changes: dict[Ref, tuple[datetime, Issue | None]] = {}
+        async for ref, at, issue in self._changes():
+            if at < floor:
+                break
+            changes.setdefault(ref, (at, issue))
+        return changes
+
+    async def _begin(self) -> None:
+        """A first start begins at now, so what the overlap holds of the past counts as read."""
+        login = await self._api.login()
+        await anext(self._changes(), None)  # the answer has GitHub's time
+        cursor = Cursor(position=self._api.now)
+        for ref, (_, issue) in (await self._since(cursor.floor)).items():
+            try:
+                conversation = await Conversation.read(
+                    self._api, ref, issue or await self._api.get(Issue, ref.issue)
+                )
+            except Missing:
+                continue
+            past = [it for it in conversation.happenings(login) if it.updated <= cursor.position]
+            cursor.read[str(ref)] = {name: it.updated for it in past for name in (it.id, it.version)}
+        cursor.advance(cursor.position)
+        await self._save(cursor)
+        self._via = "poll"
+
+    async def _read(self, inbox: Inbox, cursor: Cursor, ref: Ref, issue: Issue | None, via: str) -> None:
+        floor, known = cursor.held.pop(str(ref), cursor.floor), cursor.read.get(str(ref), {})
+        self._changed(ref)
+        try:
+            issue = issue or await self._api.get(Issue, ref.issue)
+            unread = issue.created_at >= floor and not known
+            if unread and await self._translator.awaits_pin(ref, issue):
+                cursor.held[str(ref)] = floor
+                return
+            conversation = await Conversation.read(self._api, ref, issue)
+        except Missing:
+            log.info("github.gone %s", ref)
+            return
+        happenings = conversation.happenings(await self._api.login())
+        fresh = [it for it in happenings if it.updated >= floor and it.version not in known]
+        found = await self._translator.triggers(conversation, fresh, known, floor, via)
+        if found := [trigger for trigger in found if trigger.id not in known]:
+            await inbox.submit(found)
+        if any(trigger.addressed for trigger in found):
+            await self._account.store.write(self._translator.join, ref)
+        if fresh or found:
+            deletions = {trigger.id: trigger.at for trigger in found if trigger.kind == "deletion"}
+            names = {name: it.updated for it in fresh for name in (it.id, it.version)}
+            cursor.read[str(ref)] = known | names | deletions
+            await self._save(cursor)
+
+    async def _save(self, cursor: Cursor) -> None:
+        if cursor != self._saved:
+            await self._account.store.write(cursors.save, self._account.source, self.name, cursor)
+            self._saved = cursor.model_copy(deep=True)
+
+
+class RepositoryFeed(Feed):
+    async def _changes(self) -> AsyncIterator[Change]:
+        # No `since`: the URL stays the same, so an idle repository answers 304, which costs no quota.
+        path = f"/repos/{self.name}/issues"
+        async for issue in self._api.each(Issue, path, state="all", sort="updated", direction="desc"):
+            yield Ref(self.name, issue.number), issue.updated_at, issue
+
+
+class NotificationFeed(Feed):
+    """A notification names no event or sender, so it only says where to look."""
+
+    async def _changes(self) -> AsyncIterator[Change]:
+        async for item in self._api.each(Notification, "/notifications", all="true"):
+            match = _SUBJECT.search(item.subject.url)
+            ref = match and Ref.parse(f"{match[1]}#{match[2]}")
+            if ref and not self._account.settings.lists(ref.repo):
+                yield ref, item.updated_at, None

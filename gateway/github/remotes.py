@@ -1,0 +1,24 @@
+"""Which git URLs are this account's, and the header with which git reaches them."""
+
+from base64 import b64encode
+
+from gateway.github.api import Api
+from schemas.settings.github import GitHubSettings
+
+
+def repo_at(settings: GitHubSettings, url: str) -> str | None:
+    """Only a listed repository on this very host, since the answer decides where the token goes."""
+    base = settings.api_base_url
+    site = base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
+    host = site.partition("://")[2]
+    for prefix in (f"{site}/", f"git@{host}:", f"ssh://git@{host}/"):
+        if url.lower().startswith(prefix):
+            repo = url.lower().removeprefix(prefix).removesuffix("/").removesuffix(".git")
+            return repo if settings.lists(repo) else None
+    return None
+
+
+async def authorization(settings: GitHubSettings, api: Api, url: str) -> str | None:
+    if not url.startswith("http") or repo_at(settings, url) is None:
+        return None
+    return "Basic " + b64encode(f"x-access-token:{await api.token()}".encode()).decode()

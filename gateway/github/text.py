@@ -1,0 +1,91 @@
+"""GitHub's Markdown: whom a text mentions, and how Threadwork's own is made harmless and marked."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+
+_MARKDOWN = MarkdownIt().enable("table")
+_URL = r"https?://[\w.-]+/[\w./@-]*"
+_VERBATIM = re.compile(rf"\\[\\`]|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|{_URL}")
+_MENTION = re.compile(r"(?<![\w/])@([a-z0-9][\w-]*(?:\[bot\]|/[\w-]+)?)", re.IGNORECASE | re.ASCII)
+# GitHub looks for mentions in the rendered text, so a character reference counts as the sign.
+_SIGN = r"(?:@|&#0*64;?|&#x0*40;?|&commat;)(?=[a-z0-9&<\\])"
+_ANY_SIGN = re.compile(_SIGN, re.IGNORECASE)
+_LIVE_SIGN = re.compile(rf"(?<![a-z0-9]){_SIGN}", re.IGNORECASE)
+_DEFUSED = "\\g<0>\u200b"
+_MARKER = re.compile(r"<!-- threadwork:(\w+) -->")
+
+
+@dataclass(frozen=True)
+class Mentions:
+    text: str  # without the mentions of the agent
+    agent: bool
+    others: bool
+
+
+def read_mentions(body: str, login: str) -> Mentions:
+    """A mention inside a quote, code or HTML speaks to nobody."""
+    own, found = {login.lower(), login.lower().removesuffix("[bot]")}, set()
+
+    def take(match: re.Match[str]) -> str:
+        found.add(match[1].lower())
+        return "" if match[1].lower() in own else match[0]
+
+    hidden = ("fence", "code_block", "blockquote_open", "html_block")
+    text = _in_prose(body, hidden, lambda prose: _MENTION.sub(take, prose)).strip()
+    return Mentions(text, bool(found & own), bool(found - own))
+
+
+def defuse(text: str) -> str:
+    """The text with a zero-width space in each mention. Code is left alone, so that it can be copied."""
+    gentle = _in_prose(text, ("fence", "code_block"), lambda prose: _LIVE_SIGN.sub(_DEFUSED, prose))
+    # Backticks that only look like code, as across a table's cells, would let a mention through.
+    if any(_LIVE_SIGN.search(re.sub(_URL, "", prose)) for prose in _rendered(gentle)):
+        return _ANY_SIGN.sub(_DEFUSED, text)
+    return gentle
+
+
+def marked(key: str, text: str) -> str:
+    """The marker comes first, where no text can put one of its own or open a block around it."""
+    return f"<!-- threadwork:{key} -->\n\n{defuse(text)}"
+
+
+def marker_of(body: str) -> str | None:
+    match = _MARKER.match(body)
+    return match[1] if match else None
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>~|#&!$]", r"\\\g<0>", text)
+
+
+def _in_prose(text: str, hidden: tuple[str, ...], change: Callable[[str], str]) -> str:
+    """Change what is outside blocks of these types, code spans and URLs."""
+    lines = re.split(r"\r\n?|\n", text)
+    blocks = (token.map for token in _MARKDOWN.parse(text) if token.type in hidden and token.map)
+    skipped = {number for start, end in blocks for number in range(start, end)}
+    return "\n".join(
+        line if number in skipped else "".join(_changed(line, change)) for number, line in enumerate(lines)
+    )
+
+
+def _changed(line: str, change: Callable[[str], str]) -> Iterator[str]:
+    position = 0
+    for match in _VERBATIM.finditer(line):
+        yield change(line[position : match.start()]) + match[0]
+        position = match.end()
+    yield change(line[position:])
+
+
+def _rendered(text: str) -> Iterator[str]:
+    for block in _MARKDOWN.parse(text):
+        for token in block.children or [block]:
+            if token.type in ("text", "html_block"):
+                yield token.content

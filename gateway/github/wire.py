@@ -1,0 +1,145 @@
+"""The fields of GitHub's JSON that are read. All others are ignored."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+
+class User(BaseModel):
+    login: str
+    type: str = "User"
+
+
+# GitHub gives null for an empty text, and for a deleted account.
+Text = Annotated[str, BeforeValidator(lambda given: given or "")]
+Author = Annotated[User, BeforeValidator(lambda given: given or {"login": "ghost"})]
+
+
+class Repository(BaseModel):
+    private: bool
+    default_branch: str
+
+
+class Written(BaseModel):
+    id: int
+    node_id: str
+    user: Author
+    body: Text = ""
+    html_url: str
+
+
+class Comment(Written):
+    created_at: datetime
+    updated_at: datetime
+
+
+class InlineComment(Comment):
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+    path: str
+    line: int | None = None
+    diff_hunk: Text = ""
+
+    @property
+    def top_id(self) -> int:
+        """The comment that began its review thread."""
+        return self.in_reply_to_id or self.id
+
+
+class Review(Written):
+    state: str
+    submitted_at: datetime | None = None
+
+
+class Merge(BaseModel):
+    merged_at: datetime | None = None
+
+
+class Issue(Comment):
+    """A pull request is one too."""
+
+    number: int
+    title: str
+    pull_request: Merge | None = None
+
+    @property
+    def noun(self) -> str:
+        return "pull request" if self.pull_request else "issue"
+
+
+class IssueEvent(BaseModel):
+    id: int
+    event: str
+    created_at: datetime
+    actor: Author
+    assignee: User | None = None
+    assigner: User | None = None
+    requested_reviewer: User | None = None
+    review_requester: User | None = None
+
+
+class Commit(BaseModel):
+    sha: str
+
+
+class GitRef(BaseModel):
+    object: Commit
+
+
+class Pull(BaseModel):
+    number: int
+    state: str
+    html_url: str
+    head: Commit
+
+
+class App(BaseModel):
+    slug: str
+
+
+class Output(BaseModel):
+    title: Text = ""
+    summary: Text = ""
+    text: Text = ""
+
+
+class CheckRun(BaseModel):
+    id: int
+    name: str
+    conclusion: str | None = None
+    completed_at: datetime | None = None
+    html_url: str | None = None
+    output: Output
+    app: App | None = None
+
+
+class CommitStatus(BaseModel):
+    id: int
+    context: str
+    state: str
+    description: Text = ""
+    target_url: str | None = None
+    updated_at: datetime
+
+
+class Subject(BaseModel):
+    url: Text = ""
+
+
+class Notification(BaseModel):
+    updated_at: datetime
+    subject: Subject
+
+
+class Permission(BaseModel):
+    permission: str
+
+
+class Membership(BaseModel):
+    state: str
+
+
+class InstallationToken(BaseModel):
+    token: str
+    expires_at: datetime

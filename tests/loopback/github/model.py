@@ -1,0 +1,165 @@
+"""What exists on the loopback GitHub, and its JSON. Times are whole seconds, as GitHub's are."""
+
+import itertools
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+# Past 32 bits, as real ids are.
+next_id = itertools.count(2**32).__next__
+
+
+class ApiError(Exception):
+    def __init__(self, status, message, headers=None):
+        self.status, self.message, self.headers = status, message, headers or {}
+
+
+def iso(seconds):
+    return seconds and datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(eq=False)
+class User:
+    login: str
+    type: str = "User"
+
+    @property
+    def id(self):
+        """As the allow-list names them."""
+        return self.login
+
+    def json(self):
+        return {"login": self.login, "type": self.type}
+
+
+@dataclass(eq=False, repr=False)
+class Repo:
+    name: str
+    private: bool
+    permissions: dict
+    issues: dict = field(default_factory=dict)
+    heads: dict = field(default_factory=lambda: {"main": "0" * 40})
+    checks: list = field(default_factory=list)
+    statuses: list = field(default_factory=list)
+    commit_comments: list = field(default_factory=list)
+    path: Path | None = None  # of its bare git repository, if it has one
+
+    def json(self):
+        return {"full_name": self.name, "private": self.private, "default_branch": "main"}
+
+
+@dataclass(eq=False, kw_only=True)
+class Text:
+    author: User
+    body: str
+    created: int
+    id: int = field(default_factory=next_id)
+    updated: int = 0
+    editor: User | None = None
+    edited: int | None = None
+    reactions: list = field(default_factory=list)
+
+    @property
+    def node_id(self):
+        return f"N_{self.id}"
+
+    def json(self):
+        return {
+            "id": self.id,
+            "node_id": self.node_id,
+            "user": self.author.json(),
+            "author_association": "MEMBER",  # of everyone, since it must grant nothing
+            "body": self.body or None,
+            "created_at": iso(self.created),
+            "updated_at": iso(self.updated or self.created),
+            "html_url": f"https://github.test/{self.id}",
+        }
+
+
+@dataclass(eq=False, kw_only=True, repr=False)
+class Issue(Text):
+    repo: Repo
+    number: int
+    title: str
+    branch: str | None = None  # of a pull request
+    state: str = "open"
+    merged: int | None = None
+    comments: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)
+    inline: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+
+    @property
+    def name(self):
+        return f"{self.repo.name}#{self.number}"
+
+    @property
+    def head(self):
+        return self.repo.heads[self.branch]
+
+    def json(self):
+        own = {"number": self.number, "title": self.title, "state": self.state}
+        pull = {"pull_request": {"merged_at": iso(self.merged)}} if self.branch else {}
+        return super().json() | own | pull | {"comments": len(self.comments)}
+
+    def pull_json(self):
+        fields = {key: value for key, value in self.json().items() if key != "pull_request"}
+        return fields | {"head": {"ref": self.branch, "sha": self.head}}
+
+
+@dataclass(eq=False, kw_only=True)
+class Comment(Text):
+    issue: Issue | None = None
+    commit: str | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Review(Text):
+    issue: Issue
+    state: str
+    submitted: int | None = None
+
+    @property
+    def comments(self):
+        return [comment for comment in self.issue.inline if comment.review is self]
+
+    def json(self):
+        fields = {key: value for key, value in super().json().items() if not key.endswith("_at")}
+        return fields | {"body": self.body, "state": self.state, "submitted_at": iso(self.submitted)}
+
+
+@dataclass(eq=False, kw_only=True)
+class Inline(Comment):
+    review: Review
+    path: str
+    line: int
+    top: "Inline | None" = None
+    resolved: bool = False
+
+    def json(self):
+        own = {"pull_request_review_id": self.review.id, "path": self.path, "line": self.line}
+        reply = {"in_reply_to_id": self.top.id} if self.top else {}
+        return super().json() | own | reply | {"diff_hunk": f"@@ -1 +1 @@\n+line {self.line} of {self.path}"}
+
+
+@dataclass(eq=False)
+class Check:
+    sha: str
+    name: str
+    conclusion: str | None
+    log: str
+    at: int
+    id: int = field(default_factory=next_id)
+
+    def json(self):
+        return {
+            "id": self.id,
+            "name": self.name,
+            "head_sha": self.sha,
+            "status": "completed" if self.conclusion else "in_progress",
+            "conclusion": self.conclusion,
+            "completed_at": iso(self.at) if self.conclusion else None,
+            "html_url": f"https://github.test/{self.id}",
+            "output": {"title": None, "summary": None, "text": None},
+            "app": {"slug": "github-actions"},
+        }

@@ -1,0 +1,277 @@
+"""GitHub's routes. A handler returns JSON, a Page, or a status and JSON."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from tests.loopback.github.model import ApiError, Comment, Inline, Issue, Review, iso
+
+MAX_BODY_CHARS = 65_536
+R = "/repos/{owner}/{name}"
+ROUTES = []
+
+
+@dataclass
+class Page:
+    items: list
+    under: str | None = None  # the key that holds the list, where the answer is an object
+
+
+def route(method, path, *query):
+    """Any query parameter that is not named here, or for paging, is refused."""
+
+    def register(handler):
+        ROUTES.append((method, path, {*query, "page", "per_page"}, handler))
+        return handler
+
+    return register
+
+
+def found(thing):
+    if not thing:
+        raise ApiError(404, "Not Found")
+    return thing
+
+
+def issue_in(repo, number):
+    return found(repo.issues.get(int(number)))
+
+
+def pull_in(repo, number):
+    issue = issue_in(repo, number)
+    return found(issue.branch and issue)
+
+
+def text_of(world, kind, text_id):
+    text = world.texts.get(int(text_id))
+    return found(type(text) is kind and text)
+
+
+def body_of(call):
+    body = call.body.get("body")
+    if not body or not body.strip():
+        raise ApiError(422, "Body cannot be blank")
+    if len(body) > MAX_BODY_CHARS:
+        raise ApiError(422, f"Body is too long (maximum is {MAX_BODY_CHARS} characters)")
+    return body
+
+
+def listed(call, texts):
+    since = datetime.fromisoformat(call.query["since"]).timestamp() if "since" in call.query else 0
+    return Page([text.json() for text in texts if (text.updated or text.created) > since])
+
+
+@route("GET", "/user")
+def user(world, call):
+    if call.bot is world.app:
+        raise ApiError(403, "Resource not accessible by integration")
+    return call.bot.json()
+
+
+@route("GET", "/app")
+def app(world, call):
+    return {"slug": world.app.login.removesuffix("[bot]")}
+
+
+@route("POST", "/app/installations/{installation}/access_tokens")
+def access_token(world, call, installation):
+    found(installation == world.installation_id)
+    token, expires = world.issue_token()
+    return 201, {"token": token, "expires_at": iso(expires)}
+
+
+@route("GET", "/notifications", "all")
+def notifications(world, call):
+    if call.bot is world.app:
+        raise ApiError(403, "Resource not accessible by integration")
+
+    def item(issue, at):
+        folder, kind = ("pulls", "PullRequest") if issue.branch else ("issues", "Issue")
+        subject = {"type": kind, "url": f"{world.api}/repos/{issue.repo.name}/{folder}/{issue.number}"}
+        return {"updated_at": iso(at), "subject": subject, "repository": issue.repo.json()}
+
+    return Page([item(*it) for it in sorted(world.notified.items(), key=lambda it: -it[1])])
+
+
+@route("GET", "/orgs/{org}/teams/{slug}/memberships/{login}")
+def membership(world, call, org, slug, login):
+    found(login in world.teams.get(f"{org}/{slug}", ()))
+    return {"state": "active"}
+
+
+@route("GET", R)
+def repository(world, call, repo):
+    return repo.json()
+
+
+@route("GET", R + "/collaborators/{login}/permission")
+def permission(world, call, repo, login):
+    return {"permission": repo.permissions.get(login, "none" if repo.private else "read")}
+
+
+@route("GET", R + "/git/ref/heads/{branch:.+}")
+def ref(world, call, repo, branch):
+    return {"object": {"sha": found(repo.heads.get(branch))}}
+
+
+@route("GET", R + "/issues", "state", "sort", "direction")
+def issues(world, call, repo):
+    wanted = [it for it in repo.issues.values() if call.query.get("state", "open") in ("all", it.state)]
+    order = call.query.get("sort", "created")
+    wanted.sort(key=lambda it: (getattr(it, order), it.id), reverse=call.query.get("direction") != "asc")
+    return listed(call, wanted)
+
+
+@route("GET", R + r"/issues/{number:\d+}")
+def issue(world, call, repo, number):
+    return issue_in(repo, number).json()
+
+
+@route("GET", R + r"/issues/{number:\d+}/events")
+def events(world, call, repo, number):
+    return Page(issue_in(repo, number).events)
+
+
+@route("GET", R + r"/issues/{number:\d+}/comments", "since")
+def comments(world, call, repo, number):
+    return listed(call, issue_in(repo, number).comments)
+
+
+@route("GET", R + "/issues/comments/{comment_id}")
+def comment(world, call, repo, comment_id):
+    return text_of(world, Comment, comment_id).json()
+
+
+@route("POST", R + r"/issues/{number:\d+}/comments")
+def create_comment(world, call, repo, number):
+    return 201, world.post(call.bot, issue_in(repo, number), body_of(call)).json()
+
+
+@route("GET", R + "/commits/{sha}/comments")
+def commit_comments(world, call, repo, sha):
+    return listed(call, [it for it in repo.commit_comments if it.commit == sha])
+
+
+@route("POST", R + "/commits/{sha}/comments")
+def create_commit_comment(world, call, repo, sha):
+    repo.commit_comments.append(world.write(Comment, call.bot, body_of(call), commit=sha))
+    return 201, repo.commit_comments[-1].json()
+
+
+@route("GET", R + "/pulls", "state", "head")
+def pulls(world, call, repo):
+    # GitHub ignores a `head` without its owner.
+    _, _, branch = call.query.get("head", "").partition(":")
+    wanted = [it for it in repo.issues.values() if it.branch and branch in ("", it.branch)]
+    return Page([it.pull_json() for it in wanted if call.query.get("state", "open") in ("all", it.state)])
+
+
+@route("POST", R + "/pulls")
+def create_pull(world, call, repo):
+    head, base, title = (call.body.get(key) for key in ("head", "base", "title"))
+    if head not in repo.heads or base not in repo.heads or not title:
+        raise ApiError(422, "Validation Failed")
+    if repo.heads[head] == repo.heads[base]:
+        raise ApiError(422, f"No commits between {base} and {head}")
+    if any(it.branch == head and it.state == "open" for it in repo.issues.values()):
+        raise ApiError(422, f"A pull request already exists for {head}.")
+    return 201, world.open_pull(call.bot, body_of(call), title=title, repo=repo, branch=head).pull_json()
+
+
+@route("GET", R + r"/pulls/{number:\d+}")
+def pull(world, call, repo, number):
+    return pull_in(repo, number).pull_json()
+
+
+@route("GET", R + r"/pulls/{number:\d+}/reviews")
+def reviews(world, call, repo, number):
+    return Page([it.json() for it in pull_in(repo, number).reviews if it.submitted])
+
+
+@route("GET", R + r"/pulls/{number:\d+}/reviews/{review_id}")
+def review(world, call, repo, number, review_id):
+    return text_of(world, Review, review_id).json()
+
+
+@route("GET", R + r"/pulls/{number:\d+}/comments", "since")
+def inline_comments(world, call, repo, number):
+    return listed(call, [it for it in pull_in(repo, number).inline if it.review.submitted])
+
+
+@route("POST", R + r"/pulls/{number:\d+}/comments/{comment_id}/replies")
+def create_reply(world, call, repo, number, comment_id):
+    top = text_of(world, Inline, comment_id)
+    found(top.issue is pull_in(repo, number))
+    if top.top:
+        raise ApiError(422, "Replies to replies are not supported")
+    return 201, world.reply(call.bot, top, body_of(call)).json()
+
+
+def react(text, content):
+    status = 200 if content in text.reactions else 201
+    text.reactions = sorted({*text.reactions, content})
+    return status, {"content": content}
+
+
+@route("POST", R + r"/issues/{number:\d+}/reactions")
+def react_to_issue(world, call, repo, number):
+    return react(issue_in(repo, number), call.body["content"])
+
+
+@route("POST", R + "/{kind:issues|pulls}/comments/{comment_id}/reactions")
+def react_to_comment(world, call, repo, kind, comment_id):
+    return react(text_of(world, Comment if kind == "issues" else Inline, comment_id), call.body["content"])
+
+
+@route("GET", R + "/commits/{sha}/check-runs")
+def check_runs(world, call, repo, sha):
+    return Page([check.json() for check in repo.checks if check.sha == sha], "check_runs")
+
+
+@route("GET", R + "/commits/{sha}/status")
+def combined_status(world, call, repo, sha):
+    return Page(list({it["context"]: it for at, it in repo.statuses if at == sha}.values()), "statuses")
+
+
+@route("GET", R + "/actions/jobs/{job}/logs")
+def job_log(world, call, repo, job):
+    found([check for check in repo.checks if check.id == int(job)])
+    raise ApiError(302, "Found", {"Location": f"{world.storage_url}/logs/{job}"})
+
+
+@route("POST", "/graphql")
+def graphql(world, call):
+    """As on GitHub, a failure is a 200 with `errors`."""
+    query, given = call.body["query"], call.body["variables"]
+    try:
+        if set(re.findall(r"\$(\w+)", query)) != set(given):
+            raise ApiError(0, "The variables are not the query's")
+        return {"data": _resolve(world, query, given)}
+    except ApiError as error:
+        return {"data": None, "errors": [{"type": "NOT_FOUND", "message": error.message}]}
+
+
+def _resolve(world, query, given):
+    def node(node_id, prefix="N_"):
+        return found(node_id.startswith(prefix) and world.texts.get(int(node_id[2:])))
+
+    if "addReaction" in query:
+        react(node(given["id"]), "eyes")
+        return {"addReaction": {"clientMutationId": None}}
+    if "resolveReviewThread" in query:
+        node(given["id"], "T_").resolved = True
+        return {"resolveReviewThread": {"clientMutationId": None}}
+    if "lastEditedAt" in query:
+        texts = map(node, given["ids"])
+        edits = [{"lastEditedAt": iso(it.edited), "editor": it.editor and it.editor.json()} for it in texts]
+        return {"nodes": edits}
+    found("reviewThreads" in query)
+    request: Issue = pull_in(found(world.repos.get(f"{given['owner']}/{given['name']}")), given["number"])
+    tops, start = [it for it in request.inline if not it.top], int(given["after"] or 0)
+    end = start + world.threads_per_page
+    nodes = [
+        {"id": f"T_{it.id}", "comments": {"nodes": [{"fullDatabaseId": str(it.id)}]}}
+        for it in tops[start:end]
+    ]
+    threads = {"nodes": nodes, "pageInfo": {"hasNextPage": end < len(tops), "endCursor": str(end)}}
+    return {"repository": {"pullRequest": {"reviewThreads": threads}}}
