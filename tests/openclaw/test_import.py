@@ -98,7 +98,7 @@ def test_accounts_bindings_and_agents_mean_the_same(imported, monkeypatch):
         ({"dmPolicy": "open", "allowFrom": ["*"]}, "allowFrom[0]"),
         ({"dmPolicy": "disabled", "allowFrom": ["1"]}, "allowFrom"),
         ({"dm": {"enabled": False, "allowFrom": ["1"]}}, "dm.allowFrom"),
-        ({"allowFrom": [], "dm": {"allowFrom": ["1"]}}, "dm"),
+        ({"allowFrom": [], "dm": {"allowFrom": ["1"]}}, "dm.allowFrom"),
         ({"allowFrom": ["role:1"]}, "allowFrom[0]"),
         ({"allowBots": True}, "allowBots"),
         ({"groupPolicy": "open"}, "groupPolicy"),

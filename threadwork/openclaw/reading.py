@@ -13,7 +13,7 @@ from threadwork.errors import UserError
 Path = tuple[str | int, ...]
 Tree = dict[str, Any]
 
-NO_COUNTERPART = "Threadwork has no such setting."
+NO_COUNTERPART = "Threadwork has no such setting, or another key overrides it."
 NAME = r"[A-Z_][A-Z0-9_]*"
 _NO_REFERENCE = re.compile(rf"(?<!\$)\$\{{(?!{NAME}\}})")  # OpenClaw reads this as plain text
 
