@@ -4,6 +4,7 @@ from datetime import datetime
 
 from schemas.base import Value
 from schemas.decision import Decision, Disposition
+from schemas.ids import ThreadKey
 from schemas.ticket import Ticket
 from schemas.trigger import Trigger
 from schemas.write import Reply
@@ -20,11 +21,17 @@ class AssignmentRecord(Value):
     ended_at: datetime | None = None
 
 
+class WriteRecord(Reply):
+    thread: ThreadKey  # where it went, or was to go
+    error: str | None = None  # of the last attempt that failed
+    finished_at: datetime | None = None
+
+
 class Story(Value):
     trigger: Trigger
     deleted: bool = False
-    dispositions: tuple[Disposition, ...]
+    dispositions: tuple[Disposition, ...]  # those of its edits too
     decisions: tuple[Decision, ...]
     tickets: tuple[Ticket, ...]
     assignments: tuple[AssignmentRecord, ...]
-    writes: tuple[Reply, ...]
+    writes: tuple[WriteRecord, ...]

@@ -28,6 +28,11 @@ def current(session: Session) -> Policy | None:
     return get(session, version) if version else None
 
 
+def starting_with(session: Session, start: str) -> list[Policy]:
+    query = select(PolicyRow.version).where(col(PolicyRow.version).startswith(start, autoescape=True))
+    return [policy for version in session.exec(query.distinct()).all() if (policy := get(session, version))]
+
+
 def changes(session: Session, limit: int) -> list[PolicyRow]:
     """Newest first, without the rows that only note that the config has caught up with a command."""
     rows = history(session, 2 * limit + 1)

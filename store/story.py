@@ -4,13 +4,15 @@ import json
 
 from sqlmodel import Session, col, select
 
+from schemas.address import Address
 from schemas.firing import SCHEDULE_SOURCE
 from schemas.ids import ThreadKey, scoped
 from schemas.report import Report
-from schemas.story import AssignmentRecord, Story
+from schemas.story import AssignmentRecord, Story, WriteRecord
 from schemas.trigger import Trigger
 from store import assignments, ledger, tickets, triggers
-from store.tables import AssignmentRow, DispositionRow, TriggerRow
+from store.tables import AnswerRow, AssignmentRow, DispositionRow, PostRow, TriggerRow, WriteRow
+from workflows.rules.responses import write_id
 
 MAX_ASSIGNMENTS = 50
 MAX_WRITES = 50
@@ -18,13 +20,14 @@ MAX_LOOK_BACK = 20
 
 
 def explain(session: Session, reference: str, place: str | None = None) -> Story | None:
-    """`reference` is a Trigger's id, a Source's message id, a link, or anything that names one Ticket."""
+    """`reference` is a Trigger's id, the id or link of a message (ours too), or what names one Ticket."""
     reference = reference.strip().removeprefix("<").removesuffix(">")
-    if row := _trigger_named(session, reference):
+    if row := _trigger_named(session, reference) or _answered_by(session, reference):
         return _story(session, row, whole_ticket=False)
     if reference.startswith("job:"):  # its last firing, which may have made no Ticket
         return explain_last(session, "", scoped(SCHEDULE_SOURCE, reference.removeprefix("job:")))
-    cards = tickets.cards_named(session, reference, place)
+    posted_by = select(PostRow.ticket_id).where(PostRow.message_id == _message_id(reference))
+    cards = tickets.cards_named(session, session.exec(posted_by).first() or reference, place)
     ticket = tickets.get(session, cards[0].id) if len(cards) == 1 else None
     row = session.get(TriggerRow, ticket.request.id) if ticket else None
     return _story(session, row, whole_ticket=True) if row else None
@@ -42,13 +45,31 @@ def explain_last(session: Session, thread: ThreadKey, place: str | None) -> Stor
     return None
 
 
-def _trigger_named(session: Session, reference: str) -> TriggerRow | None:
+def write_record(row: WriteRow) -> WriteRecord:
+    thread = Address.model_validate_json(row.address).thread
+    return WriteRecord(
+        **dict(ledger.reply_of(row)), thread=thread, error=row.error, finished_at=row.finished_at
+    )
+
+
+def _message_id(reference: str) -> str:
     # A link may come from another of the service's hosts, but its last segment is still the message's id.
-    last_segment = reference.rstrip("/").rpartition("/")[2] if "://" in reference else reference
+    return reference.partition("?")[0].rstrip("/").rpartition("/")[2] if "://" in reference else reference
+
+
+def _answered_by(session: Session, reference: str) -> TriggerRow | None:
+    query = select(TriggerRow).join(AnswerRow, col(AnswerRow.trigger_id) == TriggerRow.id)
+    query = query.join(PostRow, col(PostRow.write_id) == AnswerRow.write_id)
+    return session.exec(
+        query.where(PostRow.message_id == _message_id(reference)).order_by(col(TriggerRow.at))
+    ).first()
+
+
+def _trigger_named(session: Session, reference: str) -> TriggerRow | None:
     for wanted in (
         TriggerRow.id == reference,
         TriggerRow.link == reference,
-        TriggerRow.message_id == last_segment,
+        TriggerRow.message_id == _message_id(reference),
     ):
         if row := session.exec(
             select(TriggerRow).where(wanted).order_by(col(TriggerRow.received_at))
@@ -58,23 +79,26 @@ def _trigger_named(session: Session, reference: str) -> TriggerRow | None:
 
 
 def _story(session: Session, row: TriggerRow, *, whole_ticket: bool) -> Story:
-    dispositions = triggers.dispositions_of(session, [row.id])
+    forms = triggers.forms_of(session, row.id)
+    dispositions = triggers.dispositions_of(session, forms)
     ticket_ids = dict.fromkeys(item.ticket_id for item in dispositions if item.ticket_id)
     found = [ticket for ticket_id in ticket_ids if (ticket := tickets.get(session, ticket_id))]
     turns = [turn for ticket in found for turn in assignments.of_ticket(session, ticket.id, MAX_ASSIGNMENTS)]
+    answers = select(AnswerRow.write_id).where(col(AnswerRow.trigger_id).in_(forms))
+    wanted = col(WriteRow.id).in_([*session.exec(answers), write_id(row.id, "receipt")])
     if whole_ticket:
-        writes = [write for ticket in found for write in ledger.of_ticket(session, ticket.id, MAX_WRITES)]
+        wanted |= col(WriteRow.ticket_id).in_(list(ticket_ids))
     else:
-        turns = [turn for turn in turns if row.id in json.loads(turn.inputs)]
-        writes = ledger.answers_to(session, row.id)
+        turns = [turn for turn in turns if set(forms) & set(json.loads(turn.inputs))]
+    latest = select(WriteRow).where(wanted).order_by(col(WriteRow.created_at).desc()).limit(MAX_WRITES)
     return Story(
         trigger=Trigger.model_validate_json(row.body),
         deleted=row.deleted,
         dispositions=tuple(dispositions),
-        decisions=tuple(triggers.decisions_on(session, row.id)),
+        decisions=tuple(decision for form in forms for decision in triggers.decisions_on(session, form)),
         tickets=tuple(found),
         assignments=tuple(map(_record, turns)),
-        writes=tuple(writes),
+        writes=tuple(map(write_record, reversed(session.exec(latest).all()))),
     )
 
 

@@ -1,4 +1,4 @@
-"""The commands that act, through the gateway's API: ask and stop."""
+"""The commands that act, through the gateway's API: ask, stop, retry and handoff."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -15,9 +15,13 @@ from threadwork.errors import UserError
 if TYPE_CHECKING:
     from schemas.write import Reply
 
+Target = Annotated[
+    str, typer.Argument(metavar="ID", help="A Ticket's id or its prefix, label or session key.")
+]
+
 
 def register(app: typer.Typer) -> None:
-    for command in (ask, stop):
+    for command in (ask, stop, retry, handoff):
         app.command()(command)
 
 
@@ -47,9 +51,7 @@ def ask(
 
 
 def stop(
-    target: Annotated[
-        str, typer.Argument(metavar="ID", help="A Ticket's id or its prefix, label or session key.")
-    ],
+    target: Target,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -63,6 +65,23 @@ def stop(
         TypeAdapter(dict[str, Name]).validate_python({"ID": target})
     reply = _exchange(config, f"/tickets/{segment(target)}/stop", {"id": new_id()}, as_json)
     raise typer.Exit(0 if reply.outcome in ("ok", "stopped") else 1)
+
+
+def retry(target: Target, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Run a Ticket's failed or interrupted turn again, and print the reply."""
+    ask(f"/retry {target}", as_json=as_json, config=config)
+
+
+def handoff(
+    target: Target,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent that takes over.")],
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Hand a Ticket to another agent."""
+    if agent.split() != [agent]:
+        raise UserError(f"{agent!r} is not an agent's id; give one of the keys under `agents`.")
+    ask(f"/handoff {agent} {target}", as_json=as_json, config=config)
 
 
 def _read_stdin() -> str:

@@ -30,7 +30,10 @@ def load_deployment(config: Path | None = None) -> Deployment:
     path = config or locations.config or _in_working_directory()
     if path is None:
         return Deployment(Settings(), state_dir, Masker(()))
-    document = read_document(path.expanduser())
+    return deployment_of(read_document(path.expanduser()), state_dir)
+
+
+def deployment_of(document: Document, state_dir: Path) -> Deployment:
     settings, secrets = validate(document, _settings_type(document))
     return Deployment(settings, state_dir, Masker(settings.secrets | secrets), document.path.absolute())
 
