@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,9 @@ MAX_CONNECTIONS = 128  # of one tree; more wait in the listener's backlog
 CONNECT_SECONDS = 30
 ACCEPT_AGAIN_SECONDS = 1
 CHUNK_BYTES = 65_536
+
+# Threads of its own, so that slow names in an agent's requests hold up no other work of the worker's.
+_RESOLVERS = ThreadPoolExecutor(16, thread_name_prefix="resolve")
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Endpoint = tuple[str, int]
@@ -146,7 +150,8 @@ def _parse(head: bytes) -> tuple[Endpoint, bytes]:
 
 
 async def _resolve(host: str) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    found = await asyncio.get_running_loop().run_in_executor(_RESOLVERS, look_up)
     return [str(entry[4][0]) for entry in found]
 
 

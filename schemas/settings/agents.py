@@ -165,11 +165,6 @@ class AgentSettings(Section):
             return None if self.executor == "command" else STALL_SECONDS
         return self.stall_seconds or None
 
-    @field_validator("sandbox", mode="before")
-    @classmethod
-    def _switch(cls, value: object) -> object:
-        return ("on" if value else "off") if isinstance(value, bool) else value
-
     def terms(self, agent_id: str) -> AgentTerms:
         persona = Persona(label=self.label or agent_id, avatar_url=self.avatar_url)
         return AgentTerms(id=agent_id, executor=self.executor, persona=persona, rerun=self.rerun)

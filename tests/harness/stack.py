@@ -16,6 +16,9 @@ config is merged over those. Options of `stack(config, ...)`:
     start=("gateway",)    the roles to start; both by default.
     env={...}             more variables for its processes, and for `${NAME}` in the config.
 
+Many tests share files and process ids with their agents, so an agent that does not set `sandbox` is unconfined.
+TEST_SANDBOX=on in pytest's environment changes that.
+
 What a stack offers:
 
     await s.ask(text, thread=, id=)     post through the API and return the Reply
@@ -70,6 +73,12 @@ def merged(under, over):
     return under | {key: merged(under.get(key), value) for key, value in over.items()}
 
 
+def _with_sandbox(config):
+    agents = config.get("agents", {"main": {"executor": "command", "command": ["sh"]}})
+    default = {"sandbox": os.environ.get("TEST_SANDBOX", "off")}
+    return config | {"agents": {name: merged(default, agent) for name, agent in agents.items()}}
+
+
 class Stack:
     def __init__(self, directory, temporal, *, processes, env):
         self.directory = directory
@@ -111,7 +120,7 @@ class Stack:
 
     def configure(self, changes):
         self.config = merged(self.config, changes)
-        self.config_path.write_text(yaml.safe_dump(self.config, sort_keys=False))
+        self.config_path.write_text(yaml.safe_dump(_with_sandbox(self.config), sort_keys=False))
         with patch.dict(os.environ, self.env):
             self.deployment = load_deployment(self.config_path)
 
