@@ -33,7 +33,7 @@ def _whole(session: Session, item: Input) -> TurnInput:
     trigger = item.trigger
     if trigger is None:
         report = blobs.whole_text(session, item.report.text, item.report.body) if item.report else ""
-        text = "\n".join(filter(None, [item.note and render(item.note), report]))
+        text = "\n".join(filter(None, [render(item.note) if item.note else "", report]))
         # A note may be what starts the turn, but it is nobody's order.
         return TurnInput.model_validate({"id": item.id, "kind": item.kind, "authority": False, "text": text})
     if trigger.clipped:

@@ -26,6 +26,7 @@ class Action:
 
     def update(self, call: schema.ToolCallStart | schema.ToolCallUpdate | schema.ToolCallProgress) -> None:
         told = {"title": call.title, "name": call.name, "kind": call.kind, "input": call.raw_input}
+        told["content"] = [item.model_dump(mode="json", exclude_none=True) for item in call.content or ()]
         self.fields |= {key: value for key, value in told.items() if value}
 
     @property
@@ -36,6 +37,8 @@ class Action:
     def identity(self) -> str:
         """What a person is shown, and all that they allow."""
         fields = dict(self.fields)
+        if "input" in fields:
+            fields.pop("content", None)  # a preview, which matters only where the arguments are withheld
         if fields.get("kind") == "execute" and isinstance(given := fields.get("input"), dict):
             # A model words its caption afresh on each call, and the caption runs nothing.
             fields["input"] = {key: value for key, value in given.items() if key != "description"}

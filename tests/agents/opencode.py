@@ -1,15 +1,13 @@
 """The real opencode, configured to talk to the loopback model and nothing else."""
 
 import json
-import platform
 import secrets
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+
+from tests.agents.install import PLATFORM, node_modules
+from tests.loopback.model import Call
 
 VERSION = "1.19.5"
-TOOLS = Path(__file__).parents[2] / ".tools"
+REPORT_TOOL = "threadwork_report"
 DISABLED = (
     "AUTOUPDATE",
     "CLAUDE_CODE",
@@ -22,20 +20,8 @@ DISABLED = (
 
 
 def binary():
-    """Installs it when missing. Install scripts are off, so the platform's own binary is run directly."""
-    folder = TOOLS / f"opencode-{VERSION}"
-    if not folder.exists():
-        TOOLS.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
-            partial = Path(scratch, "install")
-            partial.mkdir()
-            flags = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock")
-            subprocess.run(
-                ["npm", "install", "--prefix", partial, *flags, f"opencode-ai@{VERSION}"], check=True
-            )
-            partial.rename(folder)
-    cpu = "x64" if platform.machine() == "x86_64" else "arm64"
-    return folder / "node_modules" / f"opencode-{sys.platform}-{cpu}" / "bin" / "opencode"
+    """With install scripts off there is no launcher, so the platform's own binary is run directly."""
+    return node_modules("opencode", "opencode-ai", VERSION) / f"opencode-{PLATFORM}" / "bin" / "opencode"
 
 
 def agent_settings(model):
@@ -61,3 +47,13 @@ def agent_settings(model):
         "npm_config_offline": "true",
     }
     return {"executor": "acp", "command": [str(binary()), "acp"], "env": env}
+
+
+def read_and_edit(path, old, new):
+    return Call("read", {"filePath": path}), Call(
+        "edit", {"filePath": path, "oldString": old, "newString": new}
+    )
+
+
+def shell(command, description):
+    return Call("bash", {"command": command, "description": description})

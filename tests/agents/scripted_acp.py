@@ -21,12 +21,15 @@ for each step that answers. Paths are relative to the Ticket's working directory
     tool TITLE        makes a tool call
     plan TEXT         announces a plan whose running step is TEXT
     permission        asks for one, and answers "allowed", or nothing if refused; `permission KIND TITLE`
-                      names the action. A cancellation ends the turn, and "Allow N" then asks once more
+                      names the action. A cancellation ends the turn, and "Allow N" then asks once more.
+                      The file `preview`, if there is one, goes along as a diff
     usage             reports 100 tokens in and 20 out, and a session cost of 0.25 USD for each turn so far
     stop REASON       ends the turn with this stop reason
     error TEXT        fails the prompt with a JSON-RPC error
     crash             exits with status 3
     silent            answers nothing
+    sh COMMAND        runs it; answers only a failure
+    upon WORD PATH    later, when an Input that is only context has WORD, does the steps that are in PATH
     call TOOL JSON    calls one of Threadwork's tools over MCP; answers only a refusal, as "refused: TEXT"
     echo TOOL JSON    the same, and answers the result too. In JSON write `;` as \\u003b, as `call()` below
                       does; the string "$input" stands for the id of the Input that holds the step
@@ -157,6 +160,8 @@ class Session:
             "toolCall": {"toolCallId": os.urandom(4).hex(), "kind": kind, "title": title},
             "options": [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds],
         }
+        if os.path.exists("preview"):
+            params["toolCall"]["content"] = [{"type": "diff", "path": "a.txt", "newText": read("preview")}]
         send(id="permission", method="session/request_permission", params=params)
         while (answer := json.loads(sys.stdin.readline())).get("method") == "session/cancel":
             self.result["stopReason"] = "cancelled"
@@ -175,6 +180,8 @@ class Session:
             about = json.loads(header)
             if about["kind"] == "resume":
                 notes.append("[resumed]")
+            elif not about["authority"] and (steps := self.reflex(body)):
+                lines += [self.step(step) for step in steps]
             elif not about["authority"]:
                 lines.append(f"context: {body}")
             else:
@@ -182,6 +189,10 @@ class Session:
                 lines += [self.step(step.strip()) for step in re.split(r"[;\n]", body) if step.strip()]
         self.speak("\n".join(filter(None, notes + lines)))
         return self.result
+
+    def reflex(self, text):
+        rules = re.findall(r"\bupon (\S+) ([^;\s]+)", "\n".join(self.prompts))
+        return next((read(path).splitlines() for word, path in rules if word in text), None)
 
     def step(self, step):
         if self.result["stopReason"] == "cancelled":
@@ -250,7 +261,9 @@ class Session:
                 return " ".join(tool["name"] for tool in self.mcp.request("tools/list")["tools"])
             case ["token"]:
                 return f"{self.mcp.url} {self.mcp.headers['Authorization']}"
-            case ["silent"]:
+            case ["sh", command]:
+                return f"failed: {command}" if os.system(f"({command}) </dev/null >&2") else None
+            case ["silent"] | ["upon", _]:
                 pass
             case _:
                 return f"heard: {step}"

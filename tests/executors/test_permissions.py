@@ -29,6 +29,15 @@ async def test_an_answer_allows_the_action_that_was_shown_and_only_once(make):
     assert await asks_again(allow)  # as when that turn is cut off and run again
 
 
+async def test_a_diff_is_part_of_the_action_and_stays_inside_its_fence(make):
+    rig = make(executor="acp", command=COMMAND, permissions="ask")
+    asked = (await rig.turn("write preview ```harmless; permission")).report
+    assert "harmless" in asked.text and asked.text.count("```") == 2
+    allow = asked.attention.choices[0]
+    assert "other" in await rig.text("write preview other", allow, kind="waiting", attention=asked.attention)
+    assert "too long" in await rig.text(f"write preview {'x' * 20_000}; permission", kind="blocked")
+
+
 async def test_our_own_tools_need_no_permission_but_a_command_of_their_name_does(make):
     class WithReport(Host):
         def tools(self, directory):
