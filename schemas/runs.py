@@ -26,6 +26,7 @@ class Routing(State):
     tickets: list[str] = Field(default_factory=list)  # yet to answer
     threads: list[ThreadKey] = Field(default_factory=list)  # likewise
     fresh: bool = True  # it has waited for nothing since the gate judged it
+    evaluated: bool = False  # it was in an accept's batch, so even a bot's message stays with that Ticket
     reached: bool = False
     kept: bool = False  # it stays with a Ticket, and skips Eval
 
@@ -55,7 +56,7 @@ class ThreadRun(State):
     outbox: Outbox = Field(default_factory=Outbox)
 
     # Not yet in the store.
-    memory_changed: bool = False
+    saved_outline: str = ""
     unclaimed: list[Trigger] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
     dispositions: list[Disposition] = Field(default_factory=list)

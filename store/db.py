@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, create_engine, event, exc, make_url
+from sqlalchemy import Connection, Executable, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, SQLModel
 
@@ -92,11 +92,16 @@ def _begin_sqlite(connection: Connection) -> None:
     )
 
 
+@cache
+def _insert_or_skip(dialect: str, table: type[SQLModel]) -> Executable:
+    insert = sqlite.insert if dialect == "sqlite" else postgresql.insert
+    return insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+
+
 def insert_new(session: Session, table: type[SQLModel], **values: object) -> bool:
     """Insert a row unless its key exists. True if it is new."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    statement = dialect.insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
-    return bool(session.connection().execute(statement, values).rowcount)
+    connection = session.connection()
+    return bool(connection.execute(_insert_or_skip(connection.dialect.name, table), values).rowcount)
 
 
 def dump(model: BaseModel) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_json
 from temporalio.api.common.v1 import Payload
 from temporalio.api.enums.v1 import IndexedValueType
@@ -22,6 +23,12 @@ class _CompactJson(PydanticJSONPlainPayloadConverter):
 
     def to_payload(self, value: Any) -> Payload:
         return Payload(metadata={"encoding": self.encoding.encode()}, data=to_json(value, exclude_none=True))
+
+    def from_payload(self, payload: Payload, type_hint: type | None = None) -> Any:
+        # Each workflow has a converter of its own, which would build and keep its own validators.
+        if isinstance(type_hint, type) and issubclass(type_hint, BaseModel):
+            return type_hint.model_validate_json(payload.data)
+        return super().from_payload(payload, type_hint)
 
 
 class _Payloads(CompositePayloadConverter):

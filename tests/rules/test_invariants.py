@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -57,7 +57,7 @@ WALKS = int(os.environ.get("THREADWORK_TEST_WALKS", "18"))
 
 
 def step(weight=1, when=lambda self: True, **options):
-    """A rule for Hypothesis, which shrinks a failure, and for the long walks, which reach further."""
+    """A rule for Hypothesis, which can shrink a failure, and for the long walks, which reach further."""
 
     def register(method):
         STEPS.extend([(method, when, options)] * weight)
@@ -294,7 +294,8 @@ class Deployment(RuleBasedStateMachine):
 
 
 TestDeployment = Deployment.TestCase
-TestDeployment.settings = settings(max_examples=40, stateful_step_count=40)
+# Shrinking a failure takes minutes, so add Phase.shrink only when there is one to study.
+TestDeployment.settings = settings(max_examples=40, stateful_step_count=40, phases=[Phase.generate])
 
 
 @pytest.mark.parametrize("seed", range(WALKS))

@@ -40,9 +40,8 @@ class ThreadCore:
         return self.run.terms
 
     def touch(self) -> None:
-        """Something happened here: idle timers start again, and the memory is to be saved."""
+        """Something happened here, so idle timers start again."""
         self.memory.active_at = self.now
-        self.run.memory_changed = True
 
     # Subscriptions.
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from schemas import calls, signals
-from schemas.ids import ticket_id_for
+from schemas.ids import digest, ticket_id_for
 from schemas.outbox import Effect, SignalTicket
 from schemas.phrase import say
 from schemas.runs import ThreadRun
@@ -12,7 +12,7 @@ from schemas.signals import ThreadSignal
 from workflows.rules import responses
 from workflows.rules.machine import Timer
 from workflows.rules.thread import bindings, evals, intake, routing
-from workflows.rules.thread.core import ThreadCore
+from workflows.rules.thread.core import ThreadCore, is_dead
 
 MAX_UNRECORDED = 50  # below this, the record waits for signals to Tickets to get away first
 MAX_RECORDED_AT_ONCE = 200
@@ -80,6 +80,7 @@ class ThreadMachine(ThreadCore):
                 self.run.memory, self.run.loaded = result, True
                 if self.memory.binding is None:
                     self.memory.active_at = self.now  # or it would retire before what woke it is admitted
+                self.run.saved_outline = self._outline()
                 deferred, self.run.deferred = self.run.deferred, []
                 for signal in deferred:
                     self._handle(signal)
@@ -138,25 +139,35 @@ class ThreadMachine(ThreadCore):
         if len(run.withdrawn) > MAX_WITHDRAWN:
             run.withdrawn = dict(sorted(run.withdrawn.items(), key=lambda entry: entry[1])[-MAX_WITHDRAWN:])
 
+    def _outline(self) -> str:
+        """Changes whenever the memory is worth saving. Hints change with every turn, so they wait for the close."""
+        memory = self.memory
+        subscriptions = [
+            (s.ticket.id, is_dead(s.ticket), s.kind, str(s.addressed_only_after))
+            for s in memory.subscriptions
+        ]
+        binding = memory.binding and memory.binding.model_dump_json()
+        closing = self.run.closing and str(memory.active_at)
+        return digest(repr((subscriptions, binding, [trigger.id for trigger in memory.shelved], closing)))
+
     def _record(self) -> None:
         run = self.run
-        if not run.loaded or self.outbox.busy("record") or not (run.memory_changed or run.dispositions):
+        if not run.loaded or self.outbox.busy("record"):
             return
         hurried = (
             self.outbox.busy("ticket:") or self.outbox.busy("stops") or any(r.tickets for r in run.routing)
         )
         if hurried and len(run.dispositions) < MAX_UNRECORDED:
             return
-        limit = MAX_RECORDED_AT_ONCE
-        self.outbox.add(
-            "record",
-            calls.RecordThread(
+        outline, limit = self._outline(), MAX_RECORDED_AT_ONCE
+        if outline != run.saved_outline or run.dispositions:
+            request = calls.RecordThread(
                 thread=run.key,
-                memory=self.memory.model_copy(deep=True) if run.memory_changed else None,
+                memory=self.memory.model_copy(deep=True) if outline != run.saved_outline else None,
                 unclaimed=tuple(run.unclaimed[:limit]),
                 decisions=tuple(run.decisions[:limit]),
                 dispositions=tuple(run.dispositions[:limit]),
-            ),
-        )
-        run.memory_changed = False
-        del run.unclaimed[:limit], run.decisions[:limit], run.dispositions[:limit]
+            )
+            self.outbox.add("record", request)
+            run.saved_outline = outline
+            del run.unclaimed[:limit], run.decisions[:limit], run.dispositions[:limit]

@@ -68,11 +68,10 @@ def begin(t: ThreadCore, item: Admitted, relay_for: str | None = None) -> None:
 
 def hand_to(t: ThreadCore, item: Admitted, subscription: Subscription) -> None:
     """Give a Trigger that was waiting for a Decision to the Ticket that the Decision made."""
-    routing = Routing(item=item, offers=dict.fromkeys(item.offered, True))
+    routing = Routing(item=item, offers=dict.fromkeys(item.offered, True), evaluated=True)
     t.run.routing.append(routing)
     if _hears(subscription, item):
         _offer(t, routing, Recipient(subscription, is_persons(item)))
-    routing.kept = not is_persons(item) and bool(routing.tickets)
 
 
 def on_answer(t: ThreadCore, ticket_id: str, trigger_id: str | None, verdict: Verdict) -> None:
@@ -86,7 +85,7 @@ def on_answer(t: ThreadCore, ticket_id: str, trigger_id: str | None, verdict: Ve
         owner = subscription is None or subscription.kind != "followed"
         if verdict == "taken":
             routing.reached = True
-            routing.kept |= owner and is_persons(item)
+            routing.kept |= owner and (is_persons(item) or routing.evaluated)
             t.dispose(
                 item,
                 "fanned_out",
