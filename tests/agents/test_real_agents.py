@@ -3,7 +3,6 @@
 import asyncio
 import uuid
 from urllib.parse import urlsplit
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -57,7 +56,6 @@ async def test_edit_report_follow_up_cancel_and_resume(stack, agent, loopback):
     with loopback(script) as model:
         settings = await asyncio.to_thread(agent.agent_settings, model)
         settings |= {"prepare": "echo Helo > greeting.txt", "permissions": "ask"}
-        settings |= {"sandbox": "auto", "hostPorts": [urlsplit(model.base_url).port]}
         settings |= {"sandbox": "auto", "hostPorts": [urlsplit(model.base_url).port]}
         s = await stack({"agents": {"main": settings}})
 
