@@ -31,7 +31,8 @@ def _move(row: AssignmentRow, event: AssignmentEvent) -> bool:
 
 def enqueue(session: Session, request: RunAssignment) -> None:
     """Record that it waits for a slot. This is not the start marker."""
-    _row(session, request.ticket_id, request.number).agent = request.agent_id
+    row = _row(session, request.ticket_id, request.number)
+    row.agent, row.inputs = request.agent_id, json.dumps([item.id for item in request.inputs])
 
 
 def queued(session: Session) -> set[str]:

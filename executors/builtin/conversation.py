@@ -2,8 +2,8 @@
 
 import asyncio
 import uuid
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai.messages import (
@@ -76,8 +76,9 @@ class Conversation:
         excess = sum(map(_size, self._messages)) - target
         for step in steps[:-1]:
             for index, result in enumerate(step[1:], 1):
-                assert isinstance(result, ModelRequest) and isinstance(result.parts[0], ToolReturnPart)
-                short = ModelRequest(parts=[replace(result.parts[0], content=FORGOTTEN)])
+                part = result.parts[0]
+                assert isinstance(part, ToolReturnPart)
+                short = _result(part, FORGOTTEN)
                 if excess > 0 and (saved := _size(result) - _size(short)) > 0:
                     step[index], excess = short, excess - saved
         latest_prompt = next(step for step in reversed(steps) if isinstance(step[0], ModelRequest))
@@ -128,7 +129,7 @@ def _load(path: Path) -> list[ModelMessage]:
         return []
 
 
-def _result(call: ToolCallPart, text: str) -> ModelRequest:
+def _result(call: ToolCallPart | ToolReturnPart[Any, Any], text: str) -> ModelRequest:
     return ModelRequest(parts=[ToolReturnPart(call.tool_name, text, call.tool_call_id)])
 
 

@@ -37,6 +37,10 @@ _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] =
         errors.ModelConnectionError,
         "The model's server cannot be reached. Start it, or correct `{agent}baseUrl`.",
     ),
+    (
+        (errors.ModelEmptyResponseError, errors.ModelInvalidResponseError),
+        "The server's answer is not a model's. Check `{agent}baseUrl`, or try again.",
+    ),
     (_TRANSIENT, "The model's server is busy or failing. Try again later."),
     (Exception, "The model's server refused the request. Check that `{agent}model` can call tools."),
 )
