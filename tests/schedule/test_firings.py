@@ -15,8 +15,8 @@ from schemas.base import utcnow
 from schemas.firing import Firing, schedule_id
 from store import policies, story
 from tests.agents.scripted_acp import COMMAND
+from tests.discord.conftest import discord as discord
 from tests.harness.waiting import eventually
-from tests.loopback.discord.server import LoopbackDiscord
 
 HOUR, SECOND = timedelta(hours=1), timedelta(seconds=1)
 HTTP = {"source": "http", "channel": "reports"}
@@ -160,28 +160,26 @@ async def test_schedules_follow_the_config(stack):
     await eventually(left)
 
 
-async def test_a_job_answers_on_discord_and_hears_replies_there(stack):
+async def test_a_job_answers_on_discord_and_hears_replies_there(discord, stack):
     due = half_an_hour_ago()
-    async with LoopbackDiscord() as discord:
-        alice, general = discord.alice, discord.general
-        thread, forum = discord.start_thread(alice, general), discord.add_channel("ideas", forum=True)
-        places = {"channel": general.id, "thread": thread.id, "forum": forum.id, "gone": discord.new_id()}
-        config = with_jobs(
-            **{
-                name: hourly(due, "turns", answerOn={"source": "discord", "channel": id})
-                for name, id in places.items()
-            }
-        )
-        config["channels"]["discord"] = discord.config(allowFrom=[alice.id])
-        s = await stack(config | {"agents": {"main": {"executor": "acp", "command": COMMAND}}})
-        await discord.connected()
-        for name in places:
-            await fire(s, name, due)
+    alice, general = discord.alice, discord.general
+    thread, forum = discord.start_thread(alice, general), discord.add_channel("ideas", forum=True)
+    places = {"channel": general.id, "thread": thread.id, "forum": forum.id, "gone": discord.new_id()}
+    config = with_jobs(
+        **{
+            name: hourly(due, "turns", answerOn={"source": "discord", "channel": id})
+            for name, id in places.items()
+        }
+    )
+    config["channels"]["discord"] = discord.config(allowFrom=[alice.id])
+    s = await stack(config | {"agents": {"main": {"executor": "acp", "command": COMMAND}}})
+    await discord.connected()
+    for name in places:
+        await fire(s, name, due)
 
-        for place in (general, thread):
-            discord.reply(alice, await discord.wait_for_post(place, "turn 1"), "turns")
-            await discord.wait_for_post(place, "turn 2")
-        for name in ("forum", "gone"):
-            assert (await fate(s, name, due)).reason.key == "firing_no_channel"
-        assert sorted(ticket.label for ticket in s.tickets()) == ["channel", "thread"]
-        await s.stop()
+    for place in (general, thread):
+        discord.reply(alice, await discord.wait_for_post(place, "turn 1"), "turns")
+        await discord.wait_for_post(place, "turn 2")
+    for name in ("forum", "gone"):
+        assert (await fate(s, name, due)).reason.key == "firing_no_channel"
+    assert sorted(ticket.label for ticket in s.tickets()) == ["channel", "thread"]
