@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from sqlmodel import Session
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -18,12 +19,13 @@ from schemas.runs import TicketRun
 from schemas.settings.root import Settings
 from schemas.signals import Arrivals
 from schemas.ticket import Ticket
-from store import threads, tickets
+from store import ledger, threads, tickets
 from store.db import Store, StoreUnavailable
 
 log = logging.getLogger(__name__)
 
 OVERLAP = timedelta(minutes=2)  # Temporal's list of workflows lags behind
+MAX_WRITES_IN_FLIGHT = 200
 _LOST = ("Terminated", "Canceled", "Failed", "TimedOut")
 
 
@@ -82,14 +84,23 @@ class Sweep:
                 start_signal="stop",
                 static_summary="Winding up after its workflow was terminated or cancelled",
             )
+        await self._store.write(_drop_output, ticket_id, lost.close_time)
 
     async def _input_of(self, execution: WorkflowExecution) -> Ticket | None:
         handle = self._client.get_workflow_handle(execution.id, run_id=execution.run_id)
         first = await anext(handle.fetch_history_events(page_size=1))
         payloads = first.workflow_execution_started_event_attributes.input.payloads
-        run: TicketRun = (await self._client.data_converter.decode(payloads, [TicketRun]))[0]
-        return run.ticket
+        with suppress(IndexError, KeyError, RuntimeError, ValueError):  # someone may have started it by hand
+            run: TicketRun = (await self._client.data_converter.decode(payloads, [TicketRun]))[0]
+            return run.ticket
+        return None
 
     async def _restore_timers(self, thread: ids.ThreadKey) -> None:
         if await self._store.read(threads.binding_of, thread):
             await self._inbox.signal(thread, Arrivals(triggers=()))
+
+
+def _drop_output(session: Session, ticket_id: str, lost_at: datetime | None) -> None:
+    """Nothing will take up the deliveries that it was trying. The wind-up's own come later."""
+    writes = ledger.of_ticket(session, ticket_id, MAX_WRITES_IN_FLIGHT)
+    ledger.drop(session, [write.write_id for write in writes if lost_at and write.at < lost_at])

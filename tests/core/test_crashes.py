@@ -153,8 +153,7 @@ async def test_everything_killed_at_once(discord, deploy, tmp_path, sends_fail):
     missed = discord.mention(alice, discord.general, "say missed")
     go.touch()
     await s.temporal.start()
-    if sends_fail:
-        before = fault.hits
+    before = fault.hits if sends_fail else None
     await s.start()
     if sends_fail:
         await discord.until(lambda: fault.hits > before)

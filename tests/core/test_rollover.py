@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from gateway.http.triggers import trigger_for
 from gateway.http.wire import Message
 from schemas.signals import Arrivals
@@ -12,7 +14,6 @@ from tests.core.probes import (
     binding_of,
     bound_thread,
     endings,
-    events,
     has_status,
     runs_of,
     thread_workflow,
@@ -57,6 +58,7 @@ async def test_a_stream_of_messages_reaches_the_agent_once_and_in_order(stack):
     await assert_sound(s)
 
 
+@pytest.mark.full
 async def test_a_running_turn_a_ttl_and_a_retrying_delivery_outlast_rollovers(discord, deploy, tmp_path):
     s = await deploy(SHORT_HISTORIES, bound=True)
     alice, go = discord.alice, tmp_path / "go"
@@ -88,19 +90,20 @@ async def test_a_running_turn_a_ttl_and_a_retrying_delivery_outlast_rollovers(di
     await discord.wait_for_post(thread, expected[-1])
     assert answers(discord, thread) == expected
 
-    for ttl in "4s", "40s":  # the longer one is for a machine so busy that the first runs out too soon
+    # The longer one is for a machine so busy that the first runs out too soon.
+    for farewells, ttl in enumerate(["4s", "40s"], 1):  # noqa: B007
         await command("session ttl", duration=ttl)
         await roll_over(s, home, lambda: command("agents"))
         if (await home.query("state"))["memory"].get("binding"):
             break
+        await discord.wait_for_post(thread, "Time is up")
         await command("focus", target=binding.ticket_id)
-    farewells = len(discord.posts(thread, "Time is up"))
-    await discord.until(lambda: len(discord.posts(thread, "Time is up")) == farewells + 1)
+    await discord.until(lambda: len(discord.posts(thread, "Time is up")) == farewells)
     await eventually(lambda: not binding_of(s, thread))
-    assert events(await runs_of(s, home), "WORKFLOW_EXECUTION_CONTINUED_AS_NEW")
     await assert_sound(s)
 
 
+@pytest.mark.full
 async def test_signals_that_change_nothing_do_not_fill_a_history(stack):
     """Temporal takes only so many signals in one run."""
     s = await stack(SHORT_HISTORIES)

@@ -77,6 +77,7 @@ async def test_a_stop_kills_the_tree_while_the_store_is_locked(discord, deploy, 
     discord.mention(discord.alice, thread, "say afresh")
     await discord.wait_for_post(thread, "afresh")
     assert not answers(discord, thread) and len(s.tickets()) == 2
+    await assert_sound(s)
 
 
 async def test_a_stop_reaches_a_ticket_that_is_starting_and_drops_queued_output(discord, deploy, tmp_path):
@@ -122,3 +123,23 @@ async def test_a_ticket_terminated_before_its_first_snapshot_is_wound_up(discord
     [subscription] = (await thread_state(s, f"discord:default:{thread.id}")).memory.subscriptions
     assert subscription.ticket.phase == "stopped"
     await has_status(s, s.client.get_workflow_handle(wind_up_workflow_id(ticket_id)), "RUNNING")
+
+
+async def test_what_a_terminated_ticket_was_trying_to_say_is_dropped(discord, deploy):
+    s = await deploy(QUICK_CHECK, bound=True)
+    by_hand = await s.client.start_workflow(
+        "Ticket", "junk", id="ticket/taaaaaaaaaaaa", task_queue="unpolled"
+    )
+    await by_hand.terminate()  # the check must get past one that it cannot read
+    fault = discord.fail("POST", "/webhooks/**", 503, times=None)
+    thread, binding = await bound_thread(discord, s, "say unsent")
+    await discord.until(lambda: fault.hits)
+    await in_phase(s, binding.ticket_id, "ended")
+    await ticket_workflow(s, binding.ticket_id).terminate()
+    await discord.wait_for_post(thread, "Stopped")
+
+    def unfinished():
+        writes = s.store.read_now(ledger.of_ticket, binding.ticket_id, 10)
+        return [(it.text, it.status) for it in writes if it.status != "delivered"]
+
+    await eventually(lambda: unfinished() == [("unsent", "dropped")])
