@@ -152,7 +152,10 @@ def _finished(t: TicketCore, report: Report | None) -> None:
         attention = (
             None if any(item.wakes and item.by_person for item in ticket.running) else ticket.attention
         )
-        _conclude(t, Report(kind=_BACK_TO.get(ticket.rested, "waiting"), attention=attention), silent=True)
+        kind = _BACK_TO.get(ticket.rested, "waiting")
+        if kind == "dropped" and _has_dependents(t):
+            kind = "ready"  # it stays open, or the result of a child that it has just spawned would wake nobody
+        _conclude(t, Report(kind=kind, attention=attention), silent=True)
     else:
         _conclude(t, report)
 
