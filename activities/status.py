@@ -5,6 +5,8 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from sqlmodel import Session
+
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
 from activities.wording import word
@@ -19,11 +21,13 @@ from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.write import Status
 from store import assignments
 from store.db import Store, StoreUnavailable
+from store.tables import AssignmentRow
 
 log = logging.getLogger(__name__)
 
 EDIT_EVERY_SECONDS = 2
 AFTER_FAILURE_SECONDS = 10
+ROW_POLL_SECONDS = 0.1
 MAX_PROGRESS_CHARS = 300
 
 
@@ -95,6 +99,10 @@ class StatusMessages:
                 text=f"{title}\n{channel.literal(doing)}".strip(),
             )
             try:
+                # With a slow store the Assignment may have no row yet, and a post not noted there would stay.
+                if message_id is None and not await self._store.read(_has_row, request.id):
+                    await asyncio.sleep(ROW_POLL_SECONDS)
+                    continue
                 shown.set()
                 message_id = await to_completion(self._show(request.id, address, status, message_id))
                 if message_id is None:
@@ -113,3 +121,7 @@ class StatusMessages:
         if posted != message_id:  # so that it can be cleared after a crash
             await self._store.write(assignments.save_status, assignment_id, address, posted)
         return posted
+
+
+def _has_row(session: Session, assignment_id: str) -> bool:
+    return session.get(AssignmentRow, assignment_id) is not None
