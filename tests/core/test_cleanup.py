@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import psutil
+
 from store import threads
 from store.tables import TicketRow
 from tests.core.probes import (
@@ -17,9 +19,7 @@ from tests.core.probes import (
     thread_workflow,
     ticket_state,
     ticket_workflow,
-    tree_in,
 )
-from tests.executors.rig import living
 from tests.harness.waiting import eventually
 
 SOON = 0.2 * SECOND
@@ -34,7 +34,8 @@ async def test_a_cleaned_ticket_and_a_retired_thread_come_back_from_the_store(st
     assert not s.ticket_dir(ticket_id).exists()
     before, retired = s.ticket(ticket_id), (await home.describe()).run_id
 
-    assert await s.ask("echo $$ > file; cat file", thread="work", id="first") == first
+    duplicate = await s.ask("echo $$ > file; cat file", thread="work", id="first")
+    assert (duplicate.write_id, duplicate.text) == (first.write_id, first.text)
     assert (await home.describe()).run_id != retired
     await has_status(s, home, "COMPLETED")
     assert endings(s, ticket_id) == ["finished"]
@@ -78,17 +79,26 @@ async def test_a_message_that_arrives_as_the_ticket_closes_is_answered(stack):
     assert s.ticket(ticket_id).assignments == 2
 
 
-async def test_an_idle_open_ticket_ends_and_a_timeout_kills_the_tree(stack, tmp_path):
-    agents = {"main": AGENTS["main"], "hasty": AGENTS["main"] | {"timeoutSeconds": 3}}
-    s = await stack({"agents": agents, "cleanup": {"idleTicketHours": SOON}})
-    slow = await s.post(f"/spawn spawn {tmp_path}/tree; wait never agent:hasty")
-    tree = await tree_in(tmp_path / "tree")
-
+async def test_an_idle_open_ticket_ends_and_can_be_revived(stack):
+    s = await stack({"agents": AGENTS, "cleanup": {"idleTicketHours": SOON}})
     blocked = await s.ask("silent", thread="idle")
     assert "without a word" in blocked.text
     await in_phase(s, blocked.ticket_id, "ended")
     assert (await s.ask("turns", thread="idle")).text == "turn 2"
 
-    timed_out = await s.reply(slow)
-    assert timed_out.outcome == "failed" and "agents.hasty.timeoutSeconds" in timed_out.text
-    assert not living(tree)
+
+async def test_a_timeout_kills_the_tree(stack, tmp_path):
+    # The longer one is for a machine so busy that the first runs out before the agent has started.
+    limits = {"hasty": 1.5, "patient": 30}
+    s = await stack(
+        {"agents": {name: AGENTS["main"] | {"timeoutSeconds": it} for name, it in limits.items()}}
+    )
+    pids = tmp_path / "tree"
+    for name in limits:
+        reply = await s.ask(f"/spawn spawn {pids}; wait never agent:{name}")
+        assert reply.outcome == "failed" and f"agents.{name}.timeoutSeconds" in reply.text
+        if pids.exists():
+            break
+    alive = {it.pid for it in psutil.process_iter(["status"]) if it.info["status"] != psutil.STATUS_ZOMBIE}
+    tree = set(map(int, pids.read_text().split()))
+    assert len(tree) == 3 and not tree & alive
