@@ -138,7 +138,7 @@ class Conversation:
             routine=review.state.upper() == "APPROVED" and not review.body and not comments,
             editable=(review.node_id, *edited) if review.body else tuple(edited),
             message_id=str(review.id),
-            review_thread=lone and lone.top_id,
+            review_thread=lone.top_id if lone else None,
             answers=before[0].id if lone and before[0] else None,
             context=tuple(_surroundings(comments, before))[:MAX_QUOTES],
         )

@@ -27,6 +27,10 @@ class Cursor(State):
     def floor(self) -> datetime:
         return self.position - OVERLAP
 
+    def draft(self) -> "Cursor":
+        """A copy to change. The inner dictionaries are only ever replaced."""
+        return self.model_copy(update={"read": dict(self.read), "held": dict(self.held)})
+
     def advance(self, to: datetime) -> None:
         self.position = max(self.position, to)
         recent = {

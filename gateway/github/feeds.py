@@ -1,15 +1,18 @@
 """A feed says which conversations have changed; each is then read whole, and what is new in it submitted."""
 
+import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Callable
 from datetime import datetime, timedelta
 
+from sqlmodel import Session
+
 from gateway.connector import Account
 from gateway.github import cursor as cursors
 from gateway.github.api import Api, Missing
 from gateway.github.conversation import Conversation
-from gateway.github.cursor import Cursor
+from gateway.github.cursor import OVERLAP, Cursor
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
 from gateway.github.wire import Issue, Notification
@@ -58,7 +61,7 @@ class Feed:
         if self._saved is None:
             await self._begin()
             return
-        cursor, hints = self._saved.model_copy(deep=True), self._hints
+        cursor, hints = self._saved.draft(), self._hints
         changes, self._hints = await self._since(cursor.floor), set()
         self._settled = {ref: at for ref, at in self._settled.items() if ref in changes}
         due = {ref for ref, (at, _) in changes.items() if self._settled.get(ref) != at}
@@ -72,10 +75,11 @@ class Feed:
         await self._save(cursor)
         self._via = "poll"
 
-    async def _since(self, floor: datetime) -> dict[Ref, tuple[datetime, Issue | None]]:
+    async def _since(self, floor: datetime | None) -> dict[Ref, tuple[datetime, Issue | None]]:
+        """By default within the overlap, by the time that GitHub's answer has."""
         changes: dict[Ref, tuple[datetime, Issue | None]] = {}
         async for ref, at, issue in self._changes():
-            if at < floor:
+            if at < (floor or self._api.now - OVERLAP):
                 break
             changes.setdefault(ref, (at, issue))
         return changes
@@ -83,15 +87,16 @@ class Feed:
     async def _begin(self) -> None:
         """A first start begins at now, so what the overlap holds of the past counts as read."""
         login = await self._api.login()
-        await anext(self._changes(), None)  # the answer has GitHub's time
+        changes = await self._since(None)
         cursor = Cursor(position=self._api.now)
-        for ref, (_, issue) in (await self._since(cursor.floor)).items():
+        for ref, (_, issue) in changes.items():
             try:
                 conversation = await Conversation.read(
                     self._api, ref, issue or await self._api.get(Issue, ref.issue)
                 )
             except Missing:
                 continue
+            del conversation.comments[conversation.issue.comments :]  # written since, if in the same second
             past = [it for it in conversation.happenings(login) if it.updated <= cursor.position]
             cursor.read[str(ref)] = {name: it.updated for it in past for name in (it.id, it.version)}
         cursor.advance(cursor.position)
@@ -116,18 +121,21 @@ class Feed:
         found = await self._translator.triggers(conversation, fresh, known, floor, via)
         if found := [trigger for trigger in found if trigger.id not in known]:
             await inbox.submit(found)
-        if any(trigger.addressed for trigger in found):
-            await self._account.store.write(self._translator.join, ref)
         if fresh or found:
             deletions = {trigger.id: trigger.at for trigger in found if trigger.kind == "deletion"}
             names = {name: it.updated for it in fresh for name in (it.id, it.version)}
             cursor.read[str(ref)] = known | names | deletions
-            await self._save(cursor)
+            await self._save(cursor, ref if any(trigger.addressed for trigger in found) else None)
 
-    async def _save(self, cursor: Cursor) -> None:
+    async def _save(self, cursor: Cursor, joined: Ref | None = None) -> None:
+        def write(session: Session) -> None:
+            cursors.save(session, self._account.source, self.name, cursor)
+            if joined:
+                self._translator.join(session, joined)
+
         if cursor != self._saved:
-            await self._account.store.write(cursors.save, self._account.source, self.name, cursor)
-            self._saved = cursor.model_copy(deep=True)
+            await asyncio.shield(self._account.store.write(write))  # so that a shutdown causes no replay
+            self._saved = cursor.draft()
 
 
 class RepositoryFeed(Feed):

@@ -74,6 +74,8 @@ class Translator:
             if trigger := await self._trigger(conversation, happening, floor if edited else None, via):
                 found.append(trigger)
                 heard = True
+        if found and not (await self._api.get(Repository, f"/repos/{ref.repo}")).private:
+            found = [trigger.model_copy(update={"public": True}) for trigger in found]
         return found + (await self._deletions(conversation, via) if heard else [])
 
     def join(self, session: Session, ref: Ref) -> None:
@@ -111,7 +113,6 @@ class Translator:
             link=it.link,
             addressed=it.addressed,
             aimed_elsewhere=it.aimed_elsewhere,
-            public=not (await self._api.get(Repository, f"/repos/{ref.repo}")).private,
             replies_to_ticket=post and post.ticket_id,
             context=(conversation.opener, *it.context) if user else (),
             closes=it.closes,

@@ -61,6 +61,7 @@ class Issue(Comment):
 
     number: int
     title: str
+    comments: int
     pull_request: Merge | None = None
 
     @property

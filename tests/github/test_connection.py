@@ -1,0 +1,127 @@
+"""Credentials, quota, faults and webhooks."""
+
+import hmac
+import json
+
+import httpx
+import pytest
+from pydantic import ValidationError
+
+from schemas.ports import SourceFailure
+from schemas.settings.root import Settings
+
+SECRET = "It's a Secret to Everybody"
+
+
+async def test_idle_polling_costs_no_quota_and_a_new_token_one_request_for_each_url(github, rig):
+    repos = [github.repo, *(github.add_repo(f"acme/r{number}") for number in range(19))]
+    github.advance(-1200)
+    pulls = [github.open_pull(github.alice, repo=repo) for repo in repos for _ in range(5)]
+    for pull in pulls:
+        github.check(pull.repo, pull.head, "tests", "success")
+    github.advance(1200)
+    rig.pin(*pulls)
+
+    async def spent_on_every_pull():
+        used, since = github.used, len(github.requests)
+        await rig.until(
+            lambda: (
+                len({it.path for it in github.requests[since:] if it.status and it.path.endswith("/status")})
+                == 100
+            )
+        )
+        await rig.polled(rounds=1)
+        return github.used - used
+
+    await rig.start(github.app_config(repos=[repo.name for repo in repos], pollSeconds=0.01))
+    await spent_on_every_pull()
+    start = github.used
+    idle = await spent_on_every_pull()
+    github.expire_tokens()
+    renewal = await spent_on_every_pull()
+    print(f"start {start}, idle {idle}, after a new token {renewal}")
+    assert idle == 0 and not rig.triggers
+    assert renewal > 200 and start + 2 * renewal < github.quota / 5
+
+
+async def test_an_app_renews_its_token_and_masks_it(github, rig):
+    await rig.start(github.app_config(pollSeconds=0.02))
+    issue = github.open_issue(github.alice)
+    github.expire_tokens()
+    github.post(github.app, issue, "@threadwork-app its own")
+    github.post(github.alice, issue, "@threadwork-app hello")
+    await rig.trigger("hello")
+    assert rig.texts == ["hello"] and set(rig.states) == {"up"}
+    assert rig.deployment.mask(" ".join(github.installation_tokens)) == "[secret] [secret]"
+
+
+async def test_wrong_credentials_name_their_key(github, rig):
+    for config, fix in (
+        (github.config(token="ghp_wrong"), "correct token under channels.github"),
+        (github.app_config(installationId=1), "installationId"),
+        (github.app_config(privateKey="not a key"), "channels.github.privateKey"),
+        (github.config(repos=[]), "channels.github.repos"),
+    ):
+        with pytest.raises(SourceFailure, match=fix):
+            await rig.start(config)
+        await rig.stop()
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({}, "channels.github.token is missing"),
+        ({"appId": 1, "privateKey": "k"}, "channels.github.installationId is missing"),
+        ({"token": "t", "repos": ["https://github.com/acme/web"]}, "write it like acme/web"),
+        ({"token": "t", "repos": ["acme/.."]}, "write it like acme/web"),
+        ({"token": "t", "allowFrom": ["permission:read"]}, "would match nobody"),
+    ],
+)
+def test_bad_settings_say_what_to_write(keys, words):
+    with pytest.raises(ValidationError, match=words):
+        Settings(channels={"github": keys})
+
+
+async def test_a_missing_repository_is_shown_and_holds_up_no_other(github, rig):
+    await rig.start(repos=["acme/typo", "acme/web"])
+    github.open_issue(github.alice, "@threadwork hello")
+    await rig.trigger("hello")
+    assert "acme/typo" in rig.states[-1]
+
+
+async def test_nothing_is_asked_while_the_quota_is_spent(github, rig):
+    await rig.start(repos=["acme/web", github.add_repo("acme/api").name])
+    github.used, github.resets = github.quota, github.now() + 2
+    await rig.until(lambda: "rate limit" in rig.states[-1])
+    github.open_issue(github.alice, "@threadwork after the reset")
+    await rig.trigger("after the reset")
+    assert sum(call.status == 403 for call in github.requests) == 1
+
+
+async def test_a_signed_webhook_starts_a_read_and_an_event_seen_both_ways_is_one_trigger(github, rig):
+    await rig.start(pollSeconds=3600, webhookSecret=SECRET)
+    transport = httpx.ASGITransport(rig.connector.routes())
+
+    async def deliver(body, signature=None):
+        signature = signature or hmac.new(SECRET.encode(), body, "sha256").hexdigest()
+        async with httpx.AsyncClient(transport=transport, base_url="http://gateway") as client:
+            headers = {"X-Hub-Signature-256": f"sha256={signature}"}
+            return (await client.post("/webhook", content=body, headers=headers)).status_code
+
+    issue = github.open_issue(github.alice)
+    comment = github.mention(github.alice, issue, "at once")
+    body = json.dumps(
+        {"repository": github.repo.json(), "issue": issue.json(), "comment": comment.json()}
+    ).encode()
+    assert await deliver(body, "0" * 64) == 401
+    # GitHub's published test vector: signed rightly, but no event.
+    vector = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+    assert await deliver(b"Hello, World!", vector) == 400
+    assert await deliver(b" " * 3 * 2**20) == 413
+    assert await deliver(body) == await deliver(body) == 202
+    assert (await rig.trigger("at once")).via == "webhook"
+
+    await rig.until(lambda: len(rig.states) > 1)
+    await rig.stop()
+    await rig.start()
+    assert rig.texts == ["at once"] and rig.connector.routes() is None
