@@ -22,7 +22,7 @@ class AssessmentActivities:
     ) -> None:
         self._settings, self._store, self._policy = deployment.settings, store, policy
         configured = deployment.settings.policy.assessor
-        self._assessor = configured and Assessor(configured, load_model, deployment.mask)
+        self._assessor = Assessor(configured, load_model, deployment.mask) if configured else None
 
     @activity.defn(name="assess")
     async def assess(self, request: Assess) -> Assessed:

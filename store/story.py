@@ -2,6 +2,7 @@
 
 import json
 
+from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
 
 from schemas.address import Address
@@ -85,7 +86,7 @@ def _story(session: Session, row: TriggerRow, *, whole_ticket: bool) -> Story:
     found = [ticket for ticket_id in ticket_ids if (ticket := tickets.get(session, ticket_id))]
     turns = [turn for ticket in found for turn in assignments.of_ticket(session, ticket.id, MAX_ASSIGNMENTS)]
     answers = select(AnswerRow.write_id).where(col(AnswerRow.trigger_id).in_(forms))
-    wanted = col(WriteRow.id).in_([*session.exec(answers), write_id(row.id, "receipt")])
+    wanted: ColumnElement[bool] = col(WriteRow.id).in_([*session.exec(answers), write_id(row.id, "receipt")])
     if whole_ticket:
         wanted |= col(WriteRow.ticket_id).in_(list(ticket_ids))
     else:

@@ -58,7 +58,7 @@ class Trial:
         self._settings, self._store, self._policy = settings, store, settings.current_policy
         self._terms = terms_of(settings, self._policy)
         assessor = settings.policy.assessor
-        self._assessor = assessor and Assessor(assessor, load_model, mask)
+        self._assessor = Assessor(assessor, load_model, mask) if assessor else None
         # Its own limit, so that no case runs out of time in the assessor's queue.
         self._slots = asyncio.Semaphore(assessor.max_concurrent if assessor else 1)
         found = store.read_now(cases, list(_OUTCOMES), since, limit)

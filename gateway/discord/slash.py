@@ -66,7 +66,11 @@ COMMANDS = [
     _command("stop", "Stop the work for good", _target()),
     _command("unfocus", "Take this thread back from its agent"),
     _command("unsubscribe", "Stop all agents from hearing this thread"),
-    _command("why", "Explain why the last message here did or did not start work"),
+    _command(
+        "why",
+        "Explain why a message did or did not start work",
+        _text("target", "A message's link or id, or a task; by default the last message here"),
+    ),
 ]
 _COMPARED = ("type", "name", "description", "required", "autocomplete", "max_length", "value")
 
