@@ -62,7 +62,8 @@ def _discard(t: TicketCore, reason: Phrase) -> None:
         t.tell_parent(reason, started=False)
     else:
         answers = tuple(item.id for item in ticket.inputs)
-        t.write(t.compose(ticket.requester, phrase=reason, outcome="refused", answers=answers))
+        refusal = {"outcome": "refused", "answers": answers, "held_until": ticket.request.held_until}
+        t.write(t.compose(ticket.requester, phrase=reason, **refusal))
     ticket.inputs = []
 
 
