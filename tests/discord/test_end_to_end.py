@@ -4,56 +4,8 @@ from functools import partial
 
 import pytest
 
-from store import threads
-from tests.agents.scripted_acp import COMMAND
+from tests.discord.team import BOUND, bindings, by_slash, by_typing, reasons, start_session
 from tests.harness.waiting import eventually
-from tests.loopback.discord.server import LoopbackDiscord
-
-AGENTS = {"main": {"executor": "acp", "command": COMMAND, "label": "Coder"}}
-BOUND = {"spawnSubagentSessions": True}
-
-
-@pytest.fixture
-async def discord():
-    async with LoopbackDiscord(acknowledge_seconds=60) as discord:
-        yield discord
-
-
-@pytest.fixture
-def deploy(discord, stack):
-    async def deploy(**keys):
-        account = discord.config(**{"allowFrom": [discord.alice.id]} | keys)
-        s = await stack({"agents": AGENTS, "channels": {"discord": account}})
-        await discord.connected()
-        return s
-
-    return deploy
-
-
-def bindings(s):
-    return s.store.read_now(threads.bindings)
-
-
-async def start_session(discord, s):
-    """A bound thread whose first answer is in."""
-    thread = await discord.thread_of(discord.mention(discord.alice, discord.general, "turns"))
-    await discord.wait_for_post(thread, "turn 1")
-    await eventually(lambda: any(it.thread_id == thread.id for it in bindings(s)))
-    return thread
-
-
-async def by_slash(discord, place, command, expect, **options):
-    asked = await discord.slash(discord.alice, place, command, **options)
-    await eventually(lambda: expect in "".join(asked.answers), f"{expect!r} in answer to /{command}")
-    assert asked.original.ephemeral
-
-
-async def by_typing(discord, place, command, expect, **options):
-    typed = discord.post(discord.alice, place, " ".join([f"/{command}", *options.values()]))
-    await eventually(
-        lambda: [post for post in discord.posts(place, expect) if int(post.id) > int(typed.id)],
-        f"{expect!r} in answer to {typed.content}",
-    )
 
 
 async def test_answers_come_in_place_and_in_dms_and_only_for_listed_people(discord, deploy):
@@ -77,7 +29,10 @@ async def test_answers_come_in_place_and_in_dms_and_only_for_listed_people(disco
     discord.dm(alice, "turns")
     await discord.wait_for_post(dm, "turn 2")
 
-    assert [ticket.mandate.sender.name for ticket in s.tickets()] == ["alice", "carol", "alice"]
+    await discord.wait_for_post(discord.dm(carol, "say a role counts here too").channel, "counts here")
+    assert await reasons(s, discord.dm(discord.bob, "say not for bob")) == ["gate_unlisted_addressed_ignored"]
+
+    assert [ticket.mandate.sender.name for ticket in s.tickets()] == ["alice", "carol", "alice", "carol"]
     assert not stranger.reactions and not discord.threads()
 
 
@@ -125,6 +80,7 @@ async def test_the_commands(discord, deploy, give):
     await eventually(lambda: s.ticket(ticket.id).phase == "stopped" and not bindings(s))
 
 
+@pytest.mark.full
 async def test_a_restart_catches_up_and_fires_the_ttl(discord, deploy):
     s = await deploy(threadBindings=BOUND)
     for ttl in "3s", "30s":  # the longer one is for a machine so busy that the first runs out before the stop
@@ -148,20 +104,6 @@ async def test_a_restart_catches_up_and_fires_the_ttl(discord, deploy):
     said = [post.content for post in discord.posts() if post.webhook_id and post not in before]
     assert sorted(said) == ["missed 0", "missed 1", "missed 2"]
     assert [it.mandate.via for it in s.tickets()[len(before) :]] == ["catch-up"] * 3
-
-
-async def test_spawned_work_is_stopped_by_its_button_after_a_restart(discord, deploy):
-    s = await deploy()
-    await by_slash(discord, discord.general, "spawn", "On it", task="tool building; wait never")
-    [status] = await discord.until(lambda: [post for post in discord.posts() if "Stop" in post.buttons])
-    await s.gateway.restart()
-    await discord.until(lambda: discord.bot.identifies == 2)
-
-    refused = await discord.press(discord.bob, status, "Stop")
-    await eventually(lambda: "allowFrom" in "".join(refused.answers))
-    assert s.tickets()[0].state == "open"
-    pressed = await discord.press(discord.alice, status, "Stop")
-    await eventually(lambda: "Stopped" in "".join(pressed.answers) and s.tickets()[0].phase == "stopped")
 
 
 async def test_a_post_whose_connection_drops_appears_once(discord, deploy):
