@@ -34,9 +34,6 @@ class Recorder(hooks.Hooks):
 class Unruly(hooks.Hooks):
     """It does what a Ticket's label says."""
 
-    def __init__(self):
-        self.released = asyncio.Event()
-
     async def subagent_spawning(self, event):
         match event.subagent.label:
             case "refuse":
@@ -47,12 +44,12 @@ class Unruly(hooks.Hooks):
                 return {"status": "error"}
             case "hang":
                 try:
-                    await self.released.wait()
+                    await asyncio.Event().wait()
                 finally:
-                    await self.released.wait()  # even once it is cancelled
+                    await asyncio.Event().wait()  # even once it is cancelled
 
     async def subagent_spawned(self, event):
-        await self.released.wait()
+        await asyncio.Event().wait()
 
     async def subagent_delivery_target(self, event):
         return hooks.DeliveryTarget(thread="no such form")
@@ -122,7 +119,7 @@ async def test_every_ending_is_announced_once(stack, install):
 
 
 async def test_a_hook_that_refuses_raises_or_hangs_leaves_nothing_behind(discord, stack, install):
-    recorder = install(unruly := Unruly())
+    recorder = install(Unruly())
     errors = {
         "refuse": "Not on a Friday.",
         "raise": "Unruly failed with RuntimeError",
@@ -146,7 +143,7 @@ async def test_a_hook_that_refuses_raises_or_hangs_leaves_nothing_behind(discord
     await eventually(lambda: [ticket.id for ticket in s.tickets()] == [reply.ticket_id])
     assert [[event.reason for event in recorder.endings(id)] for id in refused] == [["spawn_failed"]] * 4
     assert (discord.threads(), s.store.read_now(threads.bindings)) == ([], [])
-    unruly.released.set()
+    await s.stop()  # with the hook that hangs still there
 
 
 async def test_a_redirect_is_merged_over_the_requesters_address(discord, stack, install):

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 from temporalio.client import (
     Schedule,
     ScheduleActionStartWorkflow,
@@ -160,6 +161,7 @@ async def test_schedules_follow_the_config(stack):
     await eventually(left)
 
 
+@pytest.mark.full
 async def test_a_job_answers_on_discord_and_hears_replies_there(discord, stack):
     due = half_an_hour_ago()
     alice, general = discord.alice, discord.general
