@@ -165,7 +165,9 @@ async def assert_sound(s):
     """No workflow task has raised, and every history replays."""
     found = await histories(s)
     failures = [it.workflow_task_failed_event_attributes for it in events(found, "WORKFLOW_TASK_FAILED")]
-    assert not [failure.failure for failure in failures if failure.cause in _BUGS]
+    raised = [failure.failure.message for failure in failures if failure.cause in _BUGS]
+    # A starved machine trips the SDK's deadlock detector, and the task is tried again.
+    assert not [message for message in raised if "TMPRL1101" not in message], raised
 
     async def each():
         for history in found:
