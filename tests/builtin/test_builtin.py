@@ -8,11 +8,17 @@ import threading
 import psutil
 import pytest
 
+from executors.local import LocalExecutor
+from schemas.deployment import Deployment
+from schemas.masking import Masker
+from schemas.settings.root import Settings
+from schemas.turn import Turn
 from store import usage
-from tests.executors.rig import living
+from tests.executors.rig import MANDATE, Host, living, said
 from tests.harness.ports import free_port
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
 from tests.loopback.model import Call, HttpError, LoopbackModel
+from threadwork.models import load_model
 
 # Found from outside a sandbox too, where a pid would mean nothing.
 SLEEP = "touch began; exec tail -f $PWD/began"
@@ -181,13 +187,24 @@ async def test_model_errors_name_the_fix_and_transient_ones_are_retried(stack, m
     over.set()
 
 
-@pytest.mark.full
-async def test_twenty_run_at_once_inside_the_worker(stack, model):
-    together = threading.Barrier(20, timeout=PATIENCE_SECONDS)
+async def test_twenty_run_at_once_on_one_loaded_model(model, tmp_path):
+    together, loads = threading.Barrier(20, timeout=PATIENCE_SECONDS), []
     model.script = lambda request: str(together.wait())
-    s = await stack({"agents": {"main": agent(model)}})
-    replies = await asyncio.gather(*(s.ask("hello") for _ in range(20)))
-    assert sorted(int(reply.text) for reply in replies) == list(range(20))
+
+    def load(settings):
+        loads.append(settings)
+        return load_model(settings)
+
+    settings = Settings.model_validate({"agents": {"main": agent(model)}})
+    executor = LocalExecutor(Deployment(settings, tmp_path, Masker(())), load_model=load)
+    same = {"agent_id": "main", "label": "", "mandate": MANDATE, "inputs": [said("hello")], "first": True}
+    turns = [Turn(ticket_id=f"t{n}", assignment_id=f"t{n}/1", **same) for n in range(20)]
+    try:
+        ended = await asyncio.gather(*(executor.run(turn, Host()) for turn in turns))
+    finally:
+        await executor.close()
+    assert sorted(int(result.report.text) for result in ended) == list(range(20))
+    assert len(loads) == 1
 
 
 @pytest.mark.full
