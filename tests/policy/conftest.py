@@ -1,8 +1,10 @@
 import pytest
 
+from schemas.settings.models import ModelSettings
 from tests.harness.stack import merged
 from tests.loopback.model import LoopbackModel
 from tests.policy.rig import AGENTS, RULES, Script, assessor_on
+from threadwork.models import load_model
 
 
 @pytest.fixture
@@ -22,6 +24,8 @@ def assessed(stack, model):
     """A stack whose assessor is the loopback model."""
 
     async def assessed(config=None, **options):
+        # The provider's first import is slow, and must not use up a test's patience.
+        await load_model(ModelSettings.model_validate(assessor_on(model)))
         base = {
             "agents": AGENTS,
             "policy": {"assessor": assessor_on(model), "rules": RULES},

@@ -101,6 +101,7 @@ async def test_routes_and_an_agents_allow_list_and_a_mandate_revoked_before_a_re
     assert s.ticket(first.ticket_id).assignments == 1
 
 
+@pytest.mark.full
 async def test_a_bad_file_is_refused_and_a_new_agent_keeps_its_requests_for_the_restart(stack, caplog):
     s = await stack({"agents": AGENTS})
     version = s.deployment.settings.current_policy.version

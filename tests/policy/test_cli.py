@@ -106,6 +106,7 @@ async def test_try_shows_what_would_change_and_changes_nothing(assessed, script)
     assert everything() == stored and len(s.store.read_now(policies.history, 10)) == 1
 
 
+@pytest.mark.full
 async def test_retry_and_handoff_are_triggers(stack):
     s = await stack({"agents": AGENTS})
     failed = await answer_to(s, "test -e flag && echo better || { touch flag; exit 1; }", by="operator")
@@ -117,6 +118,7 @@ async def test_retry_and_handoff_are_triggers(stack):
     await eventually(lambda: s.ticket(failed.ticket_id).agent.id == "ops")
 
 
+@pytest.mark.full
 async def test_why_tells_the_story_without_temporal_and_resend_delivers_once(stack):
     async with LoopbackDiscord(acknowledge_seconds=60) as discord:
         alice, general = discord.alice, discord.general
@@ -158,7 +160,6 @@ async def test_why_tells_the_story_without_temporal_and_resend_delivers_once(sta
     stories = [
         await output(s, "why", it) for it in (request.id, link + request.id, link + answer.id, lost.ticket_id)
     ]
-    print(stories[0], told, asked.answers, await output(s, "why", chatter.id))
     assert len(set(stories)) == 1
     version = s.deployment.settings.current_policy.version
     for words in (
