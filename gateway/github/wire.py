@@ -96,7 +96,7 @@ class Pull(BaseModel):
 
 
 class App(BaseModel):
-    slug: str
+    slug: str = ""  # older check runs have none
 
 
 class Output(BaseModel):

@@ -4,7 +4,7 @@ from tests.loopback.discord.server import LoopbackDiscord
 
 
 class DiscordChat(LoopbackDiscord):
-    def channels(self):
+    def sources(self):
         """Its part of the config."""
         bindings = {"spawnSubagentSessions": True}
         return {"discord": self.config(allowFrom=[self.alice.id], threadBindings=bindings)}

@@ -30,7 +30,8 @@ async def test_from_a_chat_request_to_a_merged_pull_request(chat, github, stack,
     agent = {"executor": "acp", "command": [*COMMAND, "--log", str(prompts)], "repo": github.git_url(repo)}
     config = {
         "agents": {"main": agent | {"sandbox": "off"}},
-        "channels": chat.channels() | {"github": github.app_config(allowFrom=["permission:write"])},
+        "channels": chat.sources()
+        | {"github": github.app_config(allowFrom=["permission:write"], pollSeconds=0.25)},
     }
     s = await stack(config, processes=True, private_temporal=True)
     await github.connected()
