@@ -14,7 +14,7 @@ async def restart(discord, s):
 
 async def test_the_status_shows_progress_and_its_button_stops_the_work(discord, deploy):
     s = await deploy({"session": {"statusAfterSeconds": 0.01}})
-    await by_slash(discord, discord.general, "spawn", "On it", task="tool rm *.o *.a; wait never")
+    await by_slash(discord, discord.general, "spawn", "On it", task="tool rm *.o *.a; pause never")
     status = await discord.wait_for_post(discord.general, "Coder is working")
     await restart(discord, s)
 
