@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -89,3 +90,13 @@ def _rendered(text: str) -> Iterator[str]:
         for token in block.children or [block]:
             if token.type in ("text", "html_block"):
                 yield token.content
+        if any(
+            a.type == "text" and b.type == "code_inline" and _ends_in_url(a.content)
+            for a, b in pairwise(block.children or ())
+        ):
+            yield block.content  # GitHub takes that backtick for a part of the link
+
+
+def _ends_in_url(text: str) -> bool:
+    word = text.rpartition(" ")[2]
+    return "://" in word or "www." in word

@@ -43,6 +43,7 @@ def part(issue, text="", key="key", **extra):
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
 @example("a|b\n-|-\n`x|@bob`")
+@example("https://a.b/`x @bob`")
 @example("`a\nb` @bob `c`")
 @example("_@bob_ &#64;bob @&#98;ob \\@bob @acme/core")
 def test_no_text_pings(text):

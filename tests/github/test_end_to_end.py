@@ -21,9 +21,10 @@ async def test_two_tickets_answer_on_one_pull_request_and_guests_stay_quiet(gith
     github.fail("POST", "/repos/*/*/issues/*/comments", 502, accept=True)
     stranger = github.mention(github.bob, pull, "say for a stranger")
     request = github.mention(alice, pull, "say first, for @carol")
-    github.mention(carol, pull, "/spawn say second")
     await github.wait_for_post(pull, "first")
+    github.mention(carol, pull, "/spawn say second")
     await github.wait_for_post(pull, "second")
+    await eventually(lambda: [ticket.state for ticket in s.tickets()] == ["ended"] * 2)
     await github.until(lambda: request.reactions)
 
     github.post(github.bob, pull, "a guest's remark")
