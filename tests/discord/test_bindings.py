@@ -116,6 +116,7 @@ async def test_the_idle_timer_waits_for_work_and_starts_again_after_it(discord, 
     assert answer.webhook_id
 
 
+@pytest.mark.full
 async def test_after_downtime_closed_threads_are_unbound_and_the_webhook_is_found_or_remade(discord, deploy):
     s = await deploy(threadBindings=BOUND)
     archived, deleted, kept = [await start_session(discord, s) for _ in range(3)]

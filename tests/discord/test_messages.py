@@ -108,6 +108,7 @@ async def test_requests_that_are_too_old_get_one_notice_and_run_on_retry(discord
     assert len(discord.posts(containing="away too long")) == len(s.tickets()) == 2
 
 
+@pytest.mark.full
 async def test_a_rate_limit_is_waited_out_and_a_refusal_is_never_retried(discord, deploy):
     s, dm = await deploy(), discord.dm_channel(discord.alice)
     await answer_to(discord, discord.dm(discord.alice, "turns"), "turn 1")

@@ -110,6 +110,7 @@ async def test_a_long_code_block_reassembles_and_nobody_is_pinged(discord, deplo
     assert not any(it.pings for it in discord.posts())
 
 
+@pytest.mark.full
 async def test_everyone_is_not_pinged_by_a_persona_or_an_edit(discord, deploy, tmp_path):
     await deploy({"session": {"statusAfterSeconds": 0.01}}, threadBindings=BOUND)
     loud = f"@everyone {discord.bob.mention}"

@@ -43,6 +43,7 @@ async def test_five_children_that_finish_while_their_parent_is_busy_give_it_five
     assert not discord.threads() and {it.mode for it in children(s)} == {"run"}
 
 
+@pytest.mark.full
 async def test_a_child_with_a_thread_answers_there_and_lasts_unless_it_is_a_run(discord, deploy):
     s = await deploy(MAY_SPAWN, threadBindings=BOUND)
     parent = await start_session(discord, s)
@@ -64,6 +65,7 @@ async def test_a_child_with_a_thread_answers_there_and_lasts_unless_it_is_a_run(
     assert binding_of(s, lasting).target_session_key == accepted["childSessionKey"]
 
 
+@pytest.mark.full
 async def test_a_refused_spawn_tells_the_agent_what_to_change_and_leaves_nothing(discord, deploy):
     s = await deploy()
     refusals = {
