@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.harness.stack import Stack
 from tests.harness.temporal import TemporalServer
 
-INSTANT = {"agents": {"main": {"executor": "command", "command": ["true"]}}}
+INSTANT = {"agents": {"main": {"executor": "command", "command": ["true"], "sandbox": "auto"}}}
 
 
 @asynccontextmanager

@@ -120,7 +120,7 @@ class AgentSettings(Section):
     """Variables for the agent and for `prepare`. Of the worker's own they get only the path and locale."""
     home_files: tuple[Annotated[str, AfterValidator(_home_file)], ...] = ()
     """Files to copy from the worker's home directory into each Ticket's, such as the agent's login."""
-    sandbox: Literal["auto", "on", "off"] = "off"
+    sandbox: Literal["auto", "on", "off"] = "auto"
     """Whether the agent is confined. `auto`: where the host can; `on`: the worker does not start otherwise."""
     mounts: tuple[Annotated[str, AfterValidator(_mount)], ...] = ()
     """More of the host's files and folders for a confined agent to read."""

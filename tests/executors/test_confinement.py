@@ -141,6 +141,7 @@ def test_the_probe_says_why_not(tmp_path, monkeypatch):
     assert "No permissions" in probe.__wrapped__()
 
 
+@pytest.mark.full
 async def test_without_bubblewrap_start_up_warns_and_on_refuses(stack, monkeypatch, caplog):
     monkeypatch.setattr(choice, "probe", lambda: "bubblewrap is not installed")
     shell = {"executor": "command", "command": ["sh"]}

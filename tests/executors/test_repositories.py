@@ -104,6 +104,7 @@ async def test_a_push_replaces_only_its_own_commits_and_comes_back_after_a_clean
     assert (await rig.executor.push("t1", with_token)).head == head
 
 
+@pytest.mark.full
 async def test_cleanup_keeps_unpushed_work_and_says_so(stack, remote):
     agent = {"executor": "command", "command": ["sh", "-e"], "sandbox": "auto"}
     agent["repo"] = {"url": remote.url, "token": remote.TOKEN}
@@ -116,7 +117,7 @@ async def test_cleanup_keeps_unpushed_work_and_says_so(stack, remote):
         posts = (await s.http.get(f"/tickets/{ticket_id}/replies")).json()
         return [post["text"] for post in posts if post["text"] not in ("", "done")]
 
-    [notice] = await eventually(later_posts, seconds=20)
+    [notice] = await eventually(later_posts)
     assert "I have kept the directory" in notice and "unpushed commits" in notice
     assert (s.ticket_dir(ticket_id) / "file").read_text() == f"{ticket_id}\n"
     reply = await s.reply(looked)
