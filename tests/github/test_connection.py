@@ -13,6 +13,7 @@ from schemas.settings.root import Settings
 SECRET = "It's a Secret to Everybody"
 
 
+@pytest.mark.full
 async def test_idle_polling_costs_no_quota_and_a_new_token_one_request_for_each_url(github, rig):
     repos = [github.repo, *(github.add_repo(f"acme/r{number}") for number in range(19))]
     github.advance(-1200)
