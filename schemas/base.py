@@ -24,6 +24,13 @@ class Value(State):
     model_config = ConfigDict(frozen=True)
 
 
+def build_models(base: type[State] = State) -> None:
+    """Models are built at first use, which keeps commands quick. A workflow task is no place for that."""
+    for model in base.__subclasses__():
+        model.model_rebuild()
+        build_models(model)
+
+
 def utcnow() -> datetime:
     return datetime.now(UTC)
 
