@@ -163,6 +163,10 @@ class Ticket(State):
         return "open" if self.phase in OPEN_PHASES else "ended"
 
     @property
+    def failed(self) -> bool:
+        return self.phase == "ended" and self.last_report is not None and self.last_report.kind == "failed"
+
+    @property
     def requester(self) -> Address:
         return self.request.reply_to
 

@@ -12,6 +12,7 @@ class TriggerRow(SQLModel, table=True):
         Index("ix_triggers_thread_at", "thread", "at"),
         Index("ix_triggers_place_at", "place", "at"),
         Index("ix_triggers_sender_received", "sender", "received_at"),
+        Index("ix_triggers_source_received", "source", "received_at"),
     )
 
     id: str = Field(primary_key=True)
@@ -87,6 +88,8 @@ class TicketRow(SQLModel, table=True):
     __table_args__ = (
         Index("ix_tickets_place_number", "place", "number", unique=True),
         Index("ix_tickets_phase_changed", "phase", "changed_at"),
+        Index("ix_tickets_phase_created", "phase", "created_at"),
+        Index("ix_tickets_failed_created", "failed", "created_at"),
     )
 
     id: str = Field(primary_key=True)
@@ -98,6 +101,7 @@ class TicketRow(SQLModel, table=True):
     sender: str
     phase: str
     attention: bool
+    failed: bool = False  # it ended on a `failed` Report
     parent_id: str | None = Field(default=None, index=True)
     closed: bool
     created_at: datetime = Field(index=True)

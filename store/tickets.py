@@ -30,6 +30,7 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         "agent": ticket.agent.id,
         "phase": ticket.phase,
         "attention": ticket.attention is not None,
+        "failed": ticket.failed,
         "closed": closed,
         "changed_at": ticket.changed_at,
         "body": dump(ticket),

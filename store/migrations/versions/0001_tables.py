@@ -162,6 +162,7 @@ def upgrade() -> None:
         sa.Column("sender", sa.String(), nullable=False),
         sa.Column("phase", sa.String(), nullable=False),
         sa.Column("attention", sa.Boolean(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
         sa.Column("parent_id", sa.String(), nullable=True),
         sa.Column("closed", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -170,8 +171,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_tickets_created_at", "tickets", ["created_at"])
+    op.create_index("ix_tickets_failed_created", "tickets", ["failed", "created_at"])
     op.create_index("ix_tickets_parent_id", "tickets", ["parent_id"])
     op.create_index("ix_tickets_phase_changed", "tickets", ["phase", "changed_at"])
+    op.create_index("ix_tickets_phase_created", "tickets", ["phase", "created_at"])
     op.create_index("ix_tickets_place_number", "tickets", ["place", "number"], unique=True)
     op.create_table(
         "triggers",
@@ -197,6 +200,7 @@ def upgrade() -> None:
     op.create_index("ix_triggers_received_at", "triggers", ["received_at"])
     op.create_index("ix_triggers_refers_to", "triggers", ["refers_to"])
     op.create_index("ix_triggers_sender_received", "triggers", ["sender", "received_at"])
+    op.create_index("ix_triggers_source_received", "triggers", ["source", "received_at"])
     op.create_index("ix_triggers_thread_at", "triggers", ["thread", "at"])
     op.create_table(
         "writes",
