@@ -38,6 +38,7 @@ class Command(Value):
     name: CommandName
     target: str | None = None
     duration: str | None = None  # session_ttl
+    binding_id: str | None = None  # unfocus: only this one, so that a late click cannot remove a successor
     agent: str | None = None  # spawn, handoff
     label: str | None = None  # spawn, like the rest below
     thread: bool | None = None
@@ -90,6 +91,7 @@ class Trigger(Value):
     command: Command | None = None
     refers_to: str | None = None  # the Trigger that an edit or a deletion concerns
     replies_to_ticket: str | None = None
+    only_a_reply: bool = False  # if that Ticket does not take it, it is no request for new work
     context: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     closes: bool = False  # the home Thread's subject, such as a pull request, is done

@@ -41,6 +41,7 @@ _ROUTING = {
     "fanned_out": "It went to {ticket}.",
     "followed": "It went to {ticket} as context only.",
     "handed_back": "The agent of {ticket} handed it back, to be judged by itself.",
+    "answer_unheard": "It answers {ticket}, which no longer listens here, so nothing came of it.",
     "no_turn": "Noted. It starts no new turn.",
     "withdrawn": "Its sender said stop before it began.",
     "deleted": "It was deleted before it began.",

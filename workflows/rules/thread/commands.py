@@ -272,7 +272,7 @@ def _focus(t: ThreadCore, item: Admitted, command: Command) -> None:
 def _unfocus(t: ThreadCore, item: Admitted, command: Command) -> None:
     _require_bindings(item)
     binding = t.memory.binding
-    if binding is None:
+    if binding is None or command.binding_id not in (None, binding.id):
         raise Refused(say("not_bound"))
     bindings.unbind(t, "unfocus")
     farewell = say("farewell_unfocus", agent=binding.label, ticket=binding.ticket_id)

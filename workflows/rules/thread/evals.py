@@ -41,6 +41,8 @@ def await_decision(t: ThreadCore, item: Admitted) -> None:
         t.filter(item, say("withdrawn"), "stopped")
     elif trigger.kind == "edit" and _original_used(t, item):
         t.filter(item, say("edit_of_used"))
+    elif trigger.replies_to_ticket and trigger.only_a_reply and not item.handed_back_by:
+        t.filter(item, say("answer_unheard", ticket=trigger.replies_to_ticket))
     elif len(t.run.waiting) >= MAX_WAITING:
         spawning.refuse(t, item, say("too_many_waiting", limit=MAX_WAITING))
     else:
