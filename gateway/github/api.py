@@ -81,6 +81,15 @@ class Api:
         self._login = self._login or (await self.get(User, "/user")).login
         return self._login
 
+    async def scopes(self) -> set[str] | None:
+        """A classic token's. None: it is of another kind."""
+        listed = (await self._request("GET", self._base + "/user")).headers.get("X-OAuth-Scopes")
+        return None if listed is None else set(listed.replace(",", " ").split())
+
+    async def permissions(self) -> dict[str, str]:
+        """An App's, in its installation."""
+        return (await self._installation_token()).permissions
+
     async def get(self, model: type[M], path: str) -> M:
         found: M = (await self._page(model, self._base + path, None)).items[0]
         return found

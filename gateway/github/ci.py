@@ -126,14 +126,14 @@ class Checks:
             return
         failed, at = verdict
         place = own_id_of(address.thread)
-        outcome = digest(*sorted(str(check.id) for check in failed)) if failed else "passed"
-        own_id, key = f"ci-{digest(place)}-{sha}-{outcome}", f"ci:{place}"
-        if at < since or await self._store.read(positions.note, self._source, key) == own_id:
-            return
+        news, key = sorted(str(check.id) for check in failed) or [f"passed-{sha}"], f"ci:{place}"
+        told = await self._store.read(positions.note, self._source, key) or ""
+        if at < since or set(news) <= set(told.split()):
+            return  # one of two failures that passes when run again is no news
         details = [await self._detail(repo, check) for check in failed[:MAX_LOGS]]
         lines = [f"- {check.name}: {check.result} {check.link or ''}".rstrip() for check in failed]
         trigger = Trigger(
-            id=scoped(self._source, own_id),
+            id=scoped(self._source, f"ci-{digest(place, sha, *news, length=20)}"),
             kind="event",
             threads=(address.thread,),
             places=(place, repo),
@@ -149,7 +149,7 @@ class Checks:
         )
         if await head() == sha:
             await inbox.submit([trigger])
-            await self._store.write(positions.set_note, self._source, key, own_id)
+            await self._store.write(positions.set_note, self._source, key, " ".join(news))
 
     async def _checks(self, repo: str, sha: str) -> list[Check]:
         commit = f"/repos/{repo}/commits/{sha}"

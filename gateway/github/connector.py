@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from starlette.types import ASGIApp
 
 from gateway.connector import Account, Connector
-from gateway.github import remotes
+from gateway.github import check, remotes
 from gateway.github.api import Api
 from gateway.github.channel import GitHubChannel
 from gateway.github.refs import Ref
 from gateway.github.source import GitHubSource
 from gateway.github.tools import GitHubTools
 from schemas.address import Address
+from schemas.finding import Finding
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
@@ -48,6 +49,9 @@ class GitHubConnector(Connector[GitHubSettings]):
 
     def tools(self, context: ToolContext) -> Sequence[Tool]:
         return GitHubTools(self.account, self._api, context).offered()
+
+    async def check(self) -> Sequence[Finding]:
+        return [finding async for finding in check.findings(self.account, self._api)]
 
     async def close(self) -> None:
         await self._api.close()

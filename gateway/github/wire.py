@@ -144,3 +144,4 @@ class Membership(BaseModel):
 class InstallationToken(BaseModel):
     token: str
     expires_at: datetime
+    permissions: dict[str, str] = {}

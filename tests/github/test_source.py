@@ -63,8 +63,6 @@ async def test_a_restart_replays_nothing_and_brings_each_backlog_whole(github, r
     github.advance(3600)
     for _ in range(101):  # they push it off the first page
         github.open_issue(github.bob, "noise")
-    github.advance(3600)
-    github.open_issue(github.bob, "the latest")
     rig.available = False
     await rig.start()
     assert "Temporal did not answer" in rig.states[0]
@@ -194,6 +192,8 @@ async def test_ci_gives_one_trigger_for_each_verdict_on_the_current_head(github,
     github.check(repo, old, "slow", "failure")
 
     github.check(repo, pull.head, "lint", "success")
+    github.check(repo, pull.head, "tests", None)
+    await rig.polled()
     log = (
         "start\n"
         + "2026-01-01T00:00:00.0Z noise\n" * 10_000
@@ -207,9 +207,11 @@ async def test_ci_gives_one_trigger_for_each_verdict_on_the_current_head(github,
     assert tests.text.endswith("noise\nAssertionError") and "start" not in tests.text
     assert (jenkins.author, jenkins.text) == ("jenkins", "No agent")
 
+    await rig.polled()
     await rig.stop()
     await rig.start()
     github.check(repo, pull.head, "tests", "success")
+    await rig.polled()
     github.status(repo, pull.head, "jenkins", "success")
     assert (await rig.trigger("CI passed")).routine
     assert len(rig.triggers) == 2
