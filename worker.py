@@ -24,6 +24,7 @@ from executors.confinement.choice import ConfinementUnavailable, startup_warning
 from executors.local import LocalExecutor
 from gateway.schedule.firings import Firings
 from gateway.schedule.schedules import keep_schedules
+from schemas.base import build_models
 from schemas.deployment import Deployment
 from schemas.ports import Executor
 from store.policies import CurrentPolicy
@@ -34,11 +35,12 @@ from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
 from threadwork.temporal import register_search_attributes
 from workflows.firing import FiringWorkflow
+from workflows.probe import ProbeWorkflow
 from workflows.resend import ResendWorkflow
 from workflows.thread import ThreadWorkflow
 from workflows.ticket import TicketWorkflow
 
-WORKFLOWS = [ThreadWorkflow, TicketWorkflow, FiringWorkflow, ResendWorkflow]
+WORKFLOWS = [ThreadWorkflow, TicketWorkflow, FiringWorkflow, ResendWorkflow, ProbeWorkflow]
 
 # Our modules keep no state of their own, and importing them again for each workflow costs ten times the memory.
 SANDBOX = SandboxedWorkflowRunner(
@@ -88,12 +90,13 @@ def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -
 
 async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
     settings = deployment.settings
+    build_models()
     try:
         if warning := await asyncio.to_thread(startup_warning, settings):
             logging.getLogger("worker").warning(warning)
     except ConfinementUnavailable as error:
         raise UserError(str(error)) from None
-    async with open_runtime(deployment) as runtime:
+    async with open_runtime(deployment, "worker") as runtime:
         await register_search_attributes(runtime.client)
         policy = CurrentPolicy(settings.current_policy)
         await runtime.store.read(policy.read)
@@ -104,6 +107,7 @@ async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
             workflows=WORKFLOWS,
             activities=activities_of(runtime, policy, executor),
             workflow_runner=SANDBOX,
+            interceptors=runtime.interceptors,
             **TUNING,
         )
         try:

@@ -40,6 +40,9 @@ class LocalExecutor:
         if load_model:
             self._runners["builtin"] = BuiltinRunner(self._trees, self._agents, load_model)
 
+    def run_with(self, executor: str, runner: Runner) -> None:
+        self._runners[executor] = runner
+
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
         try:
             return await self._run(turn, host)

@@ -143,7 +143,7 @@ class Trees:
         self._threads = ThreadPoolExecutor(thread_name_prefix="kill")
 
     async def start(self, launch: Launch) -> Tree:
-        _check_program(launch)
+        check_program(launch)
         if not launch.sandbox:
             return await self._start(launch)
         sandbox = replace(launch.sandbox, ports=(*launch.sandbox.ports, *launch.ports))
@@ -203,7 +203,7 @@ class Trees:
         await finish(asyncio.get_running_loop().run_in_executor(self._threads, work))
 
 
-def _check_program(launch: Launch) -> None:
+def check_program(launch: Launch) -> None:
     program, work = launch.argv[0], launch.directory.work
     path = os.pathsep.join(str(work / entry) for entry in os.get_exec_path(launch.environment))
     if not shutil.which(work / program if "/" in program else program, path=path):

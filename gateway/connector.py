@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from schemas.address import Address
 from schemas.deployment import Deployment
+from schemas.finding import Finding
 from schemas.hooks import Hooks
 from schemas.ids import SourceId
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
@@ -67,6 +68,10 @@ class Connector(Generic[S]):
 
     def tools(self, context: ToolContext) -> Sequence[Tool]:
         """More tools for one Assignment of any Ticket. Of two with one name, the earlier account's counts."""
+        return ()
+
+    async def check(self) -> Sequence[Finding]:
+        """For `threadwork doctor`: what the service says of these settings. It posts nothing. Raises as a Channel does."""
         return ()
 
     async def close(self) -> None:

@@ -9,7 +9,7 @@ from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, source_id
-from schemas.ports import Channel, ChannelRefused, Tool, ToolContext
+from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.root import Settings
 from schemas.turn import Variable
 from store.db import Store
@@ -35,6 +35,10 @@ class Connectors:
         if connector := self._find(source):
             return connector
         raise ChannelRefused(f"The account {source} is off; configure it under {Settings.key_of(source)}.")
+
+    def sources(self) -> dict[SourceId, Source]:
+        """Of the accounts that have something to read."""
+        return {key: source for key, connector in self.by_source.items() if (source := connector.source())}
 
     def channel(self, source: SourceId) -> Channel:
         return self._require(source).channel()

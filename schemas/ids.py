@@ -14,6 +14,8 @@ TargetKind = Literal["subagent", "acp"]
 
 THREAD_WORKFLOW = "Thread"
 TICKET_WORKFLOW = "Ticket"
+PROBE_WORKFLOW = "Probe"
+PROBE_QUERY = "alive"
 
 # How long a workflow task that a dying worker took with it holds up its workflow. Temporal's default is 10 s.
 WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)

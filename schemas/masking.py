@@ -20,6 +20,11 @@ class Masker:
         self._fetched.append(secret)
         self._compile()
 
+    def keep(self, secret: str) -> None:
+        """One that lasts, and is not in the config."""
+        self._configured.append(secret)
+        self._compile()
+
     def _compile(self) -> None:
         secrets = {*self._configured, *self._fetched}
         # Longest first, so that a secret which contains another is masked whole.

@@ -14,6 +14,10 @@ from store.tables import AssignmentRow
 from workflows.rules.lifecycles import AssignmentEvent, assignment_after
 
 
+def get(session: Session, key: str) -> AssignmentRow | None:
+    return session.get(AssignmentRow, key)
+
+
 def _row(session: Session, ticket_id: str, number: int) -> AssignmentRow:
     key = assignment_id(ticket_id, number)
     insert_new(session, AssignmentRow, id=key, ticket_id=ticket_id, number=number, state="pending")

@@ -10,6 +10,7 @@ import httpx
 from gateway.http.token import find_token, token_path
 from gateway.http.wire import API_PREFIX, base_url
 from schemas.deployment import Deployment
+from schemas.progress import Progress, Stage
 from schemas.write import Reply
 from threadwork.errors import UserError
 
@@ -17,6 +18,15 @@ POLL_SECONDS = 25
 TIMEOUT = httpx.Timeout(POLL_SECONDS + 15, connect=5)
 RETRY_SECONDS = 0.5
 MAX_OUTAGE_SECONDS = 300
+PROGRESS_SECONDS = 0.5
+
+_STAGES: dict[Stage, str] = {
+    "unseen": "Waiting for a worker",
+    "deciding": "Deciding what to do",
+    "queued": "Ticket {} is waiting for its turn",
+    "working": "Ticket {} is working",
+    "answered": "Fetching the reply",
+}
 
 
 class _Unavailable(UserError):
@@ -33,7 +43,8 @@ def segment(name: str) -> str:
 
 
 class ApiClient:
-    def __init__(self, deployment: Deployment, progress: Callable[[str], None]) -> None:
+    def __init__(self, deployment: Deployment, progress: Callable[[str], None] | None) -> None:
+        """With no `progress`, nobody is watching, and waiting takes fewer requests."""
         self._url = base_url(deployment.settings.http)
         self._progress = progress
         try:
@@ -54,7 +65,6 @@ class ApiClient:
                 try:
                     self._call(http, "POST", path, json=body)
                     sent, give_up = True, None
-                    self._progress("Waiting for the reply")
                     return self._reply(http, body["id"])
                 except _Unavailable as error:
                     sent = sent or isinstance(error, _Unconfirmed)
@@ -63,14 +73,18 @@ class ApiClient:
                         raise
                     if time.monotonic() > give_up:
                         raise UserError(f"{error} Then `threadwork why {body['id']}` has the rest.") from None
-                self._progress("Waiting for the gateway to come back")
+                if self._progress:
+                    self._progress("Waiting for the gateway to come back")
                 time.sleep(RETRY_SECONDS)
 
     def _reply(self, http: httpx.Client, own_id: str) -> Reply:
-        path = f"/messages/{segment(own_id)}/replies"
+        path, wait = f"/messages/{segment(own_id)}", PROGRESS_SECONDS if self._progress else POLL_SECONDS
         while True:
-            if replies := self._call(http, "GET", path, params={"wait": POLL_SECONDS}):
+            if replies := self._call(http, "GET", f"{path}/replies", params={"wait": wait}):
                 return Reply.model_validate(replies[0])
+            if self._progress:
+                progress = Progress.model_validate(self._call(http, "GET", f"{path}/progress"))
+                self._progress(_STAGES[progress.stage].format(progress.ticket_id))
 
     def _call(self, http: httpx.Client, method: str, path: str, **options: Any) -> Any:
         missing = f"No gateway answers at {self._url}; run `threadwork dev`, or correct http.port."

@@ -6,17 +6,20 @@ import logging
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
 
 from gateway.host import SourceHost, Timing
 from gateway.http.app import create_app
+from gateway.http.health import health_routes
 from gateway.http.token import ensure_token, token_path
 from schemas.deployment import Deployment
 from schemas.settings.http import HttpSettings
 from threadwork.config.watch import watch_config
 from threadwork.errors import UserError
+from threadwork.health import readiness
 from threadwork.runtime import open_runtime
 
 MAX_CONNECTIONS = 512
@@ -60,17 +63,19 @@ class _Server(uvicorn.Server):
 
 async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None:
     """Until cancelled. `ready` is called once the API answers; Temporal and the Sources may still be down."""
-    async with open_runtime(deployment, lazy=True) as runtime:
+    async with open_runtime(deployment, "gateway", lazy=True) as runtime:
         store, inbox, closing = runtime.store, runtime.inbox, asyncio.Event()
         app = create_app(deployment, store, inbox, _token(deployment), closing)
+        sources = runtime.connectors.sources()
+        check = partial(readiness, runtime.client, deployment.settings.temporal, store, list(sources))
+        app.include_router(health_routes(check))
         for account, connector in runtime.connectors.by_source.items():
             if routes := connector.routes():
                 app.mount(f"/sources/{account.replace(':', '/')}", routes)
         server = _Server(app, ready)
         hosts = [
             SourceHost(account, source, inbox, store, deployment.mask, Timing())
-            for account, connector in runtime.connectors.by_source.items()
-            if (source := connector.source())
+            for account, source in sources.items()
         ]
         with _listen(deployment.settings.http) as listener:
             async with asyncio.TaskGroup() as tasks:

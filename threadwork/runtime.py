@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from temporalio.client import Client
+from temporalio.worker import Interceptor
 
 from gateway.edges import Connectors
+from gateway.http.token import ensure_token
 from gateway.inbox import TemporalInbox
 from gateway.kinds import BadPlugin
 from schemas.deployment import Deployment
@@ -16,6 +18,7 @@ from store.db import Store
 from threadwork import temporal
 from threadwork.errors import UserError
 from threadwork.storage import open_store
+from threadwork.telemetry.wiring import observed
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,16 @@ class Runtime:
     client: Client
     inbox: TemporalInbox
     connectors: Connectors
+    interceptors: list[Interceptor]
 
 
 @asynccontextmanager
-async def open_runtime(deployment: Deployment, *, lazy: bool = False) -> AsyncIterator[Runtime]:
+async def open_runtime(deployment: Deployment, role: str, *, lazy: bool = False) -> AsyncIterator[Runtime]:
     store = await asyncio.to_thread(open_store, deployment)
     try:
+        # A worker that starts first makes the token, so that it knows what to mask. The gateway reports errors.
+        with suppress(OSError):
+            deployment.mask.keep(ensure_token(deployment) or "")
         await store.write(policies.apply, deployment.settings.current_policy, "config")
         client = await temporal.connect(deployment.settings.temporal, lazy=lazy)
         try:
@@ -38,7 +45,8 @@ async def open_runtime(deployment: Deployment, *, lazy: bool = False) -> AsyncIt
         except BadPlugin as error:
             raise UserError(str(error)) from error
         try:
-            yield Runtime(deployment, store, client, TemporalInbox(client, store, deployment), connectors)
+            async with observed(role, client, store, deployment) as (inbox, interceptors):
+                yield Runtime(deployment, store, client, inbox, connectors, interceptors)
         finally:
             await connectors.close()
     finally:

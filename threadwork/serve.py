@@ -12,6 +12,7 @@ from schemas.deployment import Deployment
 from threadwork.config.load import load_deployment
 from threadwork.errors import UserError
 from threadwork.logs import set_up_logging
+from threadwork.telemetry.core import set_up_core
 
 Role = Callable[[Deployment, Callable[[], None]], Awaitable[None]]
 
@@ -26,6 +27,7 @@ def serve(role: Role, name: str, config: Path | None = None) -> None:
         sys.exit(str(error))
     set_up_logging(name, deployment.mask)
     try:
+        set_up_core(name)
         asyncio.run(_until_signalled(role, name, deployment))
     except Exception as error:
         if cause := _user_error(error):

@@ -1,5 +1,7 @@
 """Opening the store, for processes and for commands that only read it."""
 
+from collections.abc import Callable
+
 from sqlalchemy.exc import ArgumentError
 
 from schemas.deployment import Deployment
@@ -8,10 +10,10 @@ from store.migrate import StoreTooNew, migrate
 from threadwork.errors import UserError
 
 
-def open_store(deployment: Deployment) -> Store:
+def open_store(deployment: Deployment, prepare: Callable[[Store], None] = migrate) -> Store:
     try:
         store = Store.of(deployment)
-        migrate(store)
+        prepare(store)
     except StoreTooNew as error:
         raise UserError(str(error)) from None
     except StoreUnavailable as error:

@@ -89,14 +89,14 @@ async def register_search_attributes(client: Client) -> None:
             )
             await client.operator_service.add_search_attributes(request)
     except RPCError as error:
-        if error.status != RPCStatusCode.ALREADY_EXISTS and not await _can_search(client):
+        if error.status != RPCStatusCode.ALREADY_EXISTS and not await can_search(client):
             raise UserError(
                 f"Cannot set up the Temporal namespace {client.namespace} ({error.message}); check temporal.namespace, "
                 f"or register these Keyword search attributes yourself: {', '.join(SEARCH_ATTRIBUTES)}."
             ) from None
 
 
-async def _can_search(client: Client) -> bool:
+async def can_search(client: Client) -> bool:
     """Temporal Cloud keeps its operator API closed, so there a query shows whether they are registered."""
     try:
         await client.count_workflows(" AND ".join(f"{name} = 'x'" for name in SEARCH_ATTRIBUTES))

@@ -1,15 +1,19 @@
 """One Discord bot account."""
 
+from collections.abc import Sequence
+
 import discord
 
 from gateway.connector import Account, Connector
 from gateway.discord.channel import DiscordChannel
+from gateway.discord.check import DiscordCheck
 from gateway.discord.hooks import DiscordHooks
 from gateway.discord.location import Location
 from gateway.discord.rest import Rest
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks
 from schemas.address import Address
+from schemas.finding import Finding
 from schemas.hooks import Hooks
 from schemas.ids import scoped
 from schemas.ports import Channel, ChannelRefused, Source
@@ -49,6 +53,9 @@ class DiscordConnector(Connector[DiscordSettings]):
 
     def hooks(self) -> Hooks:
         return self._hooks
+
+    async def check(self) -> Sequence[Finding]:
+        return [finding async for finding in DiscordCheck(self.account, self._rest).findings()]
 
     async def close(self) -> None:
         await self._rest.close()

@@ -3,18 +3,36 @@
 import asyncio
 import secrets
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.http.routes import api_routes
 from gateway.http.token import TOKEN_FILE
-from gateway.http.wire import API_PREFIX, MAX_BODY_BYTES, explain
+from gateway.http.wire import API_PREFIX, MAX_BODY_BYTES, Problem, explain
 from schemas.deployment import Deployment
 from schemas.ports import Inbox
 from store.db import Store, StoreUnavailable
+
+MAX_OPEN_REQUESTS = 480  # below the server's limit on connections, past which its refusal is not JSON
+
+_ERRORS: dict[int | str, str] = {
+    401: "The token is missing or wrong",
+    422: "The request is not valid",
+    503: "Temporal or the store is away, or the gateway is busy or stopping; send it again",
+    "default": "Any other error",
+}
+
+
+def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse(Problem(detail=detail).model_dump(), status, headers)
+
+
+def _too_large() -> JSONResponse:
+    return _problem(413, f"The body is over {MAX_BODY_BYTES:,} bytes; send a shorter text.")
 
 
 class RequireToken:
@@ -32,27 +50,68 @@ class RequireToken:
             "The bearer token is missing or wrong; use the gateway's http.token, "
             f"or the file {TOKEN_FILE} in its state directory."
         )
-        refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-        return await refusal(scope, receive, send)
+        return await _problem(401, detail, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+
+class _Limits:
+    """Refuses in JSON what the layers around it would refuse in plain text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._open = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if int(dict(scope["headers"]).get(b"content-length", 0)) > MAX_BODY_BYTES:
+            return await _too_large()(scope, receive, send)
+        if self._open >= MAX_OPEN_REQUESTS:
+            detail = f"{MAX_OPEN_REQUESTS} requests are open; try again when some have ended."
+            return await _problem(503, detail, {"Retry-After": "1"})(scope, receive, send)
+        self._open += 1
+        try:
+            return await self._app(scope, receive, send)
+        finally:
+            self._open -= 1
 
 
 def create_app(
     deployment: Deployment, store: Store, inbox: Inbox, token: str, closing: asyncio.Event
 ) -> FastAPI:
+    problem = Problem.model_json_schema()
     # FastAPI's documentation pages load their scripts from a CDN.
-    api = FastAPI(title="Threadwork", version="1", docs_url=None, redoc_url=None)
+    api = FastAPI(
+        title="Threadwork",
+        summary="Post a message, stream or poll its replies, and list and stop Tickets.",
+        version="1",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        dependencies=[Security(HTTPBearer(auto_error=False))],  # only describes what RequireToken enforces
+        responses={
+            status: {"description": text, "content": {"application/json": {"schema": problem}}}
+            for status, text in _ERRORS.items()
+        },
+    )
     api.include_router(api_routes(deployment, store, inbox, closing))
     api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    api.add_middleware(_Limits)
     api.add_middleware(RequireToken, token=token)
 
     @api.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
         # FastAPI's own answer repeats the input, however long it is.
-        return JSONResponse({"detail": explain(error.errors()[0])}, 422)
+        return _problem(422, explain(error.errors()[0]))
 
     @api.exception_handler(StoreUnavailable)
     async def store_away(_request: Request, error: StoreUnavailable) -> JSONResponse:
-        return JSONResponse({"detail": f"{deployment.mask(str(error))}. Try again."}, 503)
+        return _problem(503, f"{deployment.mask(str(error))}. Try again.")
+
+    @api.exception_handler(413)
+    async def overflowed(_request: Request, _error: Exception) -> JSONResponse:
+        return _too_large()
+
+    @api.exception_handler(Exception)
+    async def broken(_request: Request, _error: Exception) -> JSONResponse:
+        return _problem(500, "The gateway failed; its log has the details.")
 
     app = FastAPI(openapi_url=None)
     app.mount(API_PREFIX, api)

@@ -1,10 +1,13 @@
 """The API's routes. Whatever concerns work becomes a Trigger, so the record shows it."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi import APIRouter, Header, HTTPException, Path, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from gateway.http.events import events_of
 from gateway.http.triggers import SOURCE, trigger_for
 from gateway.http.wire import MAX_WAIT_SECONDS, Accepted, Message, Name, Submission
 from gateway.replies import wait_for_replies
@@ -12,9 +15,10 @@ from schemas.deployment import Deployment
 from schemas.ids import own_id_of, scoped
 from schemas.listing import ListedTicket
 from schemas.ports import Inbox, InboxUnavailable
+from schemas.progress import Progress
 from schemas.trigger import Command, Trigger
 from schemas.write import Reply
-from store import ledger, listing
+from store import ledger, listing, measures
 from store.db import Store, StoreUnavailable
 
 MAX_LISTED_TICKETS = 1_000
@@ -22,7 +26,7 @@ MAX_LISTED_REPLIES = 100
 
 
 def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyncio.Event) -> APIRouter:
-    """Setting `closing` ends every long poll, so that none holds up a shutdown."""
+    """Setting `closing` ends every long poll and stream, so that none holds up a shutdown."""
     router = APIRouter()
 
     async def submit(trigger: Trigger) -> Accepted:
@@ -64,6 +68,19 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
         finally:
             polling.cancel()
             closed.cancel()
+
+    @router.get("/messages/{id:path}/progress")
+    async def get_progress(id: Annotated[Name, Path()]) -> Progress:
+        """How far a message has got."""
+        return await store.read(measures.progress_of, scoped(SOURCE, id))
+
+    @router.get("/messages/{id:path}/events", response_class=EventSourceResponse)
+    async def stream_events(
+        id: Annotated[Name, Path()], last_event_id: Annotated[int, Header(ge=0)] = 0
+    ) -> AsyncIterator[ServerSentEvent]:
+        """A `progress` event (a Progress) at each change, then a `reply` event (a Reply), and the stream ends."""
+        async for event in events_of(store, scoped(SOURCE, id), last_event_id, closing):
+            yield event
 
     @router.get("/tickets")
     async def list_tickets(

@@ -68,6 +68,12 @@ class Accepted(Value):
     thread: str
 
 
+class Problem(Value):
+    """The body of every error."""
+
+    detail: str
+
+
 def explain(problem: Mapping[str, Any]) -> str:
     """One of pydantic's errors as a sentence."""
     field = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "body")

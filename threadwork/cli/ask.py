@@ -120,11 +120,14 @@ def _exchange(config: Path | None, path: str, body: dict[str, Any], as_json: boo
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
+def _progress() -> Iterator[Callable[[str], None] | None]:
     if not sys.stderr.isatty():
-        yield lambda _text: None
+        yield None
         return
     from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
-    with Console(stderr=True).status("Sending") as status:
-        yield status.update
+    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("Sending", total=None)
+        yield lambda text: display.update(task, description=text)

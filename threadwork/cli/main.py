@@ -4,12 +4,12 @@ import sys
 
 import typer
 
-from threadwork.cli import ask, import_openclaw, inspect, policy, roles, usage, writes
+from threadwork.cli import ask, import_openclaw, inspect, policy, roles, setup, usage, writes
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
 
@@ -18,6 +18,7 @@ def _threadwork(config: ConfigOption = None) -> None:
     """An AI teammate for a team's chat, on Temporal. Start with `threadwork dev`."""
 
 
+setup.register(app)
 roles.register(app)
 ask.register(app)
 inspect.register(app)

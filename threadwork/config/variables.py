@@ -42,6 +42,9 @@ class Variables:
 
         return _REFERENCE.sub(replace, text)
 
+    def in_file(self, name: str) -> set[str | None]:
+        return {entry.value for entry in self._entries if entry.key == name}
+
     @cached_property
     def _entries(self) -> list[Binding]:
         text = read_text(self._env_file) if self._env_file.is_file() else ""

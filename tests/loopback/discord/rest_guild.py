@@ -40,6 +40,17 @@ def check_guild(world, guild_id):
         raise ApiError(404, 10004, "Unknown Guild")
 
 
+@route("GET", "/users/@me/guilds")
+def own_guilds(world, call):
+    return [{"id": world.guild_id, "name": "Loopback"}] if call.bot.in_guild else []
+
+
+@route("GET", "/guilds/{guild_id}")
+def get_guild(world, call, guild_id):
+    check_guild(world, guild_id)
+    return {"id": guild_id, "name": "Loopback", "owner_id": world.alice.id, "roles": payloads.roles(world)}
+
+
 @route("GET", "/guilds/{guild_id}/channels")
 def guild_channels(world, call, guild_id):
     check_guild(world, guild_id)

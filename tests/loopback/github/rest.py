@@ -77,7 +77,7 @@ def app(world, call):
 def access_token(world, call, installation):
     found(installation == world.installation_id)
     token, expires = world.issue_token()
-    return 201, {"token": token, "expires_at": iso(expires)}
+    return 201, {"token": token, "expires_at": iso(expires), "permissions": world.app_permissions}
 
 
 @route("GET", "/notifications", "all")
@@ -101,7 +101,7 @@ def membership(world, call, org, slug, login):
 
 @route("GET", R)
 def repository(world, call, repo):
-    return repo.json()
+    return repo.json() | {"permissions": {"push": repo.permissions.get(call.bot.login) != "read"}}
 
 
 @route("GET", R + "/collaborators/{login}/permission")

@@ -57,6 +57,9 @@ class LoopbackGitHub(People):
         super().__init__()
         self.threads_per_page, self.quota, self.used, self.resets = 100, 5000, 0, self.now() + HOUR
         self.requests, self.installation_tokens = [], {}
+        self.scopes = ["repo", "read:org"]  # of `token`
+        self.app_permissions = dict.fromkeys(("issues", "pull_requests", "contents"), "write")
+        self.app_permissions |= dict.fromkeys(("checks", "statuses", "actions", "members"), "read")
         self._faults = []
 
     async def __aenter__(self):
@@ -128,6 +131,8 @@ class LoopbackGitHub(People):
             response.headers["Retry-After"] = str(fault.body["retry_after"])
         call.status = response.status
         response.headers["Date"] = formatdate(self.now(), usegmt=True)
+        if token == self.token:
+            response.headers["X-OAuth-Scopes"] = ", ".join(self.scopes)
         return response
 
     def _answer(self, call, handler, query, request):

@@ -1,0 +1,50 @@
+"""Every check of `threadwork doctor`, in the order in which things are to be repaired."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import closing
+from pathlib import Path
+
+from schemas.deployment import Deployment
+from schemas.finding import Finding, failed, ok
+from threadwork.config.load import load_deployment
+from threadwork.doctor import agents, services, sources
+from threadwork.errors import UserError
+from threadwork.storage import open_store
+from threadwork.telemetry.environment import endpoint
+
+
+async def examine(config: Path | None) -> AsyncIterator[Finding]:
+    try:
+        deployment = load_deployment(config)
+    except UserError as error:
+        for line in str(error).splitlines():
+            yield failed("config", line)
+        return
+    async for finding in _examine(deployment):
+        yield finding.model_copy(update={"text": deployment.mask(finding.text)})
+
+
+async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
+    path = deployment.config_path
+    yield ok("config", f"{path} is valid." if path else "There is none, so the defaults apply.")
+    try:
+        if endpoint("TRACES") or endpoint("METRICS"):
+            yield ok("telemetry", "The OTEL_* variables are valid, and ask for export.")
+    except UserError as error:
+        yield failed("telemetry", str(error))
+    async for finding in services.temporal_findings(deployment):
+        yield finding
+    try:
+        store = await asyncio.to_thread(open_store, deployment, services.refuse_newer)
+    except UserError as error:
+        yield failed("store", f"{error} Until then the Sources are not checked.")
+    else:
+        with closing(store):
+            finding, has_tables = await services.store_finding(store)
+            yield finding
+            yield await services.gateway_finding(deployment)
+            async for finding in sources.findings(deployment, store, has_tables):
+                yield finding
+    async for finding in agents.findings(deployment):
+        yield finding

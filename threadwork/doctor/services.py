@@ -1,0 +1,68 @@
+"""Checks of what runs: Temporal, a worker, the store and the gateway."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import httpx
+
+from gateway.http.wire import base_url
+from schemas.deployment import Deployment
+from schemas.finding import Finding, failed, ok, warning
+from schemas.ids import SEARCH_ATTRIBUTES
+from store.db import Store
+from store.migrate import current_revision, known_revisions, migrate
+from threadwork import health, temporal
+from threadwork.errors import UserError
+
+CHECK_SECONDS = 10
+
+
+async def temporal_findings(deployment: Deployment) -> AsyncIterator[Finding]:
+    settings = deployment.settings.temporal
+    try:
+        client = await temporal.connect(settings, lazy=True)
+    except UserError as error:
+        yield failed("temporal", str(error))
+        return
+    finding = await health.check_temporal(client, settings, CHECK_SECONDS)
+    yield finding
+    if finding.status != "ok":
+        return
+    if await temporal.can_search(client):
+        yield ok("temporal", "The search attributes are registered.")
+    else:
+        names = ", ".join(SEARCH_ATTRIBUTES)
+        text = f"Search attributes are missing; start a worker, or register these as Keyword: {names}."
+        yield failed("temporal", text)
+    yield await health.check_worker(client, settings, CHECK_SECONDS)
+
+
+def refuse_newer(store: Store) -> None:
+    """Looking must not migrate the store under an older release that is still running."""
+    if store.read_now(current_revision) not in (None, *known_revisions()):
+        migrate(store)  # raises StoreTooNew
+
+
+async def store_finding(store: Store) -> tuple[Finding, bool]:
+    """And whether its tables can be read."""
+    if (finding := await health.check_store(store, CHECK_SECONDS)).status != "ok":
+        return finding, False
+    revision, latest = await store.read(current_revision), known_revisions()[-1]
+    if revision == latest:
+        return ok("store", f"It opens for writing, and has the latest format, {latest}."), True
+    state = f"has the older format {revision}" if revision else "has no tables yet"
+    return warning("store", f"It {state}; a worker or a gateway migrates it as it starts."), False
+
+
+async def gateway_finding(deployment: Deployment) -> Finding:
+    url = base_url(deployment.settings.http)
+    try:
+        async with asyncio.timeout(CHECK_SECONDS), httpx.AsyncClient(trust_env=False, timeout=None) as http:
+            is_ours = (await http.get(f"{url}/healthz")).json() == {"alive": True}
+    except (httpx.HTTPError, TimeoutError):
+        return failed("gateway", f"None answers at {url}; run `threadwork dev` or `threadwork gateway`.")
+    except ValueError:
+        is_ours = False
+    if not is_ours:
+        return failed("gateway", f"Another program answers at {url}; stop it, or set http.port to another.")
+    return ok("gateway", f"It answers at {url}.")

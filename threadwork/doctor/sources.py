@@ -1,0 +1,62 @@
+"""Checks of each account: what its service says, whom it admits, and whether a gateway reads it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from gateway.connector import Connector
+from gateway.edges import Connectors
+from gateway.kinds import BadPlugin
+from schemas.deployment import Deployment
+from schemas.finding import Finding, failed
+from schemas.ports import ChannelRefused, ChannelUnavailable
+from schemas.settings.accounts import AccountSettings
+from schemas.settings.root import Settings
+from store.db import Store
+from threadwork.doctor.services import CHECK_SECONDS
+from threadwork.health import check_reading
+
+ACCOUNT_SECONDS = 120
+
+
+async def findings(deployment: Deployment, store: Store, has_tables: bool) -> AsyncIterator[Finding]:
+    try:
+        connectors = Connectors.of(deployment, store)
+    except BadPlugin as error:
+        yield failed("plugins", str(error))
+        return
+    try:
+        read = connectors.sources()
+        for source, connector in connectors.by_source.items():
+            for finding in await _asked(connector):
+                yield finding
+            if source in read and _admits_nobody(connector.account.settings):
+                yield failed(source, f"It admits nobody; list people in {Settings.key_of(source)}.allowFrom.")
+            if source in read and has_tables:
+                yield await check_reading(store, source, CHECK_SECONDS)
+    finally:
+        await connectors.close()
+
+
+async def _asked(connector: Connector[Any]) -> Sequence[Finding]:
+    source = connector.account.source
+    check = f"Check the network, and the addresses under {Settings.key_of(source)}."
+    try:
+        async with asyncio.timeout(ACCOUNT_SECONDS):
+            return await connector.check()
+    except ChannelRefused as error:
+        text = str(error)
+    except ChannelUnavailable as error:
+        text = f"{error} {check}"
+    except (
+        Exception
+    ) as error:  # such as an answer that is not the service's; other accounts are still checked
+        text = f"Its check failed with {type(error).__name__}. {check}"
+    return [failed(source, text)]
+
+
+def _admits_nobody(settings: AccountSettings) -> bool:
+    policy = settings.policy()
+    tables = filter(None, (policy.admission, *(route.admission for route in policy.routes)))
+    is_open = any({t.unlisted_addressed, t.unlisted_unaddressed} != {"ignore"} for t in tables)
+    return not (policy.allow_from or policy.allow_bots or is_open)

@@ -1,0 +1,119 @@
+"""The part of `init` that finds an agent."""
+
+import secrets
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import typer
+from pydantic import ValidationError
+
+from schemas.settings.models import ModelSettings
+from threadwork.errors import UserError
+from threadwork.setup.draft import Draft, quoted
+
+SHELL = "sh"
+MODEL_KEY = "MODEL_KEY"
+
+
+class Preset(NamedTuple):
+    command: tuple[str, ...]
+    package: str  # on npm, if it is there
+    key: str  # the variable that logs it in
+    login_file: str
+
+
+PRESETS = {
+    "opencode": Preset(("opencode", "acp"), "opencode-ai", "", "~/.local/share/opencode/auth.json"),
+    "claude": Preset(
+        ("claude-agent-acp",),
+        "@agentclientprotocol/claude-agent-acp",
+        "ANTHROPIC_API_KEY",
+        "~/.claude/.credentials.json",
+    ),
+    "codex": Preset(("codex-acp",), "", "OPENAI_API_KEY", "~/.codex/auth.json"),
+    "gemini": Preset(("gemini", "--acp"), "", "GEMINI_API_KEY", "~/.gemini/oauth_creds.json"),
+    "goose": Preset(("goose", "acp"), "", "ANTHROPIC_API_KEY", "~/.config/goose/config.yaml"),
+}
+
+
+def add_agent(draft: Draft, name: str | None, model: str | None, base_url: str | None) -> None:
+    if name and model:
+        raise UserError("--agent and --model each choose the agent; give one of them.")
+    if base_url and not model:
+        raise UserError("--base-url is a model's server; give --model too.")
+    if model:
+        keys = _builtin(draft, model, base_url)
+    elif (name := name or _choose(draft)) == SHELL:
+        keys = ["executor: command", "command: [sh]  # runs each request as a shell command"]
+    else:
+        keys = _acp(draft, name)
+    keys.append("# repo: https://github.com/acme/web  # gives each Ticket a checkout, on its own branch")
+    draft.lines += ["", "agents:  # the first is the default", "  main:", *(f"    {key}" for key in keys)]
+
+
+def _choose(draft: Draft) -> str:
+    found = [name for name, preset in PRESETS.items() if shutil.which(preset.command[0])]
+    for name, preset in PRESETS.items():
+        if name not in found and shutil.which(name):
+            print(f"{name} is installed, but needs its adapter: {_install(preset)}.")
+    if not draft.can_ask:
+        if not found:
+            raise UserError(
+                f"No coding agent is installed. Install one ({', '.join(PRESETS)}), give --model for the "
+                f"builtin one, or try Threadwork with --agent {SHELL}, which runs requests as shell commands."
+            )
+        print(f"Found {', '.join(found)}; using {found[0]}.")
+        return found[0]
+    print(f"Coding agents found: {', '.join(found) or 'none'}. `{SHELL}` runs requests as shell commands.")
+    choices = [*found, SHELL]
+    while (name := typer.prompt(f"Agent ({', '.join(choices)})", choices[0])) not in choices:
+        print("That is not one of them. For the builtin agent, run this again with --model.")
+    return str(name)
+
+
+def _install(preset: Preset) -> str:
+    return f"run `npm install -g {preset.package}`" if preset.package else f"install `{preset.command[0]}`"
+
+
+def _acp(draft: Draft, name: str) -> list[str]:
+    if (preset := PRESETS.get(name)) is None:
+        raise UserError(f"{name!r} is not a known agent; give one of {', '.join(PRESETS)} or {SHELL}.")
+    if not shutil.which(preset.command[0]):
+        raise UserError(f"`{preset.command[0]}` is not on the PATH; {_install(preset)}.")
+    keys, env = ["executor: acp", f"command: {quoted(preset.command)}"], {}
+    if has_login := Path(preset.login_file).expanduser().is_file():
+        keys.append(f"homeFiles: {quoted([preset.login_file])}  # its login, copied for each Ticket")
+    if preset.key and (key := draft.variable(preset.key)):
+        env[preset.key] = key
+    if not (has_login or env):
+        draft.steps.append(f"Give {name} its key in agents.main.env, or its login file in homeFiles.")
+    if name == "opencode":  # it opens a port of its own, through which any local process could drive it
+        password = "OPENCODE_SERVER_PASSWORD"
+        env[password] = draft.variable(password) or secrets.token_urlsafe(24)
+    if name == "claude":
+        keys.append("sessionMode: default")
+    lines = [f"  {variable}: {draft.secret(variable, value)}" for variable, value in env.items()]
+    if name == "claude":
+        lines.append(
+            '  ENABLE_TOOL_SEARCH: {value: "false", secret: false}  # it would hide Threadwork\'s tools'
+        )
+    return [*keys, "env:", *lines] if lines else keys
+
+
+def _builtin(draft: Draft, model: str, base_url: str | None) -> list[str]:
+    key = draft.variable(MODEL_KEY)
+    if not (key or base_url):
+        if not draft.can_ask:
+            raise UserError(f"The model needs a key; export {MODEL_KEY}, or give --base-url.")
+        key = typer.prompt("The model's API key", hide_input=True).strip()
+    try:
+        ModelSettings.model_validate({"model": model, "baseUrl": base_url, "apiKey": key})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if problem["loc"] == ("baseUrl",):
+            raise UserError("--base-url is not a URL; write it like http://localhost:11434/v1.") from None
+        raise UserError(f"{problem['msg'].removeprefix('Value error, ')}.") from None
+    keys = ["executor: builtin", f"model: {quoted(model)}"]
+    keys += [f"baseUrl: {quoted(base_url)}"] if base_url else []
+    return keys + ([f"apiKey: {draft.secret(MODEL_KEY, key)}"] if key else [])

@@ -1,0 +1,43 @@
+"""The logs and metrics of the Temporal SDK's core, which is not Python and has its own."""
+
+import logging
+import os
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio.runtime import (
+    LogForwardingConfig,
+    LoggingConfig,
+    OpenTelemetryConfig,
+    Runtime,
+    TelemetryConfig,
+)
+
+from threadwork.errors import UserError
+from threadwork.telemetry.environment import endpoint, otlp_variable
+
+DEFAULT_INTERVAL_MS = "60000"
+
+
+def set_up_core(role: str) -> None:
+    """Once in a process, before its first Temporal client."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), append_target_to_name=False)
+    config = TelemetryConfig(logging=replace(LoggingConfig.default, forwarding=forwarding))
+    if url := endpoint("METRICS"):
+        from opentelemetry.util.re import parse_env_headers
+
+        from threadwork.telemetry.export import resource_of
+
+        interval = os.getenv("OTEL_METRIC_EXPORT_INTERVAL") or DEFAULT_INTERVAL_MS
+        if not (interval.isdecimal() and int(interval)):
+            raise UserError("OTEL_METRIC_EXPORT_INTERVAL is not a number of milliseconds; correct it.")
+        metrics = OpenTelemetryConfig(
+            url,
+            headers=dict(parse_env_headers(otlp_variable("METRICS", "HEADERS"), liberal=True)),
+            metric_periodicity=timedelta(milliseconds=int(interval)),
+            durations_as_seconds=True,
+            http=True,
+        )
+        tags = {name: str(value) for name, value in resource_of(role).attributes.items()}
+        config = replace(config, metrics=metrics, global_tags=tags, attach_service_name=False)
+    Runtime.set_default(Runtime(telemetry=config))
