@@ -15,6 +15,8 @@ class HttpSettings(Section):
     """Its port."""
     token: SecretStr | None = None
     """The bearer token. By default one is made and kept in the state directory."""
+    panel_hosts: tuple[str, ...] = ()
+    """Host names under which the panel answers, such as a proxy's. `localhost` and addresses always do."""
 
 
 class HttpSourceSettings(AccountSettings):

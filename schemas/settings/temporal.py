@@ -6,6 +6,8 @@ from pydantic import Field, SecretStr
 
 from schemas.settings.base import Seconds, Section
 
+UI_VARIABLE = "THREADWORK_DEV_UI_URL"  # how `threadwork dev` tells its gateway where its Temporal UI is
+
 
 class TlsSettings(Section):
     ca_file: Path | None = None
@@ -23,6 +25,8 @@ class TemporalSettings(Section):
     """The server, as host:port. `threadwork dev` starts its own on this port."""
     namespace: str = "default"
     """The namespace. One holds one deployment."""
+    ui_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    """The Temporal UI, for the panel's links to histories. `threadwork dev` needs none."""
     task_queue: str = "threadwork"
     """The queue that workers poll."""
     api_key: SecretStr | None = None

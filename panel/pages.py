@@ -1,0 +1,150 @@
+"""The pages. They read only the store, so they work while Temporal is away."""
+
+import re
+from collections import Counter
+from datetime import date
+from itertools import zip_longest
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import AwareDatetime
+from sqlmodel import Session
+
+from panel import plots
+from panel.forms import KEY_PATTERN, Name, Refusal
+from panel.render import Renderer, trigger_path
+from panel.triggers import trigger_id
+from panel.wiring import Wiring
+from schemas.decision import Disposition, DispositionKind
+from schemas.policy import Policy
+from schemas.write import Reply
+from store import browse, ledger, overview, policies, story, timeline, triggers
+from workflows.rules.story import tell
+
+MAX_POLICY_CHANGES = 20
+
+Did = Annotated[str | None, Query(pattern=KEY_PATTERN)]
+Words = Annotated[str, Query(max_length=500, pattern=r"^[^\x00]*$")]
+_REFERENCE = re.compile(r"\S*[:\d]\S*")  # an id or a link, rather than words
+
+
+class Outcome(NamedTuple):
+    """What has come of an action so far."""
+
+    trigger_id: str
+    notices: list[Reply]
+    dispositions: list[Disposition]
+
+
+def _outcome(session: Session, key: str) -> Outcome:
+    name = trigger_id(key)
+    notices = [reply for reply in ledger.answers_to(session, name) if reply.kind == "notice"]
+    return Outcome(name, notices, triggers.dispositions_of(session, [name]))
+
+
+def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
+    router, store, settings = APIRouter(), wiring.store, wiring.deployment.settings
+
+    async def outcome(did: str | None) -> Outcome | None:
+        return await store.read(_outcome, did) if did else None
+
+    @router.get("/")
+    async def show_overview(request: Request) -> Response:
+        found = await store.read(overview.overview, list(settings.accounts))
+        tokens: dict[date, Counter[str]] = {day: Counter() for day in found.activity}
+        for item in found.spend:
+            if item.day in tokens:  # midnight may pass between two queries
+                tokens[item.day].update(input=item.input_tokens, output=item.output_tokens)
+        return await render(
+            request,
+            "overview",
+            found=found,
+            limit=overview.MAX_LISTED,
+            activity=plots.stacked(found.activity, get_args(DispositionKind)),
+            tokens=plots.stacked(tokens, ("input", "output")),
+            cost=sum(item.cost_usd or 0 for item in found.spend),
+        )
+
+    @router.get("/tickets")
+    async def list_tickets(
+        request: Request,
+        q: Words = "",
+        show: Annotated[str, Query(pattern=f"^({'|'.join(browse.TICKET_FILTERS)})?$")] = "",
+        agent: Words = "",
+        before: AwareDatetime | None = None,
+        last: Words = "",
+    ) -> Response:
+        after = browse.Cursor(before, last) if before else None
+        rows, more = await store.read(browse.ticket_page, after, q.strip(), show, agent)
+        return await render(request, "tickets", rows=rows, more=more, filters=list(browse.TICKET_FILTERS))
+
+    @router.get("/tickets/new")
+    async def new_ticket(request: Request) -> Response:
+        return await render(request, "new")
+
+    @router.get("/tickets/{ticket_id}")
+    async def show_ticket(request: Request, ticket_id: Name, did: Did = None) -> Response:
+        if found := await store.read(timeline.of_ticket, ticket_id):
+            return await render(request, "ticket", found=found, outcome=await outcome(did))
+        if did:
+            return await render(request, "unborn", outcome=await outcome(did))
+        raise Refusal(404, "There is no such Ticket.")
+
+    @router.get("/triggers")
+    async def list_triggers(
+        request: Request,
+        q: Words = "",
+        kind: DispositionKind | Literal[""] = "",
+        source: Words = "",
+        before: AwareDatetime | None = None,
+        last: Words = "",
+    ) -> Response:
+        if _REFERENCE.fullmatch(q := q.strip()) and (found := await store.read(story.explain, q)):
+            return RedirectResponse(trigger_path(found.trigger.id), 303)
+        after = browse.Cursor(before, last) if before else None
+        rows, more = await store.read(browse.trigger_page, after, q, kind, source)
+        return await render(request, "triggers", rows=rows, more=more, kinds=get_args(DispositionKind))
+
+    @router.get("/why")
+    async def show_trigger(request: Request, id: Words) -> Response:
+        found = await store.read(story.explain, id)
+        if found is None:
+            raise Refusal(404, "The record has no such Trigger.")
+        return await render(request, "trigger", story=found, lines=tell(found))
+
+    @router.get("/writes/{write_id}")
+    async def show_write(request: Request, write_id: Name) -> Response:
+        row = await store.read(ledger.get, write_id)
+        if row is None:
+            raise Refusal(404, "The ledger has no such write.")
+        return await render(request, "write", write=story.write_record(row))
+
+    @router.get("/bindings")
+    async def list_bindings(request: Request, did: Did = None) -> Response:
+        rows = await store.read(overview.bound)
+        return await render(
+            request, "bindings", rows=rows, limit=overview.MAX_BINDINGS, outcome=await outcome(did)
+        )
+
+    @router.get("/policy")
+    async def show_policy(request: Request) -> Response:
+        return await render(request, "policy", **await store.read(_policy, wiring))
+
+    return router
+
+
+def _policy(session: Session, wiring: Wiring) -> dict[str, Any]:
+    rows = policies.changes(session, MAX_POLICY_CHANGES + 1)
+    versions = [Policy.model_validate_json(row.body) for row in rows]
+    current = versions[0] if versions else wiring.deployment.settings.current_policy
+    history = [
+        (row, list(wiring.policy_changes(before, after)) if before else [])
+        for row, after, before in zip_longest(rows, versions, versions[1:])
+    ]
+    return {
+        "policy": current,
+        "entries": wiring.policy_settings(current),
+        "history": history[:MAX_POLICY_CHANGES],
+        "observed": overview.observed(session),
+    }

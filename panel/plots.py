@@ -1,0 +1,34 @@
+"""The geometry of a stacked bar plot, in per cent of its height. A template draws it as SVG."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from math import ceil
+from typing import NamedTuple
+
+
+class Piece(NamedTuple):
+    series: str
+    value: int
+    top: float
+    height: float
+
+
+class Plot(NamedTuple):
+    bars: dict[date, list[Piece]]
+    totals: dict[str, int]  # by series
+    ceiling: int
+
+
+def stacked(days: Mapping[date, Mapping[str, int]], series: Sequence[str]) -> Plot:
+    highest = max(2, *(sum(values.values()) for values in days.values()))
+    step = 2 * 10 ** max(0, len(str(highest)) - 2)  # so that the top and the middle are round numbers
+    ceiling = ceil(highest / step) * step
+    bars: dict[date, list[Piece]] = {}
+    for day, values in days.items():
+        top, bars[day] = 100.0, []
+        for name in series:
+            height = 100 * values.get(name, 0) / ceiling
+            top -= height
+            bars[day].append(Piece(name, values.get(name, 0), round(top, 2), round(height, 2)))
+    totals = {name: sum(values.get(name, 0) for values in days.values()) for name in series}
+    return Plot(bars, totals, ceiling)

@@ -1,0 +1,39 @@
+"""Gives the panel what it may not import."""
+
+import os
+from contextlib import suppress
+
+from fastapi import FastAPI
+from temporalio.service import RPCError
+
+from panel.app import create_panel
+from panel.wiring import Wiring
+from schemas.ports import InboxUnavailable
+from schemas.settings.temporal import UI_VARIABLE
+from threadwork.errors import UserError
+from threadwork.policy_text import difference_lines, settings_of
+from threadwork.resend import start_resend
+from threadwork.runtime import Runtime
+
+
+def panel_for(runtime: Runtime, token: str) -> FastAPI:
+    temporal = runtime.deployment.settings.temporal
+
+    async def resend(write_id: str) -> None:
+        try:
+            with suppress(UserError):  # someone else was first, which the write's page shows
+                await start_resend(runtime.store, runtime.client, temporal, write_id)
+        except (RPCError, RuntimeError) as error:  # a lazy client that cannot connect raises the latter
+            raise InboxUnavailable(f"Temporal did not answer: {error}") from error
+
+    wiring = Wiring(
+        deployment=runtime.deployment,
+        store=runtime.store,
+        inbox=runtime.inbox,
+        token=token,
+        resend=resend,
+        policy_settings=settings_of,
+        policy_changes=difference_lines,
+        temporal_ui=temporal.ui_url or os.environ.get(UI_VARIABLE),
+    )
+    return create_panel(wiring)
