@@ -23,6 +23,7 @@ from schemas.trigger import Trigger
 from store import story, threads, tickets, triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
+from workflows.rules.commands import URGENT
 from workflows.rules.gate import mandate_holds, standing_of
 from workflows.rules.story import tell
 
@@ -76,6 +77,7 @@ class AdmissionActivities:
             "over_limit": over_rate(session, self._settings.limits, trigger, admission)
             if arrival.claim
             else None,
+            "undecided": _undecided(session, trigger),
             "cards": _cards(session, trigger),
             "story": _story(session, trigger) if admission.standing.listed else (),
             "original_used": trigger.kind == "edit" and _was_acted_on(session, trigger.original_id),
@@ -118,6 +120,13 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
         ),
     )
     return terms.model_copy(update={"digest": digest(terms.model_dump_json())})
+
+
+def _undecided(session: Session, trigger: Trigger) -> tuple[str, ...]:
+    command = trigger.command
+    if command is None or command.name not in URGENT or command.target or not trigger.top_level:
+        return ()
+    return tuple(dict.fromkeys(other.home for other in triggers.undecided_before(session, trigger)))
 
 
 def _cards(session: Session, trigger: Trigger) -> tuple[TicketCard, ...]:

@@ -142,13 +142,15 @@ class AssignmentActivities:
             async with watch.kept(), asyncio.timeout(request.timeout_seconds or agent.timeout_seconds):
                 result = await self._executor.run(turn, host)
         except TimeoutError:
-            result = self._failure(request, _overran(request, agent, watch.stalled))
+            result = self._failure(request, _overran(request, agent, watch.stalled), unread=False)
             return result.model_copy(update={"usage": watch.usage})
         return TurnResult(report=tools.final(result.report), usage=result.usage or watch.usage)
 
-    def _failure(self, request: RunAssignment, why: Phrase, kind: ReportKind = "failed") -> TurnResult:
+    def _failure(
+        self, request: RunAssignment, why: Phrase, kind: ReportKind = "failed", *, unread: bool = True
+    ) -> TurnResult:
         language = self._deployment.settings.language(request.address.source)
-        return TurnResult(report=Report(kind=kind, text=render(why, language)))
+        return TurnResult(report=Report(kind=kind, text=render(why, language), unread=unread))
 
     def _finish(self, session: Session, request: RunAssignment, result: TurnResult) -> AssignmentResult:
         report, mask = result.report, self._deployment.mask

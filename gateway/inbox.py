@@ -14,7 +14,7 @@ from schemas.signals import Arrivals, ThreadSignal
 from schemas.trigger import MAX_TEXT_CHARS, Trigger
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
-from workflows.rules.commands import with_command
+from workflows.rules.commands import URGENT, with_command
 
 MAX_TRIGGERS_PER_SIGNAL = 100  # slim Triggers, so a signal stays far below Temporal's payload limit
 MAX_NAME_CHARS = 100
@@ -33,6 +33,8 @@ class TemporalInbox:
         for trigger in triggers:
             by_home.setdefault(trigger.home, []).append(await self._prepare(trigger))
         for home, backlog in by_home.items():
+            if len(backlog) > MAX_TRIGGERS_PER_SIGNAL:  # a stop must not come after its request has started
+                backlog.sort(key=lambda trigger: not (trigger.command and trigger.command.name in URGENT))
             for start in range(0, len(backlog), MAX_TRIGGERS_PER_SIGNAL):
                 await self.signal(
                     home, Arrivals(triggers=tuple(backlog[start : start + MAX_TRIGGERS_PER_SIGNAL]))

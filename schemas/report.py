@@ -23,6 +23,7 @@ class Report(Value):
     text: str = ""
     body: str | None = None  # the blob with the whole text, where `text` is only its start
     attention: Attention | None = None
+    unread: bool = False  # the turn failed before any agent saw its Inputs
 
 
 class Usage(Value):

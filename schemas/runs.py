@@ -1,6 +1,7 @@
 """The workflows' inputs: everything that a run hands to the next when it continues as new."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -25,6 +26,7 @@ class Routing(State):
     offers: dict[str, bool] = Field(default_factory=dict)  # by Ticket: whether it could revive
     tickets: list[str] = Field(default_factory=list)  # yet to answer
     threads: list[ThreadKey] = Field(default_factory=list)  # likewise
+    relayed_at: datetime | None = None
     fresh: bool = True  # it has waited for nothing since the gate judged it
     evaluated: bool = False  # it was in an accept's batch, so even a bot's message stays with that Ticket
     reached: bool = False
@@ -35,6 +37,13 @@ class RunningEval(State):
     policy_version: str
     batch: list[int]  # by seq; the Decision rests on the first
     assessment: Assessment | None = None  # set while the Policy's version is checked again
+
+
+class StopMark(NamedTuple):
+    """What its sender wrote before this is withdrawn, whenever it arrives."""
+
+    at: datetime
+    seq: int  # for Sources whose clock has only whole seconds
 
 
 class ThreadRun(State):
@@ -51,7 +60,8 @@ class ThreadRun(State):
     routing: list[Routing] = Field(default_factory=list)
     waiting: list[Admitted] = Field(default_factory=list)  # for a Decision
     eval: RunningEval | None = None
-    withdrawn: dict[str, int] = Field(default_factory=dict)  # by sender or Trigger id: up to which seq
+    stopped: dict[str, StopMark] = Field(default_factory=dict)  # by sender, the latest last
+    withdrawn: list[str] = Field(default_factory=list)  # Triggers that were deleted or recalled
     closing: bool = False
     outbox: Outbox = Field(default_factory=Outbox)
 

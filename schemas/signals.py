@@ -118,6 +118,7 @@ class Offer(Value):
     input: Input
     thread: ThreadKey  # which awaits the answer
     policy_version: str
+    listed: bool = False  # its sender
     revive: bool = False
     revive_within_hours: float | None = None
 
@@ -145,6 +146,7 @@ class Order(Value):
     policy_version: str
     bindings: BindingTerms | None = None  # focus
     agent: AgentTerms | None = None  # handoff
+    overtook: bool = False  # interrupt: a message that was written before it is still to come
 
 
 class BindingNews(Value):

@@ -36,6 +36,7 @@ class Admission(Value):
     stale_hours: float | None = None  # it is older than this limit
     over_limit: Phrase | None = None
     related: tuple[str, ...] = ()  # its other Threads that have Subscriptions
+    undecided: tuple[str, ...] = ()  # for a stop at a channel's top level: where its sender's requests wait
     cards: tuple[TicketCard, ...] = ()  # the Tickets that a command may mean
     story: tuple[Phrase, ...] = ()  # for `/why`
     original_used: bool = False  # the edited message already reached a Ticket, or was answered

@@ -73,6 +73,7 @@ class Input(Value):
     report: Report | None = None
     authority: bool = False
     wakes: bool = True
+    unread: bool = False  # it is kept for `/retry`, and no agent has seen it
     followed: bool = False  # from a Thread that the agent only follows, where it does not answer
 
     @property

@@ -122,6 +122,11 @@ class Trigger(Value):
         return scoped(self.source, self.places[-1])
 
     @property
+    def top_level(self) -> bool:
+        """It was written in a channel, outside any thread."""
+        return len(self.places) == 1 and not self.direct
+
+    @property
     def by_person(self) -> bool:
         return self.actor.kind == "person"
 

@@ -1,6 +1,7 @@
 """Tickets' snapshots. Only a Ticket writes its row."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlmodel import Session, col, func, select
 
@@ -24,7 +25,7 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         return  # an attempt that timed out has arrived late
     place = ticket.request.place
     last = select(func.max(TicketRow.number)).where(TicketRow.place == place)
-    values = {
+    values: dict[str, Any] = {
         "revision": ticket.revision,
         "label": ticket.label,
         "agent": ticket.agent.id,
@@ -44,7 +45,7 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
             place=place,
             number=(session.exec(last).one() or 0) + 1,
             sender=ticket.mandate.sender_key,
-            parent_id=ticket.request.parent and ticket.request.parent.ticket_id,
+            parent_id=ticket.request.parent.ticket_id if ticket.request.parent else None,
             created_at=ticket.created_at,
             **values,
         )

@@ -1,6 +1,7 @@
 """The record of Triggers, their Dispositions and the Decisions that rest on them."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 from sqlmodel import Session, col, select, update
 
@@ -10,6 +11,9 @@ from schemas.ids import SourceId, ThreadKey
 from schemas.trigger import Trigger
 from store.db import dump, insert_new
 from store.tables import DecisionRow, DispositionRow, TriggerRow
+
+LONGEST_EVAL = timedelta(hours=3)
+MAX_UNDECIDED = 20
 
 
 def keep(session: Session, trigger: Trigger, claim: str | None = None) -> bool:
@@ -99,6 +103,20 @@ def readable_of(session: Session, triggers: Iterable[Trigger], requester: str) -
         return standing is not None and (standing.listed or standing.guests == "wake")
 
     return [trigger for trigger in found if readable(trigger)]
+
+
+def undecided_before(session: Session, stop: Trigger) -> list[Trigger]:
+    """Its sender's recent requests in its place, in other Threads, that have no Disposition yet."""
+    judged = select(DispositionRow.id).where(DispositionRow.trigger_id == TriggerRow.id).exists()
+    recent = (col(TriggerRow.sender) == stop.sender) & (col(TriggerRow.received_at) > utcnow() - LONGEST_EVAL)
+    elsewhere = (col(TriggerRow.place) == stop.place) & (col(TriggerRow.thread) != stop.home)
+    query = (
+        select(TriggerRow.body)
+        .where(recent, elsewhere, TriggerRow.at <= stop.at, ~judged)
+        .limit(MAX_UNDECIDED)
+    )
+    found = [Trigger.model_validate_json(body) for body in session.exec(query)]
+    return [other for other in found if other.addressed and other.command is None]
 
 
 def forms_of(session: Session, trigger_id: str) -> list[str]:

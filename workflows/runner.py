@@ -9,8 +9,8 @@ from temporalio import workflow
 
 from schemas import calls
 from schemas.base import State
-from schemas.outbox import Effect, Job, SignalTicket
-from schemas.signals import Stop
+from schemas.outbox import Effect, Job, SignalThread, SignalTicket
+from schemas.signals import Recall, Stop
 from workflows.rules.machine import Machine
 
 MAX_HANDOVER_BYTES = 1_500_000  # Temporal refuses a payload over 2 MiB; a larger backlog is worked off first
@@ -32,8 +32,8 @@ class _Armed(NamedTuple):
 
 def _stops(effect: Effect) -> bool:
     """A stop does not wait for a handover."""
-    if isinstance(effect, SignalTicket):
-        return isinstance(effect.signal, Stop)
+    if isinstance(effect, SignalTicket | SignalThread):
+        return isinstance(effect.signal, Stop | Recall)
     return isinstance(effect, calls.SettleAssignment) or (isinstance(effect, calls.Admit) and effect.urgent)
 
 
@@ -108,7 +108,7 @@ class Runner:
                 self._cancelled_jobs.add(running.job.id)
                 running.task.cancel()
         for lane, jobs in outbox.lanes.items():
-            if (start or _stops(jobs[0].effect)) and lane not in self._running:
+            if (start or any(_stops(job.effect) for job in jobs)) and lane not in self._running:
                 self._start(lane, jobs[0])
 
     def _start(self, lane: str, job: Job) -> None:

@@ -42,6 +42,8 @@ _ROUTING = {
     "followed": "It went to {ticket} as context only.",
     "handed_back": "The agent of {ticket} handed it back, to be judged by itself.",
     "answer_unheard": "It answers {ticket}, which no longer listens here, so nothing came of it.",
+    "passed_over": "It was never run: the task went on without it, after an interrupt or a hand-over.",
+    "handoff_not_allowed": "Whoever asked for this task may not use the agent {agent}; see agents.{agent}.allowFrom.",
     "no_turn": "Noted. It starts no new turn.",
     "withdrawn": "Its sender said stop before it began.",
     "deleted": "It was deleted before it began.",

@@ -46,6 +46,13 @@ def test_an_accept_rests_on_the_strongest_then_earliest_and_the_rest_reach_its_t
     assert [item.trigger.text for item in world.ticket(0).inputs] == ["aside", "me too", "two"]
 
 
+def test_a_command_takes_its_turn_in_a_batch():
+    world = World()
+    world.submit(world.trigger("mine"), world.trigger("/spawn his", "bob"))
+    world.settle()
+    assert [[item.trigger.text for item in turn.inputs] for turn in world.turns] == [["mine"], ["his"]]
+
+
 def test_one_assessment_runs_and_later_triggers_form_the_next_batch():
     world = assessed()
     for text in ("one", "two", "three"):
@@ -117,6 +124,7 @@ def test_a_thread_is_attached_only_to_a_ticket_that_the_message_names():
     world.assess(decision="accept", ticket=ticket_id)
     assert len(world.started) == 2
     assert [thread[-1] for thread in world.ticket(0).subscriptions] == ["t", "v"]
+    assert world.ticket(0).inputs[0].trigger.text.startswith("this belongs with t")
 
 
 def test_a_direct_answer_needs_no_ticket():

@@ -226,9 +226,9 @@ def test_quiet_guests_reach_no_agent(config, fields):
 
 def test_a_full_ticket_refuses_and_says_so():
     world = working()
-    world.submit(*(world.trigger("more", addressed=False) for _ in range(MAX_INPUTS + 1)))
+    world.submit(*(world.trigger("more", addressed=False) for _ in range(MAX_INPUTS)))
     world.settle()
-    assert (len(world.ticket().inputs), world.said()) == (MAX_INPUTS, ["ticket_full"])
+    assert (len(world.ticket().inputs), world.said()) == (MAX_INPUTS - 1, ["ticket_full"])
 
 
 def test_a_full_inbox_refuses_but_still_takes_a_stop():

@@ -321,6 +321,15 @@ class World:
             and self.claims.setdefault(trigger.id, arrival.claim) != arrival.claim,
             "related": tuple(t for t in others if t in self.memories and self.memories[t].subscriptions),
             "cards": tuple(t.card.model_copy(update={"number": n}) for n, t in enumerate(kept, 1)),
+            "undecided": self._undecided(trigger),
             "stale_hours": 24 if stale else None,
         }
         return admission.model_copy(update=found)
+
+    def _undecided(self, stop):
+        if not (stop.top_level and stop.command):
+            return ()
+        waiting = [item.trigger for thread in self.threads.values() for item in thread.run.waiting]
+        return tuple(
+            other.home for other in waiting if other.sender == stop.sender and other.home != stop.home
+        )

@@ -172,8 +172,10 @@ class ThreadCore:
         return self.run.seq
 
     def is_withdrawn(self, item: Admitted) -> bool:
-        withdrawn, trigger = self.run.withdrawn, item.trigger
-        return trigger.original_id in withdrawn or item.seq < withdrawn.get(trigger.sender, 0)
+        trigger, mark = item.trigger, self.run.stopped.get(item.trigger.sender)
+        return trigger.original_id in self.run.withdrawn or (
+            mark is not None and (trigger.at, item.seq) < mark
+        )
 
 
 def is_dead(card: TicketCard) -> bool:

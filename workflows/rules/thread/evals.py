@@ -25,7 +25,18 @@ MAX_REQUEUES = 2
 MAX_SHELVED = 20
 
 
-def after_routing(t: ThreadCore, through: Routing) -> None:
+def advance(t: ThreadCore) -> None:
+    """Route and judge all that needs no waiting. An accept sends the rest of its batch back to routing."""
+    while True:
+        for through in routing.advance(t):
+            _after_routing(t, through)
+        in_routing = len(t.run.routing)
+        _plan(t)
+        if len(t.run.routing) == in_routing:
+            return
+
+
+def _after_routing(t: ThreadCore, through: Routing) -> None:
     item = through.item.model_copy(update={"offered": tuple(through.offers)})
     if item.standing.strength is None and through.reached:
         return  # its Disposition is the fan-out
@@ -84,7 +95,7 @@ def shelve(t: ThreadCore, items: Sequence[Admitted], phrase: Phrase, outcome: Ou
     t.write(write.model_copy(update={"id": responses.write_id(write.id, items[-1].seq), "answers": answers}))
 
 
-def plan(t: ThreadCore) -> None:
+def _plan(t: ThreadCore) -> None:
     run = t.run
     if run.eval and run.eval.policy_version != t.terms.policy_version:
         void(t)
@@ -200,6 +211,8 @@ def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement
             t.mark_used(basis)
             version = basis.standing.policy_version
             t.to_ticket(ticket_id, Order(name="attach", trigger=basis.trigger, policy_version=version))
+            t.subscribe(next(card for card in basis.admission.cards if card.id == ticket_id), "attached")
+            routing.hand_to(t, basis, t.memory.subscriptions[-1])
 
 
 def _stays(item: Admitted, basis: Admitted) -> bool:

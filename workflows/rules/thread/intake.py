@@ -11,7 +11,8 @@ from workflows.rules import responses
 from workflows.rules.commands import URGENT
 from workflows.rules.machine import remember
 from workflows.rules.thread import commands, evals, routing
-from workflows.rules.thread.core import MAX_RECENT, ThreadCore
+from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
+from workflows.rules.thread.targets import NeedsStore
 
 MAX_INBOX = 2_000
 MAX_STOPS = 50  # more than this wait their turn in the inbox
@@ -93,7 +94,7 @@ def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
             continue
         try:
             _route(t, item)
-        except commands.NeedsStore:
+        except NeedsStore:
             t.enqueue(arrival)
         else:
             if admission.offline:
@@ -107,6 +108,8 @@ _CARRIED = ("seq", "trigger", "offered", "handed_back_by", "attempts", "acknowle
 def _is_request(t: ThreadCore, item: Admitted) -> bool:
     """Whether it could start a turn. Facts such as a merge still reach their Tickets, however old."""
     trigger = item.trigger
+    if trigger.parent:
+        return False  # its parent is waiting, and nobody else could ask for it again
     return trigger.command.name not in URGENT if trigger.command else trigger.kind in ("message", "edit")
 
 
@@ -142,6 +145,8 @@ def _route(t: ThreadCore, item: Admitted) -> None:
     elif trigger.skipped:
         t.filter(item, trigger.skipped)
     elif trigger.command and not item.admission.over_limit:
+        if trigger.command.name not in URGENT:
+            evals.advance(t)  # what came before it in this batch goes first
         commands.run(t, item, trigger.command)
     elif item.admission.over_limit:
         t.dispose(item, "filtered", item.admission.over_limit)
@@ -174,9 +179,9 @@ def _take_back(t: ThreadCore, trigger: Trigger, reason: str) -> None:
 
 def _delete(t: ThreadCore, item: Admitted) -> None:
     original = item.trigger.original_id
-    t.run.withdrawn[original] = item.seq
+    remember(t.run.withdrawn, original, MAX_RECENT)
     _take_back(t, item.trigger, "deleted")
     for subscription in t.memory.subscriptions:
-        if subscription.ticket.open or any(subscription.ticket.id in r.tickets for r in t.run.routing):
+        if not is_dead(subscription.ticket):  # one that has ended may still keep it for `/retry`
             t.to_ticket(subscription.ticket.id, Withdraw(trigger_id=original))
     t.dispose(item, "filtered", say("deletion"))

@@ -9,14 +9,14 @@ from schemas.outbox import Effect, SignalTicket
 from schemas.phrase import say
 from schemas.runs import ThreadRun
 from schemas.signals import ThreadSignal
+from schemas.write import Outcome
 from workflows.rules import responses
-from workflows.rules.machine import Timer
+from workflows.rules.machine import Timer, remember
 from workflows.rules.thread import bindings, evals, intake, routing
-from workflows.rules.thread.core import ThreadCore, is_dead
+from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
 
 MAX_UNRECORDED = 50  # below this, the record waits for signals to Tickets to get away first
 MAX_RECORDED_AT_ONCE = 200
-MAX_WITHDRAWN = 200
 UNKNOWN_TERMS_IDLE_HOURS = 1
 
 
@@ -67,7 +67,7 @@ class ThreadMachine(ThreadCore):
             case signals.HandBack():
                 intake.hand_back(self, signal)
             case signals.Recall():
-                self.run.withdrawn[signal.trigger_id] = self.run.seq
+                remember(self.run.withdrawn, signal.trigger_id, MAX_RECENT)
                 child_id = ticket_id_for(signal.trigger_id)
                 if self.subscription(child_id) or not any(
                     a.trigger.id == signal.trigger_id for a in self.run.inbox
@@ -101,13 +101,14 @@ class ThreadMachine(ThreadCore):
         routing.on_answer(self, effect.ticket_id, None, "stopped")
         signal = effect.signal
         if isinstance(signal, signals.Stop | signals.Order) and signal.trigger:
-            outcome = "ok" if isinstance(signal, signals.Stop) else "refused"
+            outcome: Outcome = "ok" if isinstance(signal, signals.Stop) else "refused"
             self.write(responses.notice(signal.trigger, say("ticket_gone", ticket=effect.ticket_id), outcome))
 
     def timers(self) -> dict[str, Timer]:
+        return routing.timers(self) | (bindings.timers(self) if self.memory.binding else self._retirement())
+
+    def _retirement(self) -> dict[str, Timer]:
         memory, terms = self.memory, self.run.terms
-        if memory.binding:
-            return bindings.timers(self)
         if self.run.closing or memory.active_at is None or any(s.ticket.open for s in memory.subscriptions):
             return {}
         hours = terms.retire_after_hours if terms else UNKNOWN_TERMS_IDLE_HOURS
@@ -116,6 +117,8 @@ class ThreadMachine(ThreadCore):
     def fire(self, timer: str) -> None:
         if timer == "retire":
             self.run.closing = True
+        elif timer == "relay":
+            routing.relay_again(self)
         else:
             bindings.unbind(self, "ttl" if timer == "ttl" else "idle")
 
@@ -127,17 +130,12 @@ class ThreadMachine(ThreadCore):
         run = self.run
         if not run.loaded and not self.outbox.busy("load"):
             self.outbox.add("load", calls.LoadThread(thread=run.key))
-        while run.loaded:
-            for through in routing.advance(self):
-                evals.after_routing(self, through)
-            in_routing = len(run.routing)
-            evals.plan(self)
-            if len(run.routing) == in_routing:
-                break
+        if run.loaded:
+            evals.advance(self)
         intake.plan(self)
         self._record()
-        if len(run.withdrawn) > MAX_WITHDRAWN:
-            run.withdrawn = dict(sorted(run.withdrawn.items(), key=lambda entry: entry[1])[-MAX_WITHDRAWN:])
+        for sender in list(run.stopped)[:-MAX_RECENT]:
+            del run.stopped[sender]
 
     def _outline(self) -> str:
         """Changes whenever the memory is worth saving. Hints change with every turn, so they wait for the close."""

@@ -1,5 +1,6 @@
 """Fan-out and revival: which Tickets a Trigger is offered to, and what follows from their answers."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from schemas.phrase import say
@@ -8,10 +9,12 @@ from schemas.signals import Offer, Relay, Relayed, Verdict
 from schemas.thread import Admitted, Subscription
 from schemas.ticket import Input
 from workflows.rules import responses
+from workflows.rules.machine import Timer
 from workflows.rules.thread.bindings import active_binding
 from workflows.rules.thread.core import ThreadCore, has_authority, is_dead
 
 DIRECT_REVIVAL_HOURS = 2  # in a DM, a later message is a new request
+RELAY_PATIENCE = timedelta(minutes=5)
 
 
 class Recipient(NamedTuple):
@@ -59,11 +62,27 @@ def _hears(subscription: Subscription, item: Admitted) -> bool:
 
 def begin(t: ThreadCore, item: Admitted, relay_for: str | None = None) -> None:
     routing = Routing(item=item, relay_for=relay_for, offers=dict.fromkeys(item.offered, True))
-    if relay_for is None:
+    if relay_for is None and not (active_binding(t, item) and is_persons(item)):
         routing.threads = list(item.admission.related)
-        for thread in routing.threads:
-            t.to_thread(thread, Relay(item=item))
+        _relay(t, routing)
     t.run.routing.append(routing)
+
+
+def _relay(t: ThreadCore, routing: Routing) -> None:
+    routing.relayed_at = t.now
+    for thread in routing.threads:
+        t.to_thread(thread, Relay(item=routing.item))
+
+
+def relay_again(t: ThreadCore) -> None:
+    """A Thread that was terminated will never answer. Tickets drop what they have had already."""
+    for routing in t.run.routing:
+        _relay(t, routing)
+
+
+def timers(t: ThreadCore) -> dict[str, Timer]:
+    sent = [routing.relayed_at for routing in t.run.routing if routing.threads and routing.relayed_at]
+    return {"relay": Timer(min(sent) + RELAY_PATIENCE, "Ask the other Threads again")} if sent else {}
 
 
 def hand_to(t: ThreadCore, item: Admitted, subscription: Subscription) -> None:
@@ -167,6 +186,7 @@ def _offer(t: ThreadCore, routing: Routing, recipient: Recipient) -> None:
             input=Input(id=trigger.id, trigger=trigger, authority=authority, wakes=wakes, followed=followed),
             thread=t.run.key,
             policy_version=item.standing.policy_version,
+            listed=item.standing.listed,
             revive=recipient.revive,
             revive_within_hours=recipient.within_hours,
         ),

@@ -51,7 +51,7 @@ def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
         run_timeout_seconds=options.run_timeout_seconds,
         created_at=t.now,
         changed_at=t.now,
-        inputs=[Input(id=trigger.id, trigger=trigger, authority=True)],
+        inputs=[_first_input(t, item, grant)],
         seen=[trigger.id],
         subscriptions={t.run.key: "origin"},
     )
@@ -100,6 +100,15 @@ def _problem(t: ThreadCore, item: Admitted, agent: str, options: Command) -> Phr
     if not t.has_room():
         return say("thread_full", limit=MAX_SUBSCRIPTIONS)
     return item.admission.over_limit or agent_problem(t, item, agent)
+
+
+def _first_input(t: ThreadCore, item: Admitted, grant: Grant) -> Input:
+    """A `command` runs what it is given. So where a rule let a stranger's message in, it gets the rule's scope."""
+    trigger, standing = item.trigger, item.standing
+    asked = standing.strength == "explicit" or standing.listed or trigger.parent
+    if not asked and not t.terms.agents[grant.agent].reads_context:
+        trigger = trigger.model_copy(update={"text": grant.scope, "clipped": False})
+    return Input(id=trigger.id, trigger=trigger, authority=True)
 
 
 def _thread_wanted(item: Admitted) -> Literal["no", "if_possible", "required"]:

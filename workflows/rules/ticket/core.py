@@ -10,7 +10,7 @@ from schemas.decision import Disposition, DispositionKind
 from schemas.hooks import EndedEvent, Subagent
 from schemas.ids import ThreadKey, digest
 from schemas.outbox import Outbox, SignalThread, SignalTicket
-from schemas.phrase import Phrase
+from schemas.phrase import Phrase, say
 from schemas.report import Report
 from schemas.runs import TicketRun
 from schemas.signals import ChildNews, ThreadSignal
@@ -21,8 +21,8 @@ from workflows.rules import responses
 from workflows.rules.lifecycles import TicketEvent, ends, ticket_after
 
 ASSIGNMENT_LANE = "assignment"
-MAX_INPUTS = 100  # that would start a turn
-MAX_CONTEXT_INPUTS = 50  # past this the oldest is dropped; `read_thread` still has it
+MAX_INPUTS = 100  # people's messages, waiting or running
+MAX_CONTEXT_INPUTS = 50  # context, bots and CI; past this the oldest is dropped; `read_thread` still has it
 MAX_QUEUED_WRITES = 100  # no turn starts while this many wait
 
 _ENDED_BECAUSE: dict[TicketEvent, str] = {
@@ -87,9 +87,22 @@ class TicketCore:
     def add_input(self, item: Input) -> None:
         inputs = self.ticket.inputs
         inputs.append(item)
-        if len(quiet := [other for other in inputs if not other.wakes]) > MAX_CONTEXT_INPUTS:
-            inputs.remove(quiet[0])
+        minor = [other for other in inputs if not other.wakes or (other.trigger and not other.by_person)]
+        for old in [other for other in minor if other.id != self.ticket.request.id][:-MAX_CONTEXT_INPUTS]:
+            inputs.remove(old)
         self.changed()
+
+    def hold(self, held: Sequence[Input], *, unread: bool) -> None:
+        """Keep Inputs for `/retry`, after an interrupt."""
+        self.ticket.retryable += [item.model_copy(update={"unread": unread}) for item in held]
+        del self.ticket.retryable[: -MAX_INPUTS - MAX_CONTEXT_INPUTS]
+        if write := self.unanswered(held, say("interrupted", label=self.ticket.label), "stopped"):
+            self.run.after_kill.append(write)
+
+    def before_interrupt(self, trigger: Trigger | None) -> bool:
+        """An interrupt overtakes what was written before it."""
+        since = self.ticket.interrupted_at
+        return since is not None and trigger is not None and trigger.at <= since
 
     def kill(self) -> None:
         """Cancel the Assignment, and kill whatever the agent has running, a warm process too."""

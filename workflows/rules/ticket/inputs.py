@@ -4,7 +4,17 @@ from datetime import timedelta
 
 from schemas.calls import CheckMandate, MandateCheck
 from schemas.phrase import say
-from schemas.signals import ChildNews, InputAnswer, Offer, Order, PolicyNews, Unbind, Verdict, Withdraw
+from schemas.signals import (
+    ChildNews,
+    InputAnswer,
+    Offer,
+    Order,
+    PolicyNews,
+    TicketSignal,
+    Unbind,
+    Verdict,
+    Withdraw,
+)
 from schemas.ticket import Input
 from workflows.rules.lifecycles import mandate_after
 from workflows.rules.machine import remember
@@ -16,9 +26,12 @@ MAX_SEEN = 200
 
 
 def must_check_mandate(t: TicketCore, signal: Offer | Order) -> bool:
-    """Before a revival under a Policy that it has not been checked against. The signal waits meanwhile."""
+    """Before a hand-over, and a revival under a Policy that is new to it. The signal waits meanwhile."""
     ticket = t.ticket
-    reviving = signal.revive if isinstance(signal, Offer) else signal.name in ("retry", "handoff")
+    if isinstance(signal, Order) and signal.agent and signal.agent.id != ticket.agent.id and not t.dead:
+        t.outbox.add(MANDATE_LANE, CheckMandate(mandate=ticket.mandate, agent=signal.agent.id))
+        return True
+    reviving = signal.revive if isinstance(signal, Offer) else signal.name == "retry"
     if ticket.phase != "ended" or not reviving or ticket.mandate_standing != "valid":
         return False
     mandate, trigger = ticket.mandate, signal.input.trigger if isinstance(signal, Offer) else signal.trigger
@@ -31,8 +44,15 @@ def must_check_mandate(t: TicketCore, signal: Offer | Order) -> bool:
     return True
 
 
-def on_mandate_checked(t: TicketCore, result: MandateCheck) -> None:
+def on_mandate_checked(
+    t: TicketCore, signal: TicketSignal, request: CheckMandate, result: MandateCheck
+) -> bool:
+    """Whether to go on with the signal that was waiting."""
     ticket = t.ticket
+    if isinstance(signal, Order) and signal.agent:
+        if not result.holds:
+            t.write(t.response(signal.trigger, say("handoff_not_allowed", agent=request.agent), "refused"))
+        return result.holds
     ticket.checked_policy = result.policy_version
     if not result.holds:
         ticket.mandate_standing = mandate_after(ticket.mandate_standing, "basis_gone")
@@ -41,6 +61,7 @@ def on_mandate_checked(t: TicketCore, result: MandateCheck) -> None:
             t.to_thread(binding.thread, Unbind(binding_id=binding.id, cause="revoked"))
         ticket.binding = None
     t.changed()
+    return True
 
 
 def on_offer(t: TicketCore, offer: Offer) -> None:
@@ -52,11 +73,13 @@ def on_offer(t: TicketCore, offer: Offer) -> None:
 
 def _take(t: TicketCore, offer: Offer) -> Verdict:
     ticket, item = t.ticket, offer.input
-    assert item.trigger is not None
     if item.id in ticket.seen:
         return "taken"
     if t.dead:
         return "stopped"
+    if not ticket.agent.reads_context and ticket.mandate.strength == "inferred" and not offer.listed:
+        item = item.model_copy(update={"authority": False})  # a rule gave its sender no shell
+    assert item.trigger is not None
     usable = item.authority or ticket.agent.reads_context
     if ticket.phase == "ended":
         if ticket.mandate_standing == "revoked":
@@ -65,7 +88,8 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
         too_late = hours is not None and item.trigger.at - ticket.changed_at > timedelta(hours=hours)
         if not offer.revive or too_late or not usable:
             return "ended"
-    if sum(other.wakes for other in ticket.inputs) >= MAX_INPUTS and item.wakes:
+    in_hand = sum(other.wakes and other.by_person for other in (*ticket.running, *ticket.inputs))
+    if in_hand >= MAX_INPUTS and item.wakes and item.by_person:
         return "full"
     remember(ticket.seen, item.id, MAX_SEEN)
     if item.trigger.kind == "edit" and _replace_original(t, item):
@@ -73,6 +97,10 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
     item = item.model_copy(update={"wakes": usable and _wakes(t, item)})
     if item.trigger and item.trigger.closes and item.trigger.home in ticket.awaited:
         ticket.awaited.remove(item.trigger.home)
+    if item.wakes and item.by_person and t.before_interrupt(item.trigger):
+        t.hold([item], unread=True)
+        t.changed()
+        return "taken"
     # A `command` would run a quiet message with the next, so it keeps only what wakes it.
     if item.wakes or ticket.agent.reads_context:
         t.add_input(item)
@@ -92,8 +120,8 @@ def _wakes(t: TicketCore, item: Input) -> bool:
         return ticket.phase == "waiting"  # otherwise it has said, or is about to say, what it will do
     if trigger.routine:
         return ticket.phase == "waiting" and not ticket.attention
-    if trigger.kind == "edit" and trigger.original_id in ticket.seen and not ticket.agent.reads_context:
-        return False
+    if trigger.kind == "edit" and not ticket.agent.reads_context:
+        return False  # its first form may have run already
     if ticket.attention and ticket.attention.needs_authority and not item.authority:
         return False
     thanks = ticket.phase == "ended" and not trigger.has_files and is_bare_thanks(trigger.text)

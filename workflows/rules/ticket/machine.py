@@ -68,9 +68,10 @@ class TicketMachine(TicketCore):
             case calls.LoadTicket():
                 self._loaded(result)
             case calls.CheckMandate():
-                inputs.on_mandate_checked(self, result)
                 # The check was of the Policy in force, whichever version the first signal had heard of.
-                self._handle(self.run.deferred.pop(0))
+                signal = self.run.deferred.pop(0)
+                if inputs.on_mandate_checked(self, signal, effect, result):
+                    self._handle(signal)
                 self._resume()
             case calls.CallSpawning():
                 bindings.on_spawning(self, result)
@@ -145,7 +146,6 @@ class TicketMachine(TicketCore):
             run.told = dict.fromkeys(run.ticket.subscriptions, "starting")
             if run.ticket.phase == "starting":
                 bindings.begin(self)
-        orders.hold_earlier(self)
         turns.plan(self)
         self._tell_threads()
         if not self._killing():

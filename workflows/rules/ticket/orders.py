@@ -68,9 +68,10 @@ def _drop_output(t: TicketCore) -> list[str]:
 
 def on_order(t: TicketCore, order: Order) -> None:
     ticket = t.ticket
-    if order.trigger.id in ticket.seen:
+    mark = f"{order.name} {order.trigger.id}"  # a message that attaches is an Input as well
+    if mark in ticket.seen:
         return
-    remember(ticket.seen, order.trigger.id, inputs.MAX_SEEN)
+    remember(ticket.seen, mark, inputs.MAX_SEEN)
     t.changed()
     if t.dead:
         _refuse(t, order, say("is_stopped", label=ticket.label))
@@ -92,39 +93,27 @@ def _refuse(t: TicketCore, order: Order, phrase: Phrase) -> None:
 
 def _interrupt(t: TicketCore, order: Order) -> None:
     ticket = t.ticket
-    if ticket.phase != "starting" and "interrupt" not in TICKET[ticket.phase]:
+    ticket.interrupted_at = order.trigger.at
+    busy = "interrupt" in TICKET[ticket.phase]
+    if not (busy or order.overtook or ticket.phase == "starting"):
         _refuse(t, order, say("nothing_running", label=ticket.label))
         return
-    ticket.interrupted_at = order.trigger.at
     t.kill()
-    _hold(t, ticket.running)
-    ticket.running = []
-    hold_earlier(t)
-    if ticket.phase != "starting":  # one that is starting is held once it has spawned
+    queued = [
+        item for item in ticket.inputs if item.wakes and item.by_person and t.before_interrupt(item.trigger)
+    ]
+    t.hold(ticket.running, unread=False)
+    t.hold(queued, unread=True)
+    ticket.running, ticket.inputs = [], [item for item in ticket.inputs if item not in queued]
+    if busy:  # one that is starting is held once it has spawned
         t.move("interrupt")
     t.run.after_kill.append(t.response(order.trigger, say("interrupted", label=ticket.label)))
 
 
-def hold_earlier(t: TicketCore) -> None:
-    """An interrupt overtakes messages that were written before it. They wait for `/retry` like the turn."""
-    ticket, since = t.ticket, t.ticket.interrupted_at
-    if since is not None:
-        earlier = [
-            i for i in ticket.inputs if i.wakes and i.by_person and i.trigger and i.trigger.at <= since
-        ]
-        ticket.inputs = [item for item in ticket.inputs if item not in earlier]
-        _hold(t, earlier)
-
-
-def _hold(t: TicketCore, held: list[Input]) -> None:
-    t.ticket.retryable += held
-    if write := t.unanswered(held, say("interrupted", label=t.ticket.label), "stopped"):
-        t.run.after_kill.append(write)
-
-
 def _retry(t: TicketCore, order: Order) -> None:
     ticket = t.ticket
-    if ticket.phase not in ("blocked", "interrupted") and not (ticket.phase == "ended" and ticket.retryable):
+    stuck = ticket.phase in ("blocked", "interrupted") or (ticket.phase == "ended" and ticket.retryable)
+    if not stuck or t.before_interrupt(order.trigger):
         _refuse(t, order, say("nothing_to_retry", label=ticket.label))
         return
     note = Input(
@@ -163,13 +152,34 @@ def _handoff(t: TicketCore, order: Order) -> None:
         turns.requeue(t, note)
     else:
         t.add_input(note)
-    if not ticket.agent.reads_context:
-        ticket.inputs = [item for item in ticket.inputs if item.authority and item.wakes]
+    ticket.inputs, ticket.retryable = (
+        _carried(t, order, items) for items in (ticket.inputs, ticket.retryable)
+    )
     bindings.rename(t)
     t.run.told.clear()  # its Threads know it by its agent
     t.write(
         t.response(order.trigger, say("handed_over", label=ticket.label, agent=ticket.agent.persona.label))
     )
+
+
+def _carried(t: TicketCore, order: Order, items: list[Input]) -> list[Input]:
+    """Only two people are known to be allowed the new agent. What others wrote becomes context."""
+    mandate = t.ticket.mandate
+    allowed: tuple[str | None, ...] = (
+        order.trigger.sender,
+        mandate.sender_key if mandate.strength == "explicit" else None,
+    )
+    if t.ticket.request.parent:
+        allowed += (t.ticket.request.sender,)
+    kept = []
+    for item in items:
+        if item.trigger is None or item.trigger.sender not in allowed:
+            item = item.model_copy(update={"authority": False})
+        if t.ticket.agent.reads_context or (item.authority and item.wakes):
+            kept.append(item)
+        elif item.trigger:
+            t.dispose(item.trigger, "filtered", say("passed_over"))
+    return kept
 
 
 def _attach(t: TicketCore, order: Order) -> None:

@@ -10,7 +10,7 @@ from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
 from workflows.rules.lifecycles import TicketEvent
 from workflows.rules.ticket import bindings
-from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_QUEUED_WRITES, TicketCore
+from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX_QUEUED_WRITES, TicketCore
 
 MAX_CUT_OFFS = 3
 MAX_MISFIRES = 10
@@ -50,7 +50,7 @@ def plan(t: TicketCore) -> None:
             t.write(t.compose(ticket.requester, phrase=say("all_done", label=ticket.label), text=closed.text))
         t.move("dependents_done")
         _rest(t, say("child_ready", label=ticket.label, ticket=ticket.id))
-    elif ticket.phase == "waiting" and not ticket.last_run and not ticket.inputs:
+    elif ticket.phase == "waiting" and not ticket.last_run and not ticket.inputs and not ticket.retryable:
         t.move("dropped")  # the request was deleted before it began
         _rest(t, say("child_dropped", label=ticket.label, ticket=ticket.id))
 
@@ -65,9 +65,23 @@ def _has_dependents(t: TicketCore) -> bool:
     return bool(t.ticket.awaited) or any(not child.done for child in t.ticket.children)
 
 
+def _unread(t: TicketCore) -> list[Input]:
+    """Someone wrote instead of retrying. What no agent has seen goes along as context, and is not acted on."""
+    unread = [item for item in t.ticket.retryable if item.unread and item.trigger]
+    if t.ticket.agent.reads_context:
+        return [
+            item.model_copy(update={"wakes": False, "authority": False})
+            for item in unread[-MAX_CONTEXT_INPUTS:]
+        ]
+    for item in unread:
+        assert item.trigger is not None
+        t.dispose(item.trigger, "filtered", say("passed_over"))
+    return []
+
+
 def _start(t: TicketCore) -> None:
     ticket = t.ticket
-    ticket.running, ticket.inputs, ticket.retryable = ticket.inputs, [], []
+    ticket.running, ticket.inputs, ticket.retryable = [*_unread(t), *ticket.inputs], [], []
     ticket.assignments += 1
     ticket.cleaned, ticket.trouble, ticket.interrupted_at = False, None, None
     answered = any(item.wakes and item.by_person for item in ticket.running)
@@ -130,7 +144,7 @@ def _again(t: TicketCore, note: Input | None, give_up: Phrase | None) -> None:
     ticket = t.ticket
     if give_up:
         ticket.cut_offs = ticket.misfires = 0
-        _conclude(t, Report(kind="blocked"), give_up)
+        _conclude(t, Report(kind="blocked", unread=note is None), give_up)
     else:
         requeue(t, note)
 
@@ -152,10 +166,7 @@ def _finished(t: TicketCore, report: Report | None) -> None:
         attention = (
             None if any(item.wakes and item.by_person for item in ticket.running) else ticket.attention
         )
-        kind = _BACK_TO.get(ticket.rested, "waiting")
-        if kind == "dropped" and _has_dependents(t):
-            kind = "ready"  # it stays open, or the result of a child that it has just spawned would wake nobody
-        _conclude(t, Report(kind=kind, attention=attention), silent=True)
+        _conclude(t, Report(kind=_BACK_TO.get(ticket.rested, "waiting"), attention=attention), silent=True)
     else:
         _conclude(t, report)
 
@@ -167,7 +178,12 @@ def _conclude(t: TicketCore, report: Report, trouble: Phrase | None = None, *, s
     if not silent:
         ticket.last_report = report
     if report.kind in ("failed", "blocked") and not silent:
-        ticket.retryable = inputs
+        ticket.retryable = [item.model_copy(update={"unread": report.unread}) for item in inputs]
+    if (
+        report.attention and report.attention.needs_authority
+    ):  # or a guest's message would use up the question
+        guests = [item for item in ticket.inputs if item.trigger and not item.authority]
+        ticket.inputs = [i.model_copy(update={"wakes": False}) if i in guests else i for i in ticket.inputs]
     _post(t, report, trouble, inputs, silent=silent)
     t.move(_event(t, report.kind))
     if ticket.phase in ("ended", "blocked"):
@@ -182,8 +198,9 @@ def _event(t: TicketCore, kind: ReportKind) -> TicketEvent:
     if kind == "failed":
         # A person's message that came meanwhile is owed its turn, which an ending would not give it.
         lasting = ticket.mode == "session" or any(item.by_person for item in waking)
+        lasting |= any(not child.done for child in ticket.children)  # and a stop here must still find them
         return "failed_in_session" if lasting else "failed_in_run"
-    if kind == "ready" and (waking or _has_dependents(t)):
+    if (kind == "ready" and waking) or (kind in ("ready", "dropped") and _has_dependents(t)):
         return "ready_with_dependents"
     return "waiting" if kind == "dropped" and waking else _EVENT[kind]
 
