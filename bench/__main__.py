@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 
-from bench import paths
+from bench import chat, panel, paths
 from bench.deployment import deployment
 from bench.subjects import Floor, Product
 
@@ -14,7 +14,7 @@ async def hot_paths(options):
         await paths.report([floor, Product(stack)], stack.client, options.samples, options.seconds)
 
 
-PARTS = {"paths": hot_paths}
+PARTS = {"paths": hot_paths, "chat": chat.report, "panel": panel.pages}
 
 
 def main():

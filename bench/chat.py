@@ -1,0 +1,105 @@
+"""What a Discord user waits for, against the loopback Discord and an instant model."""
+
+import asyncio
+import statistics
+import time
+from contextlib import suppress
+
+import psutil
+
+from bench.deployment import deployment
+from bench.paths import SETTLE_SECONDS, WARM_UP
+from tests.loopback.discord.server import LoopbackDiscord
+from tests.loopback.model import LoopbackModel
+
+BURST = 20
+STOPS = 10
+ANSWER = "Here you are."
+
+
+async def _until(condition):
+    """The moment it holds. Finer than the tests' waits, which would show in the figures."""
+    async with asyncio.timeout(120):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+    return time.monotonic()
+
+
+def _answers(discord):
+    return sum(post.content == ANSWER for post in discord.posts())
+
+
+async def _mention(discord):
+    before, sent = _answers(discord), time.monotonic()
+    request = discord.mention(discord.alice, discord.general, "hello")
+    receipt = await _until(lambda: request.reactions)
+    answer = await _until(lambda: _answers(discord) > before)
+    await asyncio.sleep(SETTLE_SECONDS)
+    return receipt - sent, answer - sent
+
+
+async def _burst(discord):
+    before, sent = _answers(discord), time.monotonic()
+    for _ in range(BURST):
+        discord.mention(discord.alice, discord.general, "hello")
+    return await _until(lambda: _answers(discord) == before + BURST) - sent
+
+
+def _sleepers(worker):
+    found = []
+    for process in worker.children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] * (process.name() == "sleep")
+    return found
+
+
+def _dead(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+async def _stop(discord, channel, worker):
+    request = discord.mention(discord.alice, channel, "setsid sleep 90 & sleep 90")
+    await discord.until(lambda: len(_sleepers(worker)) == 2)
+    tree = _sleepers(worker)
+    await asyncio.sleep(SETTLE_SECONDS)
+    sent = time.monotonic()
+    discord.reply(discord.alice, request, "/stop")
+    return await _until(lambda: all(map(_dead, tree))) - sent
+
+
+async def report(options):
+    async with LoopbackDiscord() as discord:
+        with LoopbackModel(lambda request: ANSWER) as model:
+            shell = discord.add_channel("shell")
+            agents = {
+                "main": {
+                    "executor": "builtin",
+                    "model": f"openai-chat:{model.NAME}",
+                    "apiKey": model.API_KEY,
+                    "baseUrl": model.base_url,
+                    "sandbox": "auto",
+                },
+                "shell": {"executor": "command", "command": ["sh"], "sandbox": "auto"},
+            }
+            account = discord.config(
+                allowFrom=[discord.alice.id], routes=[{"channel": shell.id, "agent": "shell"}]
+            )
+            async with deployment({"agents": agents, "channels": {"discord": account}}) as stack:
+                await discord.connected()
+                mentions = [await _mention(discord) for _ in range(WARM_UP + options.samples)][WARM_UP:]
+                burst = await _burst(discord)
+                await asyncio.sleep(4 * SETTLE_SECONDS)
+                worker = psutil.Process(stack.worker.pid)
+                stops = [await _stop(discord, shell, worker) for _ in range(STOPS)]
+    receipts, answers = zip(*mentions, strict=True)
+    print("\n| On Discord | ms |\n|---|---|")
+    for name, seconds in (
+        ("A mention to its receipt, p50", statistics.median(receipts)),
+        ("A mention to the `builtin` agent's answer, p50", statistics.median(answers)),
+        (f"{BURST} mentions at once, to the last answer", burst),
+        (f"`/stop` to a dead process tree, the worst of {STOPS}", max(stops)),
+    ):
+        print(f"| {name} | {seconds * 1000:.0f} |")
