@@ -20,6 +20,7 @@ from schemas.settings.discord import DiscordSettings
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 PORTAL = "https://discord.com/developers/applications"
+CANCEL_AGAIN_SECONDS = 1
 CLOSED_FOR_BAD_TOKEN = 4004
 CLOSED_FOR_SHARDING = 4011
 
@@ -93,9 +94,11 @@ class _Connection(discord.Client):
         try:
             await self._over
         finally:
-            for job in self._jobs:
-                job.cancel()
-            await asyncio.gather(*self._jobs, return_exceptions=True)
+            # discord.py loses a cancellation that arrives just as an attempt to connect fails.
+            while self._jobs:
+                for job in self._jobs:
+                    job.cancel()
+                await asyncio.wait(self._jobs, timeout=CANCEL_AGAIN_SECONDS)
 
     async def _stay_connected(self) -> None:
         try:
