@@ -71,7 +71,7 @@ class Connector(Generic[S]):
         return ()
 
     async def check(self) -> Sequence[Finding]:
-        """For `threadwork doctor`: what the service says of these settings. It posts nothing. Raises as a Channel does."""
+        """For `doctor`: what the service says of these settings. It posts nothing, and raises as a Channel does."""
         return ()
 
     async def close(self) -> None:
