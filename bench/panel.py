@@ -1,64 +1,55 @@
 """How long each page of the panel takes with 100,000 Triggers in a SQLite store."""
 
-import re
 import statistics
 import tempfile
 import time
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-
-from sqlmodel import insert, select
 
 from panel.render import trigger_path
 from schemas.base import utcnow
-from store.tables import (
-    AnswerRow,
-    AssignmentRow,
-    DecisionRow,
-    DispositionRow,
-    TicketRow,
-    TriggerRow,
-    WriteRow,
-)
 from tests.panel.rig import Operator, serving, wired
 from tests.panel.seed import seed
 
 TRIGGERS = 100_000
 DAYS = 30
-TABLES = (TriggerRow, DispositionRow, DecisionRow, TicketRow, AssignmentRow, WriteRow, AnswerRow)
+TABLES = ("triggers", "dispositions", "decisions", "tickets", "assignments", "writes", "answers")
 KEYS = ("id", "trigger_id", "write_id", "ticket_id", "message_id", "link", "thread")
+CHANGED = {
+    "body": "json_replace(body, '$.id', id || '-' || n, '$.triggerId', (body ->> 'triggerId') || '-' || n)",
+    "number": "number + 1000 * n",
+    "phase": "'ended'",
+    "attention": "0",
+}
 
 
 def multiply(session):
     """Copies the seeded rows under new keys, evenly over DAYS. Every copied Ticket has ended."""
-    connection = session.connection()
-    originals = {table: connection.execute(select(table.__table__)).mappings().all() for table in TABLES}
-    copies = TRIGGERS // len(originals[TriggerRow])
-    for table, rows in originals.items():
-        connection.execute(
-            insert(table), [copy(row, n, copies) for n in range(1, copies + 1) for row in rows]
-        )
-    return {table.__tablename__: len(rows) * (copies + 1) for table, rows in originals.items()}
+    run = session.connection().exec_driver_sql
+    run("PRAGMA cache_size=-500000")
+    copies = TRIGGERS // run("SELECT count(*) FROM triggers").scalar()
+    numbers = f"WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {copies})"
+    for table in TABLES:
+        names = [row.name for row in run(f"PRAGMA table_info({table})")]
+        values = ", ".join(copied(name, DAYS / copies) for name in names)
+        run(f"{numbers} INSERT INTO {table} SELECT {values} FROM copies CROSS JOIN {table}")
+    return {table: run(f"SELECT count(*) FROM {table}").scalar() for table in TABLES}
 
 
-def copy(row, n, copies):
-    new = dict(row)
-    for name, value in row.items():
-        if isinstance(value, datetime):
-            new[name] = value - timedelta(days=DAYS * n / copies)
-        elif name in KEYS and value:
-            new[name] = f"{value}-{n}"
-    if "body" in row:
-        new["body"] = re.sub(r'("(?:id|triggerId|ticketId)":"[^"]+)', rf"\1-{n}", row["body"])
-    if "phase" in row:
-        new |= {"number": row["number"] + 1000 * n, "phase": "ended", "attention": False}
-    return new
+def copied(column, days_apart):
+    """The column's value in copy n, as SQL."""
+    if column in KEYS:
+        return f"{column} || '-' || n"
+    if column == "at" or column.endswith("_at"):
+        return f"strftime('%Y-%m-%d %H:%M:%f000', julianday({column}) - n * {days_apart})"
+    return CHANGED.get(column, column)
 
 
 async def pages(options):
     with tempfile.TemporaryDirectory() as directory, wired(Path(directory)) as wiring:
         team = wiring.store.write_now(seed, wiring.deployment.settings, days=1, a_day=30)
         counts = wiring.store.write_now(multiply)
+        wiring.store.engine.dispose()  # or the pages would enjoy the seeding's large cache
         print("The panel, with", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
         long_ago = f"{utcnow() - timedelta(days=DAYS - 2):%Y-%m-%dT%H:%MZ}"
         paths = {

@@ -14,7 +14,7 @@ _VALUES = {
     "receipt": "回执", "reply": "答复", "notice": "通知", "file": "文件", "silence": "无答复",
     "sending": "发送中", "delivered": "已送达", "undelivered": "未送达",
     "trigger": "触发", "decision": "决定", "assignment": "派工",
-    "up": "正常", "down": "断开", "not_started": "未启动",
+    "on": "已开启", "up": "正常", "down": "断开", "not_started": "未启动",
     "off": "关闭", "observe": "观察", "auto": "自动", "removed": "已删除", "config": "配置",
     "input": "输入", "output": "输出",
 }  # fmt: skip

@@ -1,8 +1,6 @@
 """The pages. They read only the store, so they work while Temporal is away."""
 
 import re
-from collections import Counter
-from datetime import date
 from itertools import zip_longest
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
@@ -52,10 +50,9 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     @router.get("/")
     async def show_overview(request: Request) -> Response:
         found = await store.read(overview.overview, list(settings.accounts))
-        tokens: dict[date, Counter[str]] = {day: Counter() for day in found.activity}
-        for item in found.spend:
-            if item.day in tokens:  # midnight may pass between two queries
-                tokens[item.day].update(input=item.input_tokens, output=item.output_tokens)
+        tokens = {
+            day: {"input": it.input_tokens, "output": it.output_tokens} for day, it in found.spend.items()
+        }
         return await render(
             request,
             "overview",
@@ -63,7 +60,8 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
             limit=overview.MAX_LISTED,
             activity=plots.stacked(found.activity, get_args(DispositionKind)),
             tokens=plots.stacked(tokens, ("input", "output")),
-            cost=sum(item.cost_usd or 0 for item in found.spend),
+            cost=sum(item.cost_usd or 0 for item in found.spend.values()),
+            leased=wiring.leased,
         )
 
     @router.get("/tickets")
@@ -100,7 +98,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         before: AwareDatetime | None = None,
         last: Words = "",
     ) -> Response:
-        if _REFERENCE.fullmatch(q := q.strip()) and (found := await store.read(story.explain, q)):
+        if _REFERENCE.fullmatch(q := q.strip()) and (found := await store.read(story.explain_message, q)):
             return RedirectResponse(trigger_path(found.trigger.id), 303)
         after = browse.Cursor(before, last) if before else None
         rows, more = await store.read(browse.trigger_page, after, q, kind, source)
@@ -108,7 +106,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
 
     @router.get("/why")
     async def show_trigger(request: Request, id: Words) -> Response:
-        found = await store.read(story.explain, id)
+        found = await store.read(story.explain_message, id)
         if found is None:
             raise Refusal(404, "The record has no such Trigger.")
         return await render(request, "trigger", story=found, lines=tell(found))

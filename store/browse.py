@@ -15,7 +15,7 @@ from store import triggers
 from store.tables import DispositionRow, TicketRow, TriggerRow
 
 PAGE_ROWS = 50
-MAX_SEARCHED_ROWS = 10_000  # for one page; the next goes on from there
+MAX_SEARCHED_ROWS = 5_000  # for one page; the next goes on from there
 
 _OPEN = col(TicketRow.phase).in_(OPEN_PHASES)
 # A Ticket keeps its Attention during the turn that reads the answer.
@@ -23,7 +23,7 @@ ASKING = _OPEN & col(TicketRow.attention) & (col(TicketRow.phase) != "working")
 TICKET_FILTERS: dict[str, ColumnElement[bool]] = {
     "open": _OPEN,
     "attention": ASKING,
-    "failed": col(TicketRow.failed) == True,  # noqa: E712 (PostgreSQL has no index look-up for IS TRUE)
+    "failed": col(TicketRow.failed) == True,  # noqa: E712 (a comparison, so that the index serves it)
     **{
         phase: col(TicketRow.phase) == phase
         for phase in ("working", "waiting", "blocked", "interrupted", "ended", "stopped")

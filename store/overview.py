@@ -11,7 +11,7 @@ from schemas.base import utcnow
 from schemas.binding import Binding
 from schemas.decision import Decision, DispositionKind
 from schemas.ids import SourceId
-from schemas.spend import Spend
+from schemas.report import Usage
 from schemas.story import WriteRecord
 from schemas.ticket import Ticket
 from schemas.trigger import Trigger
@@ -46,7 +46,7 @@ class Overview(NamedTuple):
     queued: set[str]
     sources: list[Health]
     activity: dict[date, dict[str, int]]  # Dispositions by UTC day and kind, oldest first
-    spend: list[Spend]
+    spend: dict[date, Usage]
 
 
 class Observed(NamedTuple):
@@ -56,6 +56,7 @@ class Observed(NamedTuple):
 
 def overview(session: Session, sources: Iterable[SourceId]) -> Overview:
     phase, recent = col(TicketRow.phase), col(TicketRow.changed_at) > utcnow() - FAILED_WITHIN
+    days = _days()
     return Overview(
         asking=_tickets(session, ASKING),
         stuck=_tickets(session, phase.in_(("blocked", "interrupted")) & ~col(TicketRow.attention)),
@@ -64,8 +65,8 @@ def overview(session: Session, sources: Iterable[SourceId]) -> Overview:
         running=_tickets(session, phase.in_(("starting", "working", "finishing"))),
         queued=assignments.queued(session),
         sources=[Health(source, leases.get(session, source), _last(session, source)) for source in sources],
-        activity=_activity(session),
-        spend=usage.by_day(session, PLOTTED_DAYS),
+        activity={start.date(): _activity(session, start, end) for start, end in days},
+        spend={start.date(): usage.between(session, start, end) for start, end in days},
     )
 
 
@@ -105,13 +106,16 @@ def _last(session: Session, source: SourceId) -> TriggerRow | None:
     return session.exec(query.order_by(col(TriggerRow.received_at).desc()).limit(1)).first()
 
 
-def _activity(session: Session) -> dict[date, dict[str, int]]:
-    now, kind = utcnow(), col(DispositionRow.kind)
-    counted = select(kind, func.count()).where(kind.in_(get_args(DispositionKind))).group_by(kind)
-    found = {}
-    # A day at a time, the index alone answers, and nothing is sorted.
-    for ago in reversed(range(PLOTTED_DAYS)):
-        start = datetime.combine(now.date() - timedelta(days=ago), time(), now.tzinfo)
-        within = counted.where(DispositionRow.at >= start, DispositionRow.at < start + timedelta(days=1))
-        found[start.date()] = dict(session.exec(within).all())
-    return found
+def _days() -> list[tuple[datetime, datetime]]:
+    """Asked a day at a time, an index alone answers, and nothing is sorted."""
+    now, day = utcnow(), timedelta(days=1)
+    today = datetime.combine(now.date(), time(), now.tzinfo)
+    return [(today - ago * day, today - ago * day + day) for ago in reversed(range(PLOTTED_DAYS))]
+
+
+def _activity(session: Session, start: datetime, end: datetime) -> dict[str, int]:
+    kind = col(DispositionRow.kind)
+    query = select(kind, func.count()).where(
+        kind.in_(get_args(DispositionKind)), DispositionRow.at >= start, DispositionRow.at < end
+    )
+    return dict(session.exec(query.group_by(kind)).all())

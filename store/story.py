@@ -23,8 +23,8 @@ MAX_LOOK_BACK = 20
 def explain(session: Session, reference: str, place: str | None = None) -> Story | None:
     """`reference` is a Trigger's id, the id or link of a message (ours too), or what names one Ticket."""
     reference = reference.strip().removeprefix("<").removesuffix(">")
-    if row := _trigger_named(session, reference) or _answered_by(session, reference):
-        return _story(session, row, whole_ticket=False)
+    if found := explain_message(session, reference):
+        return found
     if reference.startswith("job:"):  # its last firing, which may have made no Ticket
         return explain_last(session, "", scoped(SCHEDULE_SOURCE, reference.removeprefix("job:")))
     posted_by = select(PostRow.ticket_id).where(PostRow.message_id == _message_id(reference))
@@ -32,6 +32,12 @@ def explain(session: Session, reference: str, place: str | None = None) -> Story
     ticket = tickets.get(session, cards[0].id) if len(cards) == 1 else None
     row = session.get(TriggerRow, ticket.request.id) if ticket else None
     return _story(session, row, whole_ticket=True) if row else None
+
+
+def explain_message(session: Session, reference: str) -> Story | None:
+    """Only by indexes: it does not look for a Ticket of that name."""
+    row = _trigger_named(session, reference) or _answered_by(session, reference)
+    return _story(session, row, whole_ticket=False) if row else None
 
 
 def explain_last(session: Session, thread: ThreadKey, place: str | None) -> Story | None:

@@ -111,6 +111,9 @@ class TicketRow(SQLModel, table=True):
 
 class AssignmentRow(SQLModel, table=True):
     __tablename__ = "assignments"
+    __table_args__ = (
+        Index("ix_assignments_spend", "started_at", "input_tokens", "output_tokens", "cost_usd"),
+    )
 
     id: str = Field(primary_key=True)
     ticket_id: str = Field(index=True)
@@ -128,7 +131,7 @@ class AssignmentRow(SQLModel, table=True):
     input_tokens: int = Field(default=0, sa_type=BigInteger)
     output_tokens: int = Field(default=0, sa_type=BigInteger)
     cost_usd: float | None = None
-    started_at: datetime | None = Field(default=None, index=True)
+    started_at: datetime | None = None
     ended_at: datetime | None = None
 
 
@@ -169,7 +172,7 @@ class AnswerRow(SQLModel, table=True):
     __tablename__ = "answers"
 
     trigger_id: str = Field(primary_key=True)
-    write_id: str = Field(primary_key=True)
+    write_id: str = Field(primary_key=True, index=True)
 
 
 class BlobRow(SQLModel, table=True):

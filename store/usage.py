@@ -26,7 +26,12 @@ def record(session: Session, assignment_id: str, usage: Usage) -> None:
 
 
 def today(session: Session) -> Usage:
-    query = select_columns(*_SUMS).where(col(AssignmentRow.started_at) >= _midnight(0))
+    return between(session, _midnight(0), _midnight(-1))
+
+
+def between(session: Session, start: datetime, end: datetime) -> Usage:
+    started = col(AssignmentRow.started_at)
+    query = select_columns(*_SUMS).where(started >= start, started < end)
     return Usage.model_validate(session.connection().execute(query).mappings().one())
 
 

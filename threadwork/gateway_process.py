@@ -20,6 +20,7 @@ from schemas.settings.http import HttpSettings
 from threadwork.config.watch import watch_config
 from threadwork.errors import UserError
 from threadwork.health import readiness
+from threadwork.panel import panel_for
 from threadwork.runtime import open_runtime
 
 MAX_CONNECTIONS = 512
@@ -65,13 +66,15 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
     """Until cancelled. `ready` is called once the API answers; Temporal and the Sources may still be down."""
     async with open_runtime(deployment, "gateway", lazy=True) as runtime:
         store, inbox, closing = runtime.store, runtime.inbox, asyncio.Event()
-        app = create_app(deployment, store, inbox, _token(deployment), closing)
+        token = _token(deployment)
+        app = create_app(deployment, store, inbox, token, closing)
         sources = runtime.connectors.sources()
         check = partial(readiness, runtime.client, deployment.settings.temporal, store, list(sources))
         app.include_router(health_routes(check))
         for account, connector in runtime.connectors.by_source.items():
             if routes := connector.routes():
                 app.mount(f"/sources/{account.replace(':', '/')}", routes)
+        app.mount("/", panel_for(runtime, token, list(sources)))  # last, since it takes every path
         server = _Server(app, ready)
         hosts = [
             SourceHost(account, source, inbox, store, deployment.mask, Timing())

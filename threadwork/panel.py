@@ -1,6 +1,7 @@
 """Gives the panel what it may not import."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from fastapi import FastAPI
@@ -8,6 +9,7 @@ from temporalio.service import RPCError
 
 from panel.app import create_panel
 from panel.wiring import Wiring
+from schemas.ids import SourceId
 from schemas.ports import InboxUnavailable
 from schemas.settings.temporal import UI_VARIABLE
 from threadwork.errors import UserError
@@ -16,7 +18,7 @@ from threadwork.resend import start_resend
 from threadwork.runtime import Runtime
 
 
-def panel_for(runtime: Runtime, token: str) -> FastAPI:
+def panel_for(runtime: Runtime, token: str, leased: Collection[SourceId]) -> FastAPI:
     temporal = runtime.deployment.settings.temporal
 
     async def resend(write_id: str) -> None:
@@ -31,6 +33,7 @@ def panel_for(runtime: Runtime, token: str) -> FastAPI:
         store=runtime.store,
         inbox=runtime.inbox,
         token=token,
+        leased=leased,
         resend=resend,
         policy_settings=settings_of,
         policy_changes=difference_lines,

@@ -14,6 +14,7 @@ from schemas.settings.root import Settings
 from tests.app.dev import Dev
 from tests.harness.ports import free_port
 from tests.harness.waiting import eventually
+from tests.panel.rig import Operator
 from threadwork.dev.preflight import free_listeners
 from threadwork.errors import UserError
 
@@ -33,6 +34,10 @@ async def test_hello_then_ctrl_c_then_a_restart_then_a_childs_death(dev):
     async with httpx.AsyncClient(trust_env=False, timeout=60) as browser:
         assert (await browser.get(f"http://127.0.0.1:{dev.ui_port}")).status_code == 200
     assert await dev.ask("echo hello | tee note", "--thread", "t") == "hello\n"
+    async with Operator(f"http://127.0.0.1:{dev.http_port}") as operator:
+        await operator.sign_in(dev.child.output().partition("/#pass=")[2].split()[0])
+        [ticket] = (await operator.sees("/tickets", "echo hello")).links(**{"class": "title"})
+        assert any(f":{dev.ui_port}/namespaces/" in link for link in (await operator.open(ticket)).links())
     assert "Another `threadwork dev` is using" in await dev.refusal()
     os.kill(dev.child.pid, signal.SIGINT)
     assert await dev.exit_status() == 0

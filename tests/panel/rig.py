@@ -15,7 +15,7 @@ from schemas.ports import InboxUnavailable
 from schemas.settings.root import Settings
 from tests.harness.ports import free_port
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
-from tests.panel.seed import CONFIG
+from tests.panel.seed import CONFIG, DISCORD, GITHUB
 from threadwork.policy_text import difference_lines, settings_of
 from threadwork.storage import open_store
 
@@ -37,6 +37,7 @@ def wired(directory, **config):
             store,
             away,
             TOKEN,
+            (DISCORD, GITHUB),
             away.submit,
             settings_of,
             difference_lines,

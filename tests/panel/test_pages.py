@@ -19,7 +19,7 @@ from schemas.policy import AcceptMode
 from schemas.report import Attention, Report
 from schemas.ticket import Phase, SubscriptionKind
 from schemas.write import WriteKind, WriteStatus
-from store import browse, ledger, tickets, triggers
+from store import browse, ledger, tickets, triggers, usage
 from tests.panel.rig import TOKEN, Operator, wired
 from tests.panel.seed import Seeder, seed
 
@@ -140,7 +140,7 @@ async def test_peoples_text_stays_text_and_pages_need_nothing_inline(operator, w
         assert headers["referrer-policy"] == "same-origin"
 
 
-async def test_the_overview_puts_first_what_needs_a_person(operator, team):
+async def test_the_overview_puts_first_what_needs_a_person(operator, team, wiring):
     text = (await operator.open("/")).text
     expected = (
         "Copy them too?",
@@ -151,6 +151,8 @@ async def test_the_overview_puts_first_what_needs_a_person(operator, team):
         "USD",
     )
     assert sorted(expected, key=text.index) == list(expected)
+    spent = wiring.store.read_now(usage.by_day, 14)
+    assert f"reported {sum(it.cost_usd for it in spent):.2f} USD" in text
     assert team.failed.label not in text  # days ago
     failed = (await operator.open("/tickets?show=failed")).text
     assert team.failed.label in failed and team.blocked.label not in failed

@@ -8,9 +8,7 @@ from threadwork.cli import ask, import_openclaw, inspect, policy, roles, setup, 
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
-app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 @app.callback()

@@ -13,7 +13,11 @@ from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 from temporalio.service import RPCError
 
+from gateway.http.token import find_token
+from gateway.http.wire import base_url
+from panel.access import sign_in_link
 from schemas.deployment import Deployment
+from schemas.settings.temporal import UI_VARIABLE
 from threadwork import temporal
 from threadwork.dev.children import Children, relay_output, tethered_children
 from threadwork.dev.preflight import free_listeners, sole_use_of
@@ -55,11 +59,14 @@ async def run_dev(deployment: Deployment, cli: Path, ui_port: int | None) -> Non
             namespace=deployment.settings.temporal.namespace,
             settings=settings,
         )
+        os.environ[UI_VARIABLE] = ui.url
         async with tethered_children() as children, asyncio.TaskGroup() as tasks:
             await _Start(deployment, children, tasks).everything(command, settings.retention_days)
             if not deployment.settings.model_fields_set & {"agents", "channels"}:
                 program = "threadwork" if shutil.which("threadwork") else shlex.quote(_script())
                 print(_NO_CONFIG.format(program=program))
+            if token := find_token(deployment):
+                print(f"Sign in to the panel: {sign_in_link(base_url(deployment.settings.http), token)}")
             print(f"ready: API {api.url}, Temporal UI {ui.url}, state in {state_dir}", flush=True)
 
 

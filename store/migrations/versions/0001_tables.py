@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("write_id", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("trigger_id", "write_id"),
     )
+    op.create_index("ix_answers_write_id", "answers", ["write_id"])
     op.create_table(
         "assignments",
         sa.Column("id", sa.String(), nullable=False),
@@ -36,7 +37,9 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_assignments_started_at", "assignments", ["started_at"])
+    op.create_index(
+        "ix_assignments_spend", "assignments", ["started_at", "input_tokens", "output_tokens", "cost_usd"]
+    )
     op.create_index("ix_assignments_state", "assignments", ["state"])
     op.create_index("ix_assignments_ticket_id", "assignments", ["ticket_id"])
     op.create_table(
