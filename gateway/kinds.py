@@ -12,6 +12,7 @@ HOOKS_GROUP = "threadwork.hooks"
 
 _BUILT_IN = {
     "discord": "gateway.discord.connector:DiscordConnector",
+    "feishu": "gateway.feishu.connector:FeishuConnector",
     "github": "gateway.github.connector:GitHubConnector",
     "http": "gateway.http.connector:HttpConnector",
     "schedule": "gateway.schedule.connector:ScheduleConnector",

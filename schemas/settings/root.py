@@ -14,6 +14,7 @@ from schemas.settings.accounts import AccountSettings, Language, ThreadBindingSe
 from schemas.settings.agents import AgentSettings
 from schemas.settings.base import Hours, Id, Seconds, Section
 from schemas.settings.discord import DiscordSettings
+from schemas.settings.feishu import FeishuSettings
 from schemas.settings.github import GitHubSettings
 from schemas.settings.http import HttpSettings, HttpSourceSettings
 from schemas.settings.limits import LimitSettings
@@ -63,6 +64,7 @@ class ChannelsSettings(Section):
     http: HttpSourceSettings = Field(default_factory=HttpSourceSettings)
     discord: DiscordSettings | None = None
     github: GitHubSettings | None = None
+    feishu: FeishuSettings | None = None
     schedule: ScheduleSettings | None = None
 
 

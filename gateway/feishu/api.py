@@ -1,0 +1,169 @@
+"""Feishu's REST API: tenant tokens, paging and files. Its errors are the Channel port's, on the read side too."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from gateway.feishu.errors import STALE_TOKEN, BadCredentials, Gone, RateLimited, error_for
+from gateway.feishu.wire import Message
+from schemas.ports import ChannelRefused, ChannelUnavailable
+from schemas.settings.feishu import FeishuSettings
+
+TIMEOUT_SECONDS = 20
+PAGE_SIZE = 50
+MAX_PAGES = 200
+MAX_PAUSE_SECONDS = 60  # for a rate limit in the middle of a list
+TOKEN_MARGIN_SECONDS = 300
+MESSAGES = "/im/v1/messages"
+CHATS = "/im/v1/chats"
+
+_ENDPOINT_BUSY = (1, 1000040343, 1000040350)  # two of Feishu's own failures, and too many connections
+
+
+def under(collection: str, *segments: str) -> str:
+    return "/".join([collection, *(quote(segment, safe="") for segment in segments)])
+
+
+class Api:
+    def __init__(self, settings: FeishuSettings, key: str) -> None:
+        self.app_id = settings.app_id or ""
+        self._secret = settings.app_secret.get_secret_value() if settings.app_secret else ""
+        self._domain, self._key = settings.domain, key
+        self._token, self._token_expires = "", 0.0
+        self._fetching = asyncio.Lock()
+        self.now_ms = 0  # by Feishu's clock, at its last answer
+
+    @cached_property
+    def _client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(base_url=self._domain, timeout=TIMEOUT_SECONDS)
+
+    async def close(self) -> None:
+        if "_client" in vars(self):
+            await self._client.aclose()
+
+    async def bot_id(self) -> str:
+        """The bot's own open_id."""
+        return str((await self._call("GET", "/bot/v3/info"))["bot"]["open_id"])
+
+    async def endpoint(self) -> Any:
+        """Where to open the long connection. The address holds a ticket, so it is a secret."""
+        login = {"AppID": self.app_id, "AppSecret": self._secret}
+        with _reaching():
+            response = await self._client.post("/callback/ws/endpoint", json=login)
+        if _body(response).get("code") in _ENDPOINT_BUSY:
+            raise ChannelUnavailable("Feishu takes no further connection for this app just now.")
+        return self._checked(response)["data"]
+
+    async def get(self, path: str, **query: str | int) -> Any:
+        return (await self._call("GET", path, params=query))["data"]
+
+    async def post(self, path: str, **request: Any) -> Any:
+        return (await self._call("POST", path, **request)).get("data") or {}
+
+    async def each(self, path: str, **query: str | int) -> AsyncIterator[Any]:
+        """A list's items, from at most MAX_PAGES pages."""
+        query["page_size"] = PAGE_SIZE
+        for _ in range(MAX_PAGES):
+            try:
+                page = await self.get(path, **query)
+            except RateLimited as limit:  # starting the list afresh would only meet the limit again
+                await asyncio.sleep(min(limit.retry_after_seconds or 0, MAX_PAUSE_SECONDS))
+                page = await self.get(path, **query)
+            for item in page.get("items") or ():
+                yield item
+            if not page.get("has_more"):
+                return
+            query["page_token"] = page["page_token"]
+
+    async def message(self, message_id: str) -> list[Message]:
+        """A message and then those that it forwards. None of them if it is gone."""
+        with suppress(Gone):
+            items = (await self.get(under(MESSAGES, message_id)))["items"]
+            return [message for message in map(Message.listed, items) if not message.deleted]
+        return []
+
+    async def history(self, kind: str, container: str, since_ms: int) -> list[Message]:
+        """What a `chat` or a `thread` has had since then, oldest first. Past MAX_PAGES the oldest are left out."""
+        query = {"container_id_type": kind, "container_id": container, "sort_type": "ByCreateTimeDesc"}
+        if kind == "chat":
+            query["start_time"] = str(since_ms // 1000)
+        found = []
+        async for item in self.each(MESSAGES, **query):
+            if (message := Message.listed(item)).create_time < since_ms:
+                break
+            found.append(message)
+        return found[::-1]
+
+    async def download(self, path: str, kind: str, to: Path) -> None:
+        headers = await self._authorization()
+        with _reaching():
+            url = "/open-apis" + path
+            async with self._client.stream("GET", url, params={"type": kind}, headers=headers) as response:
+                if response.is_success:
+                    with to.open("wb") as out:
+                        async for chunk in response.aiter_bytes():
+                            out.write(chunk)
+                    return
+                await response.aread()
+        self._checked(response)
+
+    async def _call(self, method: str, path: str, **request: Any) -> Any:
+        """A request with a stale token took no effect, so that one alone is repeated."""
+        for _ in range(2):
+            headers = await self._authorization()
+            with _reaching():
+                response = await self._client.request(method, "/open-apis" + path, headers=headers, **request)
+            if _body(response).get("code") != STALE_TOKEN:
+                break
+            self._token_expires = 0
+        return self._checked(response)
+
+    async def _authorization(self) -> dict[str, str]:
+        async with self._fetching:
+            if time.time() >= self._token_expires:
+                login = {"app_id": self.app_id, "app_secret": self._secret}
+                with _reaching():
+                    path = "/open-apis/auth/v3/tenant_access_token/internal"
+                    response = await self._client.post(path, json=login)
+                try:
+                    answer = self._checked(response)
+                except ChannelRefused as refusal:
+                    raise BadCredentials(
+                        f"{refusal} Check {self._key}.appId and appSecret, and that domain is the app's own."
+                    ) from None
+                self._token = answer["tenant_access_token"]
+                self._token_expires = time.time() + answer["expire"] - TOKEN_MARGIN_SECONDS
+        return {"Authorization": f"Bearer {self._token}"}
+
+    def _checked(self, response: httpx.Response) -> Any:
+        self.now_ms = int(time.time() * 1000)
+        if date := response.headers.get("Date"):  # it has whole seconds, within which our clock decides
+            second = int(parsedate_to_datetime(date).timestamp() * 1000)
+            self.now_ms = min(max(self.now_ms, second), second + 999)
+        body = _body(response)
+        if body.get("code") != 0:
+            raise error_for(response, body.get("code"), str(body.get("msg", response.reason_phrase)))
+        return body
+
+
+def _body(response: httpx.Response) -> dict[str, Any]:
+    try:
+        return dict(response.json())
+    except (ValueError, TypeError):
+        return {}
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPError as error:
+        raise ChannelUnavailable(f"Feishu did not answer ({type(error).__name__}).") from None

@@ -1,0 +1,111 @@
+"""Feishu's write side. A post's key is its `uuid`, which Feishu honours for an hour; then we read back."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from gateway.channel import PlainChannel
+from gateway.feishu.addresses import DIRECT, PLACE, ROOT
+from gateway.feishu.api import MESSAGES, Api, under
+from gateway.feishu.content import Content
+from gateway.feishu.errors import Gone, NoTopics
+from gateway.feishu.wire import Message
+from schemas.address import Address
+from schemas.ports import ChannelRefused
+from schemas.trigger import Attachment
+from schemas.write import Part
+
+RECEIPT = "OnIt"
+MAX_FILE_BYTES = 30 * 10**6
+CLOCK_SLACK_MS = 60_000
+
+# Feishu has no switch against mentions, and whether it spares those in code is not documented.
+_MENTION = re.compile(r"<(?=\s*(?:at|person)\b)|@(?=_all\b|_user_\d)", re.IGNORECASE)
+
+
+class FeishuChannel(PlainChannel):
+    max_chars = 4_000  # a post may have 30 KB, and twice encoded as JSON a character takes up to 7 bytes
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def literal(self, text: str) -> str:
+        return re.sub(r"[\\`*_~\[\]<]", r"\\\g<0>", text)
+
+    async def send(self, part: Part) -> str:
+        text, sent = _MENTION.sub("\\g<0>\u200b", self._words(part)), ""
+        if text and part.plain:
+            sent = await self._post(part.address, part.key, "text", {"text": text})
+        elif text:
+            post = {"zh_cn": {"content": [[{"tag": "md", "text": text}]]}}  # every locale falls back on it
+            sent = await self._post(part.address, part.key, "post", post)
+        if part.file_name:
+            file = {"file_key": await self._upload(part.file_name, part.file_content or b"")}
+            sent = await self._post(part.address, f"{part.key}-file", "file", file)
+        return sent
+
+    async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
+        wanted = _letters(part.file_name or self._words(part))
+        with suppress(ChannelRefused):  # with no right to the history, the uuid is all there is
+            for message in await self._recent(part.address, int(since.timestamp() * 1000) - CLOCK_SLACK_MS):
+                unclaimed = message.sender == self._api.app_id and message.message_id not in known
+                if unclaimed and _letters(Content(message).text) == wanted:
+                    return message.message_id
+        return None
+
+    async def receipt(self, address: Address) -> None:
+        if address.message:
+            with suppress(Gone):
+                reaction = {"reaction_type": {"emoji_type": RECEIPT}}
+                await self._api.post(under(MESSAGES, address.message, "reactions"), json=reaction)
+
+    async def download(self, attachment: Attachment, to: Path) -> None:
+        ref = attachment.ref
+        await self._api.download(under(MESSAGES, ref["message"], "resources", ref["key"]), ref["type"], to)
+
+    def _words(self, part: Part) -> str:
+        choices = "\n".join(f"- {self.literal(choice)}" for choice in part.choices)
+        return "\n\n".join(filter(None, [part.text, choices]))
+
+    async def _post(self, address: Address, key: str, kind: str, content: object) -> str:
+        """The words matter more than their place: a recalled request leaves its topic, and that the chat."""
+        body = {"msg_type": kind, "content": json.dumps(content, ensure_ascii=False), "uuid": key}
+        for target in _targets(address):
+            path = under(MESSAGES, target, "reply")
+            with suppress(Gone):
+                if address.extra.get(PLACE) != DIRECT:
+                    with suppress(NoTopics):
+                        return await self._created(path, json=body | {"reply_in_thread": True})
+                return await self._created(path, json=body)
+        to_chat = body | {"receive_id": address.channel}
+        return await self._created(MESSAGES, params={"receive_id_type": "chat_id"}, json=to_chat)
+
+    async def _created(self, path: str, **request: object) -> str:
+        return str((await self._api.post(path, **request))["message_id"])
+
+    async def _upload(self, name: str, content: bytes) -> str:
+        if not 0 < len(content) <= MAX_FILE_BYTES:
+            raise ChannelRefused(f"Feishu takes no file that is empty or over 30 MB, as {name} is.")
+        form = {"file_type": "stream", "file_name": name}
+        return str((await self._api.post("/im/v1/files", data=form, files={"file": content}))["file_key"])
+
+    async def _recent(self, address: Address, since_ms: int) -> list[Message]:
+        """From where `_post` would put a message."""
+        for target in _targets(address):
+            if found := await self._api.message(target):
+                if topic := found[0].thread_id:
+                    return await self._api.history("thread", topic, since_ms)
+                break
+        return await self._api.history("chat", address.channel, since_ms)
+
+
+def _targets(address: Address) -> list[str]:
+    return list(dict.fromkeys(filter(None, [address.message, address.extra.get(ROOT)])))
+
+
+def _letters(text: str) -> str:
+    """Feishu gives Markdown back as rich text, so only these can be compared."""
+    return "".join(filter(str.isalnum, text.lower()))

@@ -1,0 +1,36 @@
+"""What Feishu says of an account's settings. Scopes are tried, so only those that read can be checked."""
+
+from collections.abc import AsyncIterator
+
+from gateway.connector import Account
+from gateway.feishu.api import CHATS, MESSAGES, Api, under
+from schemas.finding import Finding, failed, ok, warning
+from schemas.ports import ChannelRefused
+from schemas.settings.feishu import FeishuSettings
+
+
+async def findings(account: Account[FeishuSettings], api: Api) -> AsyncIterator[Finding]:
+    subject, settings = account.source, account.settings
+    yield ok(subject, f"The credentials are those of the bot {await api.bot_id()}.")
+    try:
+        groups = [chat["chat_id"] async for chat in api.each(CHATS)]
+    except ChannelRefused as error:
+        yield failed(subject, f"Listing its groups, with im:chat:read: {error}")
+        return
+    if not groups:
+        yield warning(subject, "The bot is in no group, so it hears only direct messages; add it to one.")
+    listed = [entry.removeprefix("group:") for entry in settings.allow_from if entry.startswith("group:")]
+    for chat in dict.fromkeys([*groups[:1], *(route.channel for route in settings.routes)]):
+        doing = f"Reading {chat}, with im:message:readonly and im:message.group_msg"
+        yield await _tried(subject, doing, api, MESSAGES, container_id_type="chat", container_id=chat)
+    for chat in dict.fromkeys([*groups[:1], *listed]):
+        doing = f"Listing the members of {chat}, with im:chat.members:read"
+        yield await _tried(subject, doing, api, under(CHATS, chat, "members"), member_id_type="open_id")
+
+
+async def _tried(subject: str, doing: str, api: Api, path: str, **query: str) -> Finding:
+    try:
+        await api.get(path, page_size=1, **query)
+    except ChannelRefused as error:
+        return failed(subject, f"{doing}: {error}")
+    return ok(subject, f"{doing}, works.")

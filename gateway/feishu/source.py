@@ -1,0 +1,163 @@
+"""Feishu's read side: pushed events as they come, and the history for whatever they left out."""
+
+import asyncio
+import itertools
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from gateway.backlog import with_stops_joined
+from gateway.connector import Account
+from gateway.feishu.api import Api
+from gateway.feishu.connection import Connection, Push, connect
+from gateway.feishu.errors import BadCredentials
+from gateway.feishu.history import Sweep
+from gateway.feishu.memory import Memory
+from gateway.feishu.translate import LIVE, Translator
+from gateway.feishu.wire import Message, Recall
+from schemas.ports import ChannelRefused, ChannelUnavailable, Health, Inbox, InboxUnavailable, SourceFailure
+from schemas.settings.feishu import FeishuSettings
+from schemas.trigger import Trigger
+from store import threads
+from store.db import StoreUnavailable
+
+MAX_WAITING_EVENTS = 1_000
+MAX_LATELY = 200
+PATIENT_TRIES = 4
+FIRST_PAUSE_SECONDS = 0.25
+MAX_PAUSE_SECONDS = 5
+
+_PASSING = (ChannelUnavailable, InboxUnavailable, StoreUnavailable)
+
+
+class FeishuSource:
+    def __init__(self, account: Account[FeishuSettings], api: Api) -> None:
+        self._account, self._api = account, api
+
+    async def run(self, inbox: Inbox, health: Health) -> None:
+        account, api = self._account, self._api
+        try:
+            bot_id, memory = await api.bot_id(), Memory(account.store, account.source)
+            await memory.load(api.now_ms)
+            async with connect(api, account.settings.silence_seconds) as connection:
+                translator = Translator(account, api, memory, bot_id)
+                await _Reader(account, api, memory, translator, inbox, health).serve(connection)
+        except ChannelRefused as refusal:
+            raise SourceFailure(str(refusal)) from None
+
+
+class _Reader:
+    """It lasts as long as one connection. The next catches up on whatever this one held."""
+
+    def __init__(
+        self,
+        account: Account[FeishuSettings],
+        api: Api,
+        memory: Memory,
+        translator: Translator,
+        inbox: Inbox,
+        health: Health,
+    ) -> None:
+        self._account, self._api, self._memory, self._translator = account, api, memory, translator
+        self._inbox, self._health = inbox, health
+        self._waiting: asyncio.Queue[Push] = asyncio.Queue(MAX_WAITING_EVENTS)
+        self._handing = asyncio.Lock()
+        self._first_sweep_over = asyncio.Event()
+        self._history_problem: str | None = "It is catching up."
+        # For recalls: the store has a Trigger only once a worker has taken it.
+        self._lately: OrderedDict[str, Trigger] = OrderedDict()
+
+    async def serve(self, connection: Connection) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(connection.keep_pinging())
+                tasks.create_task(self._receive(connection))
+                tasks.create_task(self._take_pushes(connection))
+                tasks.create_task(self._keep_polling())
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _receive(self, connection: Connection) -> None:
+        async for push in connection.pushes():
+            if not self._waiting.full():  # else it goes unacknowledged: Feishu repeats it, or a poll finds it
+                self._waiting.put_nowait(push)
+
+    async def _take_pushes(self, connection: Connection) -> None:
+        await self._first_sweep_over.wait()  # or a new message would overtake its Thread's backlog
+        while True:
+            pushes = [await self._waiting.get()]
+            pushes += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
+            async with self._handing:
+                await self._hand_in([push.event for push in pushes if push.event], LIVE)
+            for push in pushes:
+                await connection.acknowledge(push)
+
+    async def _keep_polling(self) -> None:
+        via, failures, interval = "catch-up", 0, self._account.settings.poll_seconds
+        while True:
+            try:
+                self._history_problem = await self._sweep(via)
+                via, failures, pause = "poll", 0, interval
+            except BadCredentials:
+                raise
+            except (ChannelRefused, *_PASSING) as error:
+                self._history_problem = f"The history cannot be read. {error}"
+                failures, pause = failures + 1, _pause(error, failures, interval)
+            self._report()
+            self._first_sweep_over.set()
+            await asyncio.sleep(pause)
+
+    async def _sweep(self, via: str) -> str | None:
+        open_threads = await self._account.store.read(threads.of_open_tickets, self._account.source)
+        sweep = Sweep(self._api, self._memory, open_threads.keys())
+        await sweep.read(every_topic=via == "catch-up")
+        async with self._handing:
+            await self._hand_in(sweep.messages, via)
+            sweep.commit()
+            await self._memory.save()
+        return sweep.problem
+
+    async def _hand_in(self, events: Sequence[Message | Recall], via: str) -> None:
+        """Returns once Temporal has them, however long that takes."""
+        found: list[Trigger] = []
+
+        async def translate(event: Message | Recall, tries: int) -> None:
+            if isinstance(event, Recall):
+                trigger = await self._translator.recall(event, self._lately.get(event.message_id))
+            elif trigger := await self._translator.message(event, via, patient=tries < PATIENT_TRIES):
+                self._lately[event.message_id] = trigger
+            if trigger:
+                found.append(trigger)
+
+        messages = sorted((it for it in events if isinstance(it, Message)), key=lambda it: it.create_time)
+        for event in [*messages, *(it for it in events if isinstance(it, Recall))]:
+            await self._insist(partial(translate, event))
+        if found:
+            backlog = with_stops_joined(found)
+            await self._insist(lambda _: self._inbox.submit(backlog))
+        await self._insist(lambda _: self._memory.save())
+        while len(self._lately) > MAX_LATELY:
+            self._lately.popitem(last=False)
+
+    async def _insist(self, step: Callable[[int], Awaitable[None]]) -> None:
+        for tries in itertools.count():
+            try:
+                await step(tries)
+            except _PASSING as error:
+                self._health.down(str(error))
+                await asyncio.sleep(_pause(error, tries, MAX_PAUSE_SECONDS))
+            else:
+                if tries:
+                    self._report()
+                return
+
+    def _report(self) -> None:
+        if self._history_problem:
+            self._health.down(self._history_problem)
+        else:
+            self._health.up()
+
+
+def _pause(error: Exception, failures: int, longest: float) -> float:
+    asked = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
+    return asked or min(FIRST_PAUSE_SECONDS * 2.0 ** min(failures, 20), longest)

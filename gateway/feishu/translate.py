@@ -1,0 +1,161 @@
+"""Turns Feishu's messages and recalls into Triggers.
+
+A direct chat is one Thread. In a group, a message at the top level starts its own, which its topic and the
+replies to it join.
+"""
+
+from gateway.backlog import TOP_LEVEL
+from gateway.connector import Account
+from gateway.feishu.addresses import DIRECT, PLACE, ROOT, TOPIC
+from gateway.feishu.api import MESSAGES, Api
+from gateway.feishu.content import Content
+from gateway.feishu.memory import Memory
+from gateway.feishu.senders import Senders
+from gateway.feishu.wire import Message, Recall
+from schemas.address import Address
+from schemas.base import utcnow
+from schemas.ids import ThreadKey, scoped
+from schemas.ports import ChannelRefused, ChannelUnavailable
+from schemas.settings.feishu import FeishuSettings
+from schemas.trigger import Quote, Trigger
+from store import ledger, triggers
+from workflows.rules.commands import is_typed_command, with_command
+
+LIVE = "live event"
+MAX_FORWARDED = 100
+LOOK_BACK = 20  # of a Thread's Triggers, for one that came before a message
+
+
+class Translator:
+    def __init__(self, account: Account[FeishuSettings], api: Api, memory: Memory, bot_id: str) -> None:
+        self._source, self._store = account.source, account.store
+        self._api, self._memory = api, memory
+        self._own_ids = (bot_id, api.app_id)  # the history names a bot by its app
+        self._wide = {route.channel for route in account.settings.routes if route.listen == "all"}
+        self._senders = Senders(account, api)
+
+    async def message(self, message: Message, via: str, *, patient: bool) -> Trigger | None:
+        """None for one that is out of scope or in already. Unless `patient`, context that cannot be had is left out."""
+        if message.deleted or message.msg_type == "system" or not self._memory.is_new(message):
+            return None
+        if message.sender in self._own_ids:
+            await self._follow_own(message)
+            return None
+        root = await self._root_of(message)
+        home = await self._home_of(message, root)
+        content = Content(message, self._own_ids)
+        post = None
+        if message.parent_id:
+            post = await self._store.read(ledger.find_post, self._source, message.parent_id)
+        addressed = message.direct or content.mentions_agent or post is not None
+        commands = message.by_person and is_typed_command(content.text)
+        if not (addressed or commands or message.chat_id in self._wide or await self._heard(home, message)):
+            return None
+
+        place = TOPIC if message.thread_id and root != message.message_id else TOP_LEVEL
+        extra = {PLACE: DIRECT if message.direct else place, ROOT: root}
+        trigger = Trigger(
+            id=scoped(self._source, message.message_id),
+            threads=tuple(dict.fromkeys([home, scoped(self._source, message.chat_id)])),
+            places=(message.thread_id, message.chat_id) if message.thread_id else (message.chat_id,),
+            actor=await self._senders.actor(message),
+            text=content.text,
+            at=message.at,
+            via=via,
+            reply_to=Address(thread=home, channel=message.chat_id, message=message.message_id, extra=extra),
+            message_id=message.message_id,
+            addressed=addressed,
+            aimed_elsewhere=content.mentions_others and not addressed,
+            direct=message.direct,
+            replies_to_ticket=post.ticket_id if post else None,
+            attachments=tuple(content.attachments),
+        )
+        try:
+            trigger = await self._with_context(trigger, message, root)
+        except (ChannelRefused, ChannelUnavailable) as error:
+            if patient and isinstance(error, ChannelUnavailable):
+                raise
+            lack = Quote(relation="detail", author="Feishu", text=f"What this refers to is missing. {error}")
+            trigger = trigger.model_copy(update={"context": (lack,)})
+        self._memory.remember(message, home)
+        if message.thread_id:
+            self._memory.follow(root, message, home)
+        elif not message.direct and (addressed or commands or message.root_id):
+            self._memory.follow(message.message_id, message, home)
+        return trigger
+
+    async def recall(self, recall: Recall, lately: Trigger | None) -> Trigger | None:
+        before = lately or await self._store.read(triggers.by_message, self._source, recall.message_id)
+        if before is None:
+            return None
+        deletion = {"id": f"{before.id}:deleted", "kind": "deletion", "refers_to": before.id, "via": LIVE}
+        kept = before.model_dump(include={"threads", "places", "actor", "reply_to", "message_id", "direct"})
+        return Trigger.model_validate(kept | deletion | {"at": max(utcnow(), before.at)})
+
+    async def _follow_own(self, message: Message) -> None:
+        """A post that nobody asked for, such as a scheduled job's, may get a topic too."""
+        if message.root_id or message.direct or message.message_id in self._memory.topics:
+            return
+        if post := await self._store.read(ledger.find_post, self._source, message.message_id):
+            self._memory.follow(message.message_id, message, post.thread)
+
+    async def _root_of(self, message: Message) -> str:
+        """With a topic and no root, a message either opens that topic or came without its root."""
+        if message.root_id or not message.thread_id:
+            return message.root_id or message.message_id
+        for anchor, topic in self._memory.topics.items():
+            if topic.id == message.thread_id:
+                return anchor
+        try:
+            page = await self._api.get(
+                MESSAGES, container_id_type="thread", container_id=message.thread_id, page_size=1
+            )
+        except ChannelRefused:
+            return message.message_id
+        first = next(map(Message.listed, page.get("items") or ()), message)
+        return first.root_id or first.message_id
+
+    async def _home_of(self, message: Message, root: str) -> ThreadKey:
+        if message.direct:
+            return scoped(self._source, message.chat_id)
+        if root != message.message_id:
+            if known := self._memory.seen.get(root) or self._memory.topics.get(root):
+                return known.home
+            if post := await self._store.read(ledger.find_post, self._source, root):
+                return post.thread
+            if trigger := await self._store.read(triggers.by_message, self._source, root):
+                return trigger.home
+        return scoped(self._source, root)
+
+    async def _heard(self, home: ThreadKey, message: Message) -> bool:
+        """Whether its Thread had a Trigger before it. The store has one only once a worker has taken it."""
+        if not (message.root_id or message.thread_id):
+            return False
+        if any(it.home == home and it.at_ms <= message.create_time for it in self._memory.seen.values()):
+            return True
+        return any(it.at <= message.at for it in await self._store.read(triggers.latest_in, home, LOOK_BACK))
+
+    async def _with_context(self, trigger: Trigger, message: Message, root: str) -> Trigger:
+        """What it replies to, or for a request its topic's opener, and what either forwards."""
+        command = with_command(trigger).command
+        if command and command.name != "spawn":
+            return trigger
+        quotes, files, elsewhere = [], list(trigger.attachments), trigger.aimed_elsewhere
+        forwarded = []
+        if message.msg_type == "merge_forward":
+            forwarded += (await self._api.message(message.message_id))[1:]
+        # In a topic, every message has the opener for its parent.
+        replies = message.parent_id if not message.thread_id else None
+        opener = root if (trigger.addressed or command) and root != message.message_id else None
+        if (wanted := replies or opener) and (found := await self._api.message(wanted)):
+            parent, forwarded = found[0], forwarded + found[1:]
+            content = Content(parent)
+            author = await self._senders.name(parent)
+            quotes.append(Quote(relation="reply" if replies else "opener", author=author, text=content.text))
+            files += content.attachments  # a file cannot mention anyone, so people reply to it
+            elsewhere |= bool(replies) and not trigger.addressed and parent.sender != message.sender
+        for item in forwarded[:MAX_FORWARDED]:
+            author = await self._senders.name(item.model_copy(update={"chat_id": message.chat_id}))
+            quotes.append(Quote(relation="forward", author=author, text=Content(item).text))
+        more = {"context": tuple(quotes), "attachments": tuple(files), "aimed_elsewhere": elsewhere}
+        return trigger.model_copy(update=more)

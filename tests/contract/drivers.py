@@ -1,0 +1,118 @@
+"""What the contract needs of each service. A Source of a new kind joins it with one class here.
+
+ask(text)        a listed person addresses the agent, in a new conversation
+add(text)        they address it again in the last one
+repeat(message)  the service shows the Source that message again
+cut()            the Source hears nothing until `heal()`; with the `impatient` keys it soon notices
+refuse()         posts are refused for good
+said(), pinged() the agent's posts, oldest first, and whom they notified
+posting          the method and path of a post, for faults
+mentions         a text that would ping people
+"""
+
+from tests.loopback.discord.server import LoopbackDiscord
+from tests.loopback.feishu.server import LoopbackFeishu
+from tests.loopback.github.people import pings
+from tests.loopback.github.server import LoopbackGitHub
+
+
+class Discord(LoopbackDiscord):
+    posting = ("POST", "/channels/*/messages")
+    impatient = {"silenceSeconds": 1}
+
+    def __init__(self):
+        super().__init__(heartbeat_seconds=0.2)
+        self.mentions = f"@everyone @here {self.alice.mention}"
+
+    def account(self):
+        return self.config(allowFrom=[self.alice.id])
+
+    def ask(self, text):
+        self._last = self.start_thread(self.alice, self.general)
+        return self.add(text)
+
+    def add(self, text):
+        return self.mention(self.alice, self._last, text)
+
+    def repeat(self, message):
+        self.emit_message(message)
+
+    def cut(self):
+        self.go_silent()
+
+    def refuse(self):
+        return self.fail(*self.posting, 403, code=50013, times=None)
+
+    def said(self):
+        return [post.content for post in self.posts()]
+
+    def pinged(self):
+        return [who for post in self.posts() for who in post.pings]
+
+
+class GitHub(LoopbackGitHub):
+    posting = ("POST", "/repos/*/*/issues/*/comments")
+    impatient = {}
+    mentions = "@alice @acme/everyone"
+
+    def account(self):
+        return self.config(allowFrom=[self.alice.id], pollSeconds=0.03)
+
+    def ask(self, text):
+        self._last = self.open_issue(self.alice)
+        return self.add(text)
+
+    def add(self, text):
+        return self.mention(self.alice, self._last, text)
+
+    def repeat(self, message):
+        self.post(self.bot, message.issue, "Any change has the whole conversation read again.")
+
+    def cut(self):
+        self.drop("GET", "/repos/**", times=None, accept=False)
+
+    def refuse(self):
+        return self.fail(*self.posting, 403, times=None)
+
+    def said(self):
+        return [post.body.partition("-->\n\n")[2] for post in self.posts()]
+
+    def pinged(self):
+        return [who for post in self.posts() for who in pings(post.body)]
+
+
+class Feishu(LoopbackFeishu):
+    posting = ("POST", "/im/v1/messages/*/reply")
+    impatient = {"silenceSeconds": 1}
+
+    def __init__(self):
+        super().__init__()
+        self.mentions = f'<at user_id="all"></at> <at id={self.alice.id}></at>'
+
+    def account(self):
+        return self.config(allowFrom=[self.alice.id])
+
+    def ask(self, text):
+        self._last = self.mention(self.alice, self.general, text)
+        return self._last
+
+    def add(self, text):
+        return self.mention(self.alice, self._last, text, in_topic=True)
+
+    def repeat(self, message):
+        self.emit_message(message)
+
+    def cut(self):
+        self.go_silent()
+
+    def refuse(self):
+        return self.fail(*self.posting, 400, code=230035, times=None)
+
+    def said(self):
+        return [post.text for post in self.posts()]
+
+    def pinged(self):
+        return [who for post in self.posts() for who in post.pings]
+
+
+DRIVERS = {"discord": Discord, "github": GitHub, "feishu": Feishu}

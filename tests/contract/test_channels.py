@@ -1,0 +1,58 @@
+"""What every Channel promises, through the real delivery activity and ledger."""
+
+import pytest
+
+
+@pytest.fixture
+async def address(service, rig):
+    """As the Source gives it for a request."""
+    await rig.start()
+    service.ask("request")
+    return (await rig.trigger("request")).reply_to
+
+
+async def test_each_write_appears_once_and_in_order_whatever_befalls_its_response(service, rig, address):
+    faults = [service.drop(*service.posting)]
+    await rig.deliver(address, "same words")
+    faults.append(service.drop(*service.posting, accept=False))
+    await rig.deliver(address, "same words")
+    faults.append(service.fail(*service.posting, 502, accept=True))
+    await rig.deliver(address, "third")
+    faults.append(service.fail(*service.posting, 503, times=2))
+    row = await rig.deliver(address, "fourth")
+    await rig.deliver(address, "fourth", id=row.id)  # the worker died before Temporal heard of it
+    assert service.said() == ["same words", "same words", "third", "fourth"]
+    assert [fault.hits for fault in faults] == [1, 1, 1, 2] and row.status == "delivered"
+
+
+async def test_a_refusal_is_not_retried_and_the_write_is_kept_whole(service, rig, address):
+    refusal = service.refuse()
+    row = await rig.deliver(address, "the answer")
+    assert (row.status, row.text, rig.attempts, refusal.hits) == ("undelivered", "the answer", 1, 1)
+    assert row.error and service.said() == []
+
+
+async def test_a_long_text_is_split_with_balanced_fences_and_resumes_after_a_fault(service, rig, address):
+    limit = rig.edges.channel(rig.source).max_chars
+    lines = [f'print("第 {number:05} 行")' for number in range(limit // 8)]
+    service.drop(*service.posting)
+    await rig.deliver(address, "\n".join(["```python", *lines, "```"]))
+    parts = [part.split("\n") for part in service.said()]
+    assert len(parts) > 1 and all((part[0], part[-1]) == ("```python", "```") for part in parts)
+    assert [line for part in parts for line in part[1:-1]] == lines
+
+
+async def test_nobody_is_pinged_and_no_secret_shown(service, rig, address):
+    [secret] = rig.deployment.settings.secrets
+    await rig.deliver(address, f"Look, {service.mentions} at {secret}")
+    [said] = service.said()
+    assert said.startswith("Look, ") and secret not in said and service.pinged() == []
+
+
+async def test_a_receipt_is_one_reaction(service, rig):
+    await rig.start()
+    message = service.ask("request")
+    address = (await rig.trigger("request")).reply_to
+    for _ in range(2):
+        await rig.deliver(address, kind="receipt", id="receipt")
+    assert len(message.reactions) == 1 and service.said() == []

@@ -1,0 +1,82 @@
+"""What every Source promises."""
+
+
+async def test_a_first_start_begins_at_now_and_a_restart_where_it_left_off(service, rig):
+    service.ask("before the first start")
+    await rig.start()
+    service.ask("first")
+    first = await rig.trigger("first")
+    assert (first.actor.id, first.addressed, first.source) == (service.alice.id, True, rig.source)
+
+    await rig.stop()
+    service.add("missed here")
+    service.ask("missed elsewhere")
+    await rig.start()
+    assert sorted(rig.texts) == ["first", "missed elsewhere", "missed here"]  # up means caught up
+    assert (await rig.trigger("missed here")).home == first.home != (await rig.trigger("elsewhere")).home
+
+    await rig.start()
+    service.add("last")
+    await rig.trigger("last")
+    assert len(rig.triggers) == 4
+
+
+async def test_the_position_moves_only_once_the_inbox_has_the_trigger(service, rig):
+    await rig.start()
+    rig.available = False
+    service.ask("held up")
+    await rig.until(lambda: rig.refusals)
+    await rig.stop()
+    rig.available = True
+    await rig.start()
+    assert rig.texts == ["held up"]
+
+    rig.available, rig.refusals = False, 0
+    service.add("with no restart")
+    await rig.until(lambda: rig.refusals)
+    rig.available = True
+    await rig.trigger("with no restart")
+    assert rig.texts == ["held up", "with no restart"]
+
+
+async def test_a_threads_backlog_arrives_together_and_in_order(service, rig):
+    await rig.start()
+    await rig.stop()
+    backlog = ["do it", *(f"detail {number}" for number in range(105)), "/stop"]  # more than any page holds
+    service.ask(backlog[0])
+    for text in backlog[1:]:
+        service.add(text)
+    await rig.start()
+    [batch] = rig.batches
+    assert [trigger.text for trigger in batch] == backlog
+    assert len({trigger.home for trigger in batch}) == 1
+
+
+async def test_its_own_messages_are_dropped_and_a_repeated_event_has_one_id(service, rig):
+    await rig.start()
+    message = service.ask("request")
+    request = await rig.trigger("request")
+    await rig.deliver(request.reply_to, "an answer")
+    service.repeat(message)
+    service.add("while it runs")
+    await rig.trigger("while it runs")
+
+    await rig.start()
+    service.repeat(message)
+    service.add("after a restart")
+    await rig.trigger("after a restart")
+    assert "an answer" in service.said()
+    assert set(rig.texts) == {"request", "while it runs", "after a restart"}
+    assert {trigger.id for trigger in rig.triggers if trigger.text == "request"} == {request.id}
+
+
+async def test_a_broken_connection_is_shown_as_down_made_again_and_caught_up(service, rig):
+    await rig.start(**service.impatient)
+    rig.states.clear()
+    service.cut()
+    service.ask("unheard")
+    await rig.until(lambda: set(rig.states) - {"up"})
+    service.heal()
+    await rig.trigger("unheard")
+    await rig.until(lambda: rig.states[-1] == "up")
+    assert rig.texts == ["unheard"]
