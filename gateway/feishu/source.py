@@ -71,9 +71,11 @@ class _Reader:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(connection.keep_pinging())
-                tasks.create_task(self._receive(connection))
                 tasks.create_task(self._take_pushes(connection))
                 tasks.create_task(self._keep_polling())
+                # In the body: on Python 3.11 a group that fails after its body has ended leaves this task
+                # counted as cancelled, which the host takes for a shutdown.
+                await self._receive(connection)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
 
