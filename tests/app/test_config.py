@@ -160,6 +160,8 @@ def test_an_error_gives_the_place_and_the_fix_and_no_secret(text, expected):
         ("BOT=\n", "BOT is empty"),
         (f"A=1\n\nBOT: {SECRET}", "cannot read BOT at .env:3"),
         ("A=1\nBOT=${A}", "BOT refers to another variable at .env:2"),
+        (f"BOT=\u201c{SECRET}\u201d", "BOT is in curly quotes at .env:1"),
+        (f"BOT={SECRET}\u200b", "BOT has an invisible U+200B at .env:1"),
     ],
 )
 def test_a_doubtful_env_file_is_refused(env, expected):

@@ -108,6 +108,9 @@ async def test_a_bad_file_is_refused_and_a_new_agent_keeps_its_requests_for_the_
     s.config_path.write_text(s.config_path.read_text() + "policy: {acceptMode: always}\n")
     await eventually(lambda: "config.refused" in caplog.text)
     assert "policy.acceptMode" in caplog.text and s.store.read_now(policies.current_version) == version
+    s.config_path.write_text("")
+    await eventually(lambda: "is empty, as a failed save" in caplog.text)
+    assert s.store.read_now(policies.current_version) == version
 
     route = {"channel": "new", "agent": "fresh", "listen": "all"}
     changes = {"agents": {"fresh": SHELL}, "channels": {"http": {"routes": [route]}}}

@@ -24,7 +24,7 @@ _NOT_TEXT: dict[str, Tree] = {"": ..., "~": None, "null": None, "Null": None, "N
 _MERGE = "<<"
 # What copying from a web page or a word processor leaves, and YAML would take for part of a value.
 _NO_BREAK_SPACE = re.compile(r"^[ -]*([\w.]+: *)?\u00a0", re.MULTILINE)
-_CURLY_QUOTED = re.compile("[\u201c\u2018][^\u201c\u2018]*[\u201d\u2019]")
+CURLY_QUOTED = re.compile("[\u201c\u2018][^\u201c\u2018]*[\u201d\u2019]")
 
 
 def read_text(path: Path) -> str:
@@ -134,7 +134,7 @@ class _Builder:
         if len(key) > MAX_DEPTH:
             raise self._error(key[:1], f"aliases nest more than {MAX_DEPTH} levels deep; write them out.")
         if isinstance(node, yaml.ScalarNode):
-            if node.style is None and _CURLY_QUOTED.fullmatch(node.value):
+            if node.style is None and CURLY_QUOTED.fullmatch(node.value):
                 raise self._error(key, 'these are curly quotes; use straight ones (").')
             return _NOT_TEXT.get(node.value, node.value) if node.style is None else str(node.value)
         if isinstance(node, yaml.MappingNode):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 
-from threadwork.config.document import read_text
+from threadwork.config.document import CURLY_QUOTED, read_text
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
 _SECRET_NAME = re.compile(r"token|secret|passw|credential|(key|pass|pwd|auth|(?<![a-z])pat)(?![a-z])", re.I)
+_INVISIBLE = re.compile("[\u00a0\u200b\u2060\ufeff]")  # copied from a web page along with a token
 
 
 class BadReference(Exception):
@@ -57,9 +58,13 @@ class Variables:
             lines = " and ".join(str(_line(entry)) for entry in entries)
             raise BadReference(f"{name} differs on lines {lines} of {self._env_file}; keep one.")
         if entries and (value := entries[0].value):
+            place = f"{self._env_file}:{_line(entries[0])}"
             if "${" in value:
-                place = f"{self._env_file}:{_line(entries[0])}"
                 raise BadReference(f"{name} refers to another variable at {place}; write its value out.")
+            if CURLY_QUOTED.fullmatch(value):
+                raise BadReference(f'{name} is in curly quotes at {place}; use straight ones (").')
+            if hidden := _INVISIBLE.search(value):
+                raise BadReference(f"{name} has an invisible U+{ord(hidden[0]):04X} at {place}; retype it.")
             return value
         if broken := next((e for e in self._entries if e.error and name in e.original.string), None):
             raise BadReference(f"cannot read {name} at {self._env_file}:{_line(broken)}; write {name}=value.")

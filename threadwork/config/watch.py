@@ -42,6 +42,8 @@ async def watch_config(deployment: Deployment, store: Store) -> None:
             settings = (await asyncio.to_thread(load_deployment, path)).settings
             if _stamp(path) != seen:
                 continue
+            if deployment.settings.model_fields_set and not settings.model_fields_set:
+                raise UserError(f"{path} is empty, as a failed save leaves it; restore it.")
             if await store.write(policies.apply, settings.current_policy, "config"):
                 log.info("policy.applied version=%s from %s", settings.current_policy.version, path)
             if keys := list(keys_to_restart_for(deployment.settings, settings)):
