@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from datetime import timedelta
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from temporalio.worker import Worker
@@ -26,14 +28,17 @@ from gateway.schedule.firings import Firings
 from gateway.schedule.schedules import keep_schedules
 from schemas.base import build_models
 from schemas.deployment import Deployment
+from schemas.ids import host_queue
 from schemas.ports import Executor
 from store.policies import CurrentPolicy
 from threadwork.config.watch import watch_config
+from threadwork.draining import InFlight, drain
 from threadwork.errors import UserError
+from threadwork.hosts import host_of
 from threadwork.models import load_model
 from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
-from threadwork.temporal import register_search_attributes
+from threadwork.temporal import connect, register_search_attributes
 from workflows.firing import FiringWorkflow
 from workflows.probe import ProbeWorkflow
 from workflows.resend import ResendWorkflow
@@ -55,24 +60,28 @@ TUNING: dict[str, Any] = {
     # Activities mostly wait, and Assignments must never take the slot that a stop or a delivery needs.
     "max_concurrent_activities": 10_000,
     "max_cached_workflows": 1_000,
+    # `InFlight` decides when running activities are cut off.
+    "graceful_shutdown_timeout": timedelta(days=8),
 }
 
+Activities = list[Callable[..., Any]]
 
-def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -> list[Callable[..., Any]]:
+
+def activities_of(
+    runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: str
+) -> tuple[Activities, Activities]:
+    """Those that any worker can run, and those that need the host with the Ticket's directory."""
     deployment, store, client, edges = runtime.deployment, runtime.store, runtime.client, runtime.connectors
     hooks = HookActivities(edges, deployment.mask, deployment.settings.session.hook_timeout_seconds)
     admission = AdmissionActivities(deployment.settings, store, policy, edges)
     records = RecordActivities(store, client, runtime.inbox)
     status = StatusMessages(deployment, store, edges, hooks)
-    assignments = AssignmentActivities(deployment, store, client, edges, executor, status)
-    return [
+    assignments = AssignmentActivities(deployment, store, client, edges, executor, status, host)
+    anywhere: Activities = [
         admission.admit,
         admission.check_mandate,
         AssessmentActivities(deployment, store, policy, load_model).assess,
         ResendActivities(store).reopen,
-        assignments.run,
-        assignments.settle,
-        assignments.clean,
         DeliveryActivities(deployment, store, edges, hooks).deliver,
         Firings(deployment, store, client, runtime.inbox, edges).fire,
         hooks.spawning,
@@ -86,9 +95,13 @@ def activities_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor) -
         records.forward,
         records.check_revivable,
     ]
+    return anywhere, [assignments.run, assignments.settle, assignments.clean]
 
 
-async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
+async def run_worker(
+    deployment: Deployment, ready: Callable[[], None], terminated: asyncio.Event | None = None
+) -> None:
+    """Until cancelled, which cuts off what is running, or `terminated`, which lets it finish first."""
     settings = deployment.settings
     build_models()
     try:
@@ -101,27 +114,64 @@ async def run_worker(deployment: Deployment, ready: Callable[[], None]) -> None:
         policy = CurrentPolicy(settings.current_policy)
         await runtime.store.read(policy.read)
         executor = LocalExecutor(deployment, load_model, runtime.connectors.git_authorization)
-        worker = Worker(
-            runtime.client,
-            task_queue=settings.temporal.task_queue,
-            workflows=WORKFLOWS,
-            activities=activities_of(runtime, policy, executor),
-            workflow_runner=SANDBOX,
-            interceptors=runtime.interceptors,
-            **TUNING,
-        )
         try:
-            async with worker:
-                ready()
-                await asyncio.gather(
-                    Announcer(runtime.store, runtime.client).run(),
-                    watch_config(deployment, runtime.store),
-                    keep_schedules(runtime.client, settings),
-                    Sweep(settings, runtime.store, runtime.client, runtime.inbox).run(),
-                )
+            await _poll(runtime, policy, executor, ready, terminated or asyncio.Event())
         finally:
             await executor.close()
 
 
+async def _poll(
+    runtime: Runtime,
+    policy: CurrentPolicy,
+    executor: Executor,
+    ready: Callable[[], None],
+    terminated: asyncio.Event,
+) -> None:
+    temporal, host = runtime.deployment.settings.temporal, host_of(runtime.deployment.state_dir)
+    anywhere, on_host = activities_of(runtime, policy, executor, host)
+    in_flight = InFlight()
+    common = TUNING | {"interceptors": [in_flight, *runtime.interceptors]}
+    whole = common | {
+        "task_queue": temporal.task_queue,
+        "workflows": WORKFLOWS,
+        "workflow_runner": SANDBOX,
+        "activities": [*anywhere, *on_host],
+    }
+    shared = Worker(runtime.client, **whole)
+    own = Worker(
+        runtime.client, task_queue=host_queue(temporal.task_queue, host), activities=on_host, **common
+    )
+
+    async def stand_in() -> Worker:
+        # A connection of its own, since the SDK allows one worker for a task queue on each.
+        return Worker(await connect(temporal), no_remote_activities=True, **whole)
+
+    async with shared, own, asyncio.TaskGroup() as tasks:
+        try:
+            ready()
+            chores = [tasks.create_task(chore) for chore in _chores(runtime)]
+            await terminated.wait()
+            for chore in chores:
+                chore.cancel()
+            await drain([shared, own], in_flight, temporal.drain_seconds, stand_in)
+        finally:
+            in_flight.cut_off()
+
+
+def _chores(runtime: Runtime) -> list[Coroutine[Any, Any, None]]:
+    settings = runtime.deployment.settings
+    return [
+        Announcer(runtime.store, runtime.client).run(),
+        watch_config(runtime.deployment, runtime.store),
+        keep_schedules(runtime.client, settings),
+        Sweep(settings, runtime.store, runtime.client, runtime.inbox).run(),
+    ]
+
+
+def main(config: Path | None = None) -> None:
+    terminated = asyncio.Event()
+    serve(partial(run_worker, terminated=terminated), "worker", config, terminated)
+
+
 if __name__ == "__main__":
-    serve(run_worker, "worker")
+    main()

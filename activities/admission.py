@@ -115,6 +115,7 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
             max_children=settings.session.max_children,
             max_spawn_depth=settings.session.max_spawn_depth,
             heartbeat_seconds=settings.temporal.heartbeat_seconds,
+            host_patience_seconds=settings.temporal.host_patience_seconds,
             history_events=settings.temporal.history_events,
             hooks=hooks,
         ),

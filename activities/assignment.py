@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import socket
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -56,15 +55,18 @@ class AssignmentActivities:
         edges: Edges,
         executor: Executor,
         status: StatusMessages,
+        host: str,
     ) -> None:
         self._deployment, self._store, self._client = deployment, store, client
-        self._edges, self._executor, self._status = edges, executor, status
+        self._edges, self._executor, self._status, self._host = edges, executor, status, host
         limits, agents = deployment.settings.limits, deployment.settings.agents
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
         self._queue = FairQueue(limits.max_running, per_agent, limits.max_waiting)
 
     @activity.defn(name="run_assignment")
     async def run(self, request: RunAssignment) -> AssignmentResult:
+        if other := self._other(request.host):
+            return AssignmentResult(ending="never_ran", elsewhere=other)
         agent = self._deployment.settings.agents.get(request.agent_id)
         label = agent.label if agent and agent.label else request.agent_id
         with self._queue.join(request.mandate.sender_key, request.agent_id) as place:
@@ -96,8 +98,11 @@ class AssignmentActivities:
                 # The work is done, and must not be done again for want of a store.
                 return await self._insist(self._finish, request, result)
 
+    def _other(self, host: str | None) -> str | None:
+        return None if host == self._host else host
+
     def _start(self, session: Session, request: RunAssignment, waited: bool) -> _Start | None:
-        if not assignments.start(session, request, socket.gethostname()):
+        if not assignments.start(session, request, self._host):
             return None
         gone = triggers.deleted(session, [item.id for item in request.inputs]) if waited else set()
         inputs = [item for item in request.inputs if item.id not in gone]
@@ -179,10 +184,12 @@ class AssignmentActivities:
             if result.ending == "cut_off":
                 await self._executor.release(request.ticket_id)  # it may have been starting just then
             await self._status.clear(assignment_id(request.ticket_id, request.number))
-            return result
+            return result.model_copy(update={"elsewhere": self._other(result.host or request.host)})
 
     @activity.defn(name="clean_ticket")
     async def clean(self, request: CleanTicket) -> Cleanup:
+        if other := self._other(request.host):
+            return Cleanup(elsewhere=other)
         async with heartbeating():
             return await self._executor.clean(request.ticket_id)
 

@@ -129,9 +129,16 @@ class PrepareBinding(Value):
     terms: BindingTerms
 
 
-class RunAssignment(Value):
-    type: Literal["run_assignment"] = "run_assignment"
+class OnHost(Value):
+    """Work on a Ticket's directory or processes."""
+
     ticket_id: str
+    host: str | None = None  # None: it has no directory yet
+    patience_seconds: float = 10  # for that host to take it up
+
+
+class RunAssignment(OnHost):
+    type: Literal["run_assignment"] = "run_assignment"
     number: int
     agent_id: str
     label: str
@@ -156,11 +163,10 @@ def assignment_id(ticket_id: str, number: int) -> str:
     return f"{ticket_id}/{number}"
 
 
-class SettleAssignment(Value):
+class SettleAssignment(OnHost):
     """Kill the Ticket's processes, bar the Assignment from starting or finishing, and say how far it got."""
 
     type: Literal["settle_assignment"] = "settle_assignment"
-    ticket_id: str
     number: int
 
 
@@ -177,6 +183,5 @@ class RecordTicket(Value):
     dispositions: tuple[Disposition, ...] = ()
 
 
-class CleanTicket(Value):
+class CleanTicket(OnHost):
     type: Literal["clean_ticket"] = "clean_ticket"
-    ticket_id: str

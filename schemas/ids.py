@@ -76,6 +76,11 @@ def ticket_workflow_id(ticket_id: str) -> str:
     return f"ticket/{ticket_id}"
 
 
+def host_queue(task_queue: str, host: str) -> str:
+    """The task queue that only this host's workers poll."""
+    return f"{task_queue}@{host}"
+
+
 def wind_up_workflow_id(ticket_id: str) -> str:
     """The run that tidies up after a Ticket's workflow was terminated or cancelled."""
     return f"ticket/{ticket_id}/wind-up"

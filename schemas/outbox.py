@@ -56,6 +56,7 @@ class Failed(Value):
     """The result of an activity that has run out of attempts."""
 
     error: str
+    unclaimed: bool = False  # no worker took it up in time
 
 
 class Job(Value):

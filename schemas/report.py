@@ -36,3 +36,5 @@ class AssignmentResult(Value):
     ending: Literal["finished", "cut_off", "never_ran"]
     report: Report | None = None  # None from a finished turn: the agent said nothing
     session_id: str | None = None
+    host: str | None = None  # where it ran
+    elsewhere: str | None = None  # the host with the Ticket's directory, which has not been reached

@@ -59,6 +59,7 @@ class TicketTerms(Value):
     max_children: int = 5
     max_spawn_depth: int = 1
     heartbeat_seconds: float = 6
+    host_patience_seconds: float = 600
     history_events: int = 800
     hooks: tuple[str, ...] = ()  # those that a plugin implements; the others cost no activity
 
@@ -146,6 +147,8 @@ class Ticket(State):
     misfires: int = 0  # Assignments in a row that never ran
     handed_over_at: int = 0  # Assignments up to this one were another agent's
     bot_turns: int = 0  # in a row
+    host: str | None = None  # the one that has its directory
+    host_gone: bool = False  # people have been told that it does not answer
     session_id: str | None = None
     attention: Attention | None = None
     last_report: Report | None = None

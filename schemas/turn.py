@@ -67,3 +67,4 @@ class Pushed(Value):
 
 class Cleanup(Value):
     kept: str | None = None  # why the directory stays: work that exists nowhere else
+    elsewhere: str | None = None  # the host with the directory, which has not been reached

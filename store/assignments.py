@@ -87,7 +87,7 @@ def settle(session: Session, ticket_id: str, number: int) -> AssignmentResult:
 def result_of(row: AssignmentRow) -> AssignmentResult:
     report = Report.model_validate_json(row.report) if row.report else None
     return AssignmentResult.model_validate(
-        {"ending": row.ending, "report": report, "session_id": row.session_id}
+        {"ending": row.ending, "report": report, "session_id": row.session_id, "host": row.host}
     )
 
 

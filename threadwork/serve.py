@@ -19,8 +19,11 @@ Role = Callable[[Deployment, Callable[[], None]], Awaitable[None]]
 log = logging.getLogger(__name__)
 
 
-def serve(role: Role, name: str, config: Path | None = None) -> None:
-    """The role calls its second argument once it is serving, and is cancelled to stop it."""
+def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio.Event | None = None) -> None:
+    """The role calls its second argument once it is serving, and is cancelled to stop it.
+
+    For a role that drains, SIGTERM only sets `terminated`.
+    """
     try:
         deployment = load_deployment(config)
     except UserError as error:
@@ -28,7 +31,7 @@ def serve(role: Role, name: str, config: Path | None = None) -> None:
     set_up_logging(name, deployment.mask)
     try:
         set_up_core(name)
-        asyncio.run(_until_signalled(role, name, deployment))
+        asyncio.run(_until_signalled(role, name, deployment, terminated))
     except Exception as error:
         if cause := _user_error(error):
             sys.exit(deployment.mask(str(cause)))
@@ -43,7 +46,9 @@ def _user_error(error: BaseException) -> UserError | None:
     return error if isinstance(error, UserError) else None
 
 
-async def _until_signalled(role: Role, name: str, deployment: Deployment) -> None:
+async def _until_signalled(
+    role: Role, name: str, deployment: Deployment, terminated: asyncio.Event | None
+) -> None:
     task = asyncio.ensure_future(role(deployment, lambda: print(f"ready: {name}", flush=True)))
 
     def stop() -> None:
@@ -51,6 +56,7 @@ async def _until_signalled(role: Role, name: str, deployment: Deployment) -> Non
             task.cancel()
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop)
+        handler = terminated.set if terminated and number == signal.SIGTERM else stop
+        asyncio.get_running_loop().add_signal_handler(number, handler)
     with suppress(asyncio.CancelledError):
         await task

@@ -5,14 +5,26 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from temporalio import workflow
+from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy, TypedSearchAttributes, WorkflowIDReusePolicy
-from temporalio.exceptions import ActivityError, ApplicationError, FailureError, WorkflowAlreadyStartedError
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    FailureError,
+    TimeoutType,
+    WorkflowAlreadyStartedError,
+)
 from temporalio.workflow import ActivityCancellationType, ParentClosePolicy
 
 from schemas import calls
 from schemas.hooks import SpawningResult
-from schemas.ids import TICKET_WORKFLOW, WORKFLOW_TASK_TIMEOUT, thread_workflow_id, ticket_workflow_id
+from schemas.ids import (
+    TICKET_WORKFLOW,
+    WORKFLOW_TASK_TIMEOUT,
+    host_queue,
+    thread_workflow_id,
+    ticket_workflow_id,
+)
 from schemas.outbox import Call, Effect, Failed, SignalThread, SignalTicket, StartTicket
 from schemas.report import AssignmentResult
 from schemas.runs import TicketRun
@@ -82,11 +94,32 @@ async def perform(effect: Effect, heartbeat_seconds: float) -> Any:
             return await _signal_ticket(effect, heartbeat_seconds)
         case StartTicket():
             return await _start_ticket(TicketRun(id=effect.ticket.id, ticket=effect.ticket))
+        case calls.RunAssignment() | calls.SettleAssignment() | calls.CleanTicket():
+            return await _call_on_host(effect, heartbeat_seconds)
         case _:
             return await _call(effect, heartbeat_seconds)
 
 
-async def _call(request: Call, heartbeat_seconds: float) -> Any:
+async def _call_on_host(
+    request: calls.RunAssignment | calls.SettleAssignment | calls.CleanTicket, heartbeat_seconds: float
+) -> Any:
+    """The shared queue comes first, since only there does the worker with this workflow get it with no hop.
+
+    That worker mostly has the directory. If not, it names the host that has; that answer stands if the host is gone.
+    """
+    result = await _call(request, heartbeat_seconds)
+    if isinstance(result, Failed) or result.elsewhere is None:
+        return result
+    there = await _call(
+        request,
+        heartbeat_seconds,
+        task_queue=host_queue(workflow.info().task_queue, result.elsewhere),
+        schedule_to_start_timeout=timedelta(seconds=request.patience_seconds),
+    )
+    return result if isinstance(there, Failed) and there.unclaimed else there
+
+
+async def _call(request: Call, heartbeat_seconds: float, **routing: Any) -> Any:
     how, summary = _HOW[type(request)], display.summary_of(request)
     common: dict[str, Any] = {"result_type": how.result, "summary": summary}
     if how.local_first:
@@ -106,9 +139,15 @@ async def _call(request: Call, heartbeat_seconds: float) -> Any:
             retry_policy=how.retry,
             cancellation_type=how.cancellation,
             **common,
+            **routing,
         )
     except ActivityError as error:
-        return Failed(error=error.cause.message if isinstance(error.cause, FailureError) else str(error))
+        cause = error.cause
+        return Failed(
+            error=cause.message if isinstance(cause, FailureError) else str(error),
+            unclaimed=isinstance(cause, exceptions.TimeoutError)
+            and cause.type == TimeoutType.SCHEDULE_TO_START,
+        )
 
 
 async def _signal(workflow_id: str, signal: ThreadSignal | TicketSignal) -> bool:

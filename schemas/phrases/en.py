@@ -91,6 +91,7 @@ _WORK = {
     "said_nothing": "The agent ended its turn without a word. Reply here, or send `/retry`.",
     "cut_off_command": "A crash cut this off, and I did not run it again by myself. Send `/retry`, or set agents.{agent}.rerun.",
     "cut_off_repeatedly": "This was cut off {count} times in a row, so I have paused it. Check the worker, then send `/retry`.",
+    "host_gone": "The machine that has this work's files (`{host}`) does not answer. Start it again, or go on without those files on another: either way, send `/retry`.",
     "never_started": "The worker could not start this. Check its log, then send `/retry`.",
     "agent_gone": "The agent {agent} is not in this worker's config. Add it and restart the worker, or use `/handoff`.",
     "timed_out": "It ran for longer than {limit}, so I ended it. The limit is {key}.",
@@ -150,6 +151,7 @@ _COMMANDS = {
 _TO_AGENTS = {
     "note_cut_off": "Your last turn was cut off by a crash. Its messages follow again; check what is done before you redo anything.",
     "note_retry": "{by} asked you to try the last turn again.",
+    "note_moved": "The machine with your directory is gone, so this is a new one. Only what you had pushed is left.",
     "note_handoff": "This task was handed to you from the agent {agent}. Its work is in your directory.",
     "note_policy": "The Policy changed to version {version}, which would no longer grant your Mandate. You may finish, but once this Ticket ends it will not be revived.",
     "note_policy_rule": "The Policy changed to version {version}, in which the rule {rule} that your Mandate rests on reads differently. Your scope is unchanged.",

@@ -35,5 +35,9 @@ class TemporalSettings(Section):
     """True, or a section with certificate files."""
     heartbeat_seconds: Seconds = 6
     """After this long with no heartbeat, an Assignment or a delivery counts as cut off."""
+    host_patience_seconds: Seconds = 600
+    """How long a Ticket waits for the host that has its directory, before it says that the host is gone."""
+    drain_seconds: float = Field(30, ge=0, le=86_400 * 7)
+    """On SIGTERM a worker takes no new work, and gives its running Assignments this long to finish."""
     history_events: int = Field(800, ge=20, le=10_000)
     """A workflow continues as new once its history is this long."""

@@ -95,8 +95,9 @@ class Stack:
 
     async def open(self, config):
         await self.temporal.start()
+        namespace = await self.temporal.new_namespace()
         own = {
-            "temporal": {"address": self.temporal.address, "namespace": await self.temporal.new_namespace()},
+            "temporal": {"address": self.temporal.address, "namespace": namespace, "drainSeconds": 0},
             "http": {"port": free_port()},
         }
         self.configure(merged(own, config))

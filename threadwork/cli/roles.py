@@ -31,10 +31,9 @@ def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
 
 def worker(config: ConfigOption = None) -> None:
     """Run the workflows, the agents and the deliveries."""
-    from threadwork.serve import serve
-    from worker import run_worker
+    from worker import main
 
-    serve(run_worker, "worker", config)
+    main(config)
 
 
 def gateway(config: ConfigOption = None) -> None:

@@ -41,20 +41,20 @@ async def tethered_children() -> AsyncIterator[Children]:
         yield children
     finally:
         try:
-            await _stop(children.started[1:])
-            await _stop(children.started[:1])
+            await _stop(children.started[1:], signal.SIGHUP)  # on SIGTERM a worker would drain first
+            await _stop(children.started[:1], signal.SIGTERM)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(tether.pid, signal.SIGKILL)
             await asyncio.gather(tether.communicate(), *(child.wait() for child in children.started))
 
 
-async def _stop(processes: Sequence[Process]) -> None:
+async def _stop(processes: Sequence[Process], number: signal.Signals) -> None:
     for process in processes:
         if process.returncode is None:
             # Not terminate(): its poll can reap the child behind asyncio's back.
             with suppress(ProcessLookupError):
-                os.kill(process.pid, signal.SIGTERM)
+                os.kill(process.pid, number)
     with suppress(TimeoutError):
         async with asyncio.timeout(STOP_SECONDS):
             for process in processes:

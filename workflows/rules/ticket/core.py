@@ -107,10 +107,9 @@ class TicketCore:
     def kill(self) -> None:
         """Cancel the Assignment, and kill whatever the agent has running, a warm process too."""
         self.outbox.clear(ASSIGNMENT_LANE)
-        if self.ticket.assignments:
-            self.outbox.add(
-                ASSIGNMENT_LANE, SettleAssignment(ticket_id=self.ticket.id, number=self.ticket.assignments)
-            )
+        if (ticket := self.ticket).assignments:
+            settle = SettleAssignment(ticket_id=ticket.id, host=ticket.host, number=ticket.assignments)
+            self.outbox.add(ASSIGNMENT_LANE, settle)
 
     def dispose(self, trigger: Trigger, kind: DispositionKind, reason: Phrase) -> None:
         self.run.dispositions.append(

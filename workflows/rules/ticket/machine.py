@@ -105,7 +105,7 @@ class TicketMachine(TicketCore):
                 )
             )
         else:
-            ticket.session_id = None  # it lived in the directory
+            turns.forget_directory(self)
 
     def timers(self) -> dict[str, Timer]:
         ticket = self.run.ticket
@@ -127,7 +127,10 @@ class TicketMachine(TicketCore):
         if timer == "idle":
             turns.end_idle(self)
         elif timer == "cleanup":
-            self.outbox.add(ASSIGNMENT_LANE, calls.CleanTicket(ticket_id=self.run.id))
+            ticket = self.ticket
+            patience = ticket.terms.host_patience_seconds
+            request = calls.CleanTicket(ticket_id=ticket.id, host=ticket.host, patience_seconds=patience)
+            self.outbox.add(ASSIGNMENT_LANE, request)
         else:
             self.run.linger_until = None
 

@@ -15,6 +15,7 @@ from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX
 MAX_CUT_OFFS = 3
 MAX_MISFIRES = 10
 MAX_BOT_TURNS = 5
+LAST_CALL_SECONDS = 5  # for a host that people have been told is gone, in case it has come back
 
 _EVENT: dict[ReportKind, TicketEvent] = {
     "progress": "waiting",
@@ -85,11 +86,14 @@ def _start(t: TicketCore) -> None:
     ticket.assignments += 1
     ticket.cleaned, ticket.trouble, ticket.interrupted_at = False, None, None
     answered = any(item.wakes and item.by_person for item in ticket.running)
+    patience = ticket.terms.host_patience_seconds
     t.move("wake")
     t.outbox.add(
         ASSIGNMENT_LANE,
         RunAssignment(
             ticket_id=ticket.id,
+            host=ticket.host,
+            patience_seconds=min(patience, LAST_CALL_SECONDS) if ticket.host_gone else patience,
             number=ticket.assignments,
             agent_id=ticket.agent.id,
             label=ticket.label,
@@ -119,12 +123,15 @@ def on_assignment(
         ticket.session_id = result.session_id or ticket.session_id
     if result.ending != "never_ran":
         ticket.last_run = max(ticket.last_run, request.number)
+        ticket.host, ticket.host_gone = result.host, False
     t.changed()
     if ticket.phase != "working":
         return  # it was stopped, interrupted or handed over, and its result no longer counts
     if result.ending == "finished":
         ticket.cut_offs = ticket.misfires = 0
         _finished(t, result.report)
+    elif isinstance(request, RunAssignment) and result.elsewhere:
+        _host_is_gone(t, result.elsewhere)
     elif result.ending == "never_ran":
         ticket.misfires += 1
         _again(t, None, say("never_started") if ticket.misfires >= MAX_MISFIRES else None)
@@ -138,6 +145,24 @@ def on_assignment(
             note,
             say("cut_off_repeatedly", count=MAX_CUT_OFFS) if ticket.cut_offs >= MAX_CUT_OFFS else None,
         )
+
+
+def _host_is_gone(t: TicketCore, host: str) -> None:
+    """Going on elsewhere leaves the directory behind, so it takes a `/retry` from someone who was told so."""
+    ticket = t.ticket
+    if ticket.host_gone and any(item.kind == "resume" and item.authority for item in ticket.running):
+        forget_directory(t)
+        requeue(
+            t, Input(id=f"moved:{ticket.assignments}", kind="resume", note=say("note_moved"), wakes=False)
+        )
+    else:
+        ticket.host_gone = True
+        _conclude(t, Report(kind="blocked", unread=True), say("host_gone", host=host))
+
+
+def forget_directory(t: TicketCore) -> None:
+    """The agent session lived in it."""
+    t.ticket.host, t.ticket.host_gone, t.ticket.session_id = None, False, None
 
 
 def _again(t: TicketCore, note: Input | None, give_up: Phrase | None) -> None:
