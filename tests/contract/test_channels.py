@@ -2,6 +2,8 @@
 
 import pytest
 
+from schemas.phrase import say
+
 
 @pytest.fixture
 async def address(service, rig):
@@ -56,3 +58,10 @@ async def test_a_receipt_is_one_reaction(service, rig):
     for _ in range(2):
         await rig.deliver(address, kind="receipt", id="receipt")
     assert len(message.reactions) == 1 and service.said() == []
+
+
+async def test_its_own_words_are_in_the_accounts_language(service, rig, address):
+    await rig.deliver(address, kind="notice", phrase=say("nothing_to_stop"))
+    await rig.start(language="zh")
+    await rig.deliver(address, kind="notice", phrase=say("nothing_to_stop"))
+    assert service.said() == ["There is nothing to stop here.", "这里没有可以停止的任务。"]
