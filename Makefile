@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: dev test test-full lint docs demo bench
+.PHONY: dev test test-full test-fleet lint docs demo bench
 
 # Flags go in ARGS: make dev ARGS='--ui-port 9000'
 dev: $(INSTALLED)
@@ -15,6 +15,10 @@ test: $(INSTALLED)
 
 test-full: $(INSTALLED)
 	$(BIN)/python -m pytest -m full -n 2 $(ARGS)
+
+# The whole suite on PostgreSQL, with two gateways and three workers in each stack.
+test-fleet: $(INSTALLED)
+	TEST_STORE=postgres TEST_FLEET=on $(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,11 +7,14 @@ from pathlib import Path
 import psutil
 
 _PID_NAMESPACE = Path("/proc/self/ns/pid")
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 def _machine() -> str:
-    # Containers can share a host name without seeing each other's processes.
-    return f"{socket.gethostname()}/{_PID_NAMESPACE.stat().st_ino if _PID_NAMESPACE.exists() else 0}"
+    # Containers and cloned machines can share a host name without seeing each other's processes.
+    if _PID_NAMESPACE.exists():
+        return f"{socket.gethostname()}/{_BOOT_ID.read_text().strip()}/{_PID_NAMESPACE.stat().st_ino}"
+    return socket.gethostname()
 
 
 def holder_name(pid: int) -> str:

@@ -68,6 +68,7 @@ class Subscription(State):
 class ThreadMemory(State):
     """What outlives a Thread's workflow."""
 
+    revision: int = 0  # counts its saves
     subscriptions: list[Subscription] = Field(default_factory=list)  # the latest last
     binding: Binding | None = None
     decisions: list[Decision] = Field(default_factory=list)

@@ -9,7 +9,7 @@ from schemas.address import Address
 from schemas.base import utcnow
 from schemas.calls import RunAssignment, assignment_id
 from schemas.report import AssignmentResult, Report
-from store.db import dump, insert_new
+from store.db import dump, insert_new, locked
 from store.tables import AssignmentRow
 from workflows.rules.lifecycles import AssignmentEvent, assignment_after
 
@@ -21,7 +21,7 @@ def get(session: Session, key: str) -> AssignmentRow | None:
 def _row(session: Session, ticket_id: str, number: int) -> AssignmentRow:
     key = assignment_id(ticket_id, number)
     insert_new(session, AssignmentRow, id=key, ticket_id=ticket_id, number=number, state="pending")
-    return session.get_one(AssignmentRow, key, with_for_update=True)
+    return locked(session, AssignmentRow, key)
 
 
 def _move(row: AssignmentRow, event: AssignmentEvent) -> bool:
@@ -72,7 +72,7 @@ def status_of(session: Session, key: str) -> tuple[Address, str] | None:
 
 
 def finish(session: Session, key: str, report: Report | None) -> AssignmentResult:
-    row = session.get_one(AssignmentRow, key, with_for_update=True)
+    row = locked(session, AssignmentRow, key)
     if _move(row, "finish"):
         row.report = dump(report) if report else None
     return result_of(row)

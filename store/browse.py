@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, ColumnElement, cast, type_coerce
+from sqlalchemy import JSON, ColumnElement, cast, func, type_coerce
 from sqlmodel import Session, col, select
 
 from schemas.decision import Disposition
 from schemas.ticket import OPEN_PHASES, Ticket
 from schemas.trigger import Trigger
 from store import triggers
+from store.db import is_sqlite
 from store.tables import DispositionRow, TicketRow, TriggerRow
 
 PAGE_ROWS = 50
@@ -67,8 +68,9 @@ def trigger_page(
     wanted = [col(TriggerRow.source) == source] if source else []
     searched: list[ColumnElement[bool]] = []
     if text:
-        as_json = type_coerce if session.get_bind().dialect.name == "sqlite" else cast
-        body = as_json(col(TriggerRow.body), JSON)
+        # PostgreSQL reads no field of a document that has a NUL anywhere.
+        readable = func.replace(TriggerRow.body, r"\u0000", r"\ufffd")
+        body = type_coerce(col(TriggerRow.body), JSON) if is_sqlite(session) else cast(readable, JSON)
         searched.append(
             body["text"].as_string().icontains(text, autoescape=True)
             | body[("actor", "name")].as_string().icontains(text, autoescape=True)

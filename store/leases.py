@@ -1,13 +1,15 @@
-"""Which gateway reads each account, and the health of its Source. Only the holder writes a row."""
+"""Which gateway reads each account, and the health of its Source. Only the holder writes a row.
+
+Times are the store's, so that a gateway whose clock runs ahead takes no lease early.
+"""
 
 from collections.abc import Callable
 from datetime import timedelta
 
 from sqlmodel import Session
 
-from schemas.base import utcnow
 from schemas.ids import SourceId
-from store.db import insert_new
+from store.db import insert_new, locked, store_time
 from store.tables import LeaseRow
 
 STARTING = "Starting."
@@ -17,7 +19,7 @@ def take(
     session: Session, source: SourceId, holder: str, seconds: float, is_dead: Callable[[str], bool]
 ) -> bool:
     """False while another holder has the lease, unless that one is known to be dead."""
-    now = utcnow()
+    now = store_time(session)
     values = {
         "holder": holder,
         "expires_at": now + timedelta(seconds=seconds),
@@ -27,7 +29,7 @@ def take(
     }
     if insert_new(session, LeaseRow, source=source, **values):
         return True
-    row = session.get_one(LeaseRow, source, with_for_update=True)
+    row = locked(session, LeaseRow, source)
     if row.holder != holder and row.expires_at > now and not is_dead(row.holder):
         return False
     row.sqlmodel_update(values)
@@ -39,7 +41,7 @@ def renew(session: Session, source: SourceId, holder: str, seconds: float, *, up
     row = session.get(LeaseRow, source, with_for_update=True)
     if row is None or row.holder != holder:
         return False
-    now = utcnow()
+    now = store_time(session)
     if (row.up, row.detail) != (up, detail):
         row.up, row.detail, row.changed_at = up, detail, now
     row.expires_at = now + timedelta(seconds=seconds)

@@ -9,7 +9,7 @@ from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ids import SourceId
 from schemas.write import Part, Reply, Write, WriteStatus
-from store.db import dump, insert_new
+from store.db import dump, insert_new, locked
 from store.tables import AnswerRow, PostRow, WriteRow
 
 MAX_KNOWN_POSTS = 500
@@ -43,7 +43,7 @@ def enter(session: Session, write: Write, address: Address, text: str, *, held: 
 
 def begin_post(session: Session, write_id: str, part: Part) -> tuple[PostRow, bool] | None:
     """The part's entry, and whether it is new. None: the write is no longer to be made."""
-    if session.get_one(WriteRow, write_id).status != "pending":
+    if locked(session, WriteRow, write_id).status != "pending":
         return None
     new = insert_new(
         session,
@@ -83,19 +83,19 @@ def find_post(session: Session, source: SourceId, message_id: str) -> PostRow | 
 
 
 def count_failure(session: Session, write_id: str, error: str) -> int:
-    row = session.get_one(WriteRow, write_id)
+    row = locked(session, WriteRow, write_id)
     row.attempts, row.error = row.attempts + 1, error
     return row.attempts
 
 
 def redirect(session: Session, write_id: str, address: Address, text: str, error: str) -> WriteRow:
-    row = session.get_one(WriteRow, write_id)
+    row = locked(session, WriteRow, write_id)
     row.address, row.text, row.attempts, row.error = dump(address), text, 0, error
     return row
 
 
 def finish(session: Session, write_id: str, status: WriteStatus, error: str | None = None) -> WriteRow:
-    row = session.get_one(WriteRow, write_id)
+    row = locked(session, WriteRow, write_id)
     if row.status == "pending":  # a stop may have dropped it meanwhile
         row.status, row.error, row.finished_at = status, error or row.error, utcnow()
     return row
@@ -108,7 +108,7 @@ def drop(session: Session, write_ids: Iterable[str]) -> None:
 
 def reopen(session: Session, write_id: str) -> Write | None:
     """Make an undelivered write pending again. Parts that were posted stay posted."""
-    row = session.get(WriteRow, write_id)
+    row = session.get(WriteRow, write_id, with_for_update=True, populate_existing=True)
     if row is None or row.status != "undelivered":
         return None
     row.status, row.attempts, row.finished_at = "pending", 0, None

@@ -1,14 +1,15 @@
 """Brings a store's tables up to this release."""
 
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import inspect, text
 from sqlmodel import Session
 
-from store.db import Store
+from store.db import Store, hold
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-_POSTGRES_LOCK = 0x7477  # any number that all of our processes share
+MIGRATION_SECONDS = 3600  # for one step on a large table, and for waiting on a process that is migrating
 
 
 class StoreTooNew(Exception):
@@ -35,7 +36,9 @@ def migrate(store: Store) -> None:
             f"{known[-1]}). Upgrade Threadwork, or restore a backup from before the upgrade."
         )
     if revision != known[-1]:
-        store.write_now(_upgrade)
+        url = store.url.render_as_string(hide_password=False)
+        with closing(Store(url, statement_seconds=MIGRATION_SECONDS)) as patient:
+            patient.write_now(_upgrade)
 
 
 def _upgrade(session: Session) -> None:
@@ -43,9 +46,7 @@ def _upgrade(session: Session) -> None:
     from alembic import command
     from alembic.config import Config
 
-    connection = session.connection()
-    if connection.dialect.name == "postgresql":
-        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _POSTGRES_LOCK})
-    config = Config(attributes={"connection": connection})
+    hold(session, "migration")
+    config = Config(attributes={"connection": session.connection()})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, func, select, update
 
 from schemas.base import utcnow
 from schemas.policy import Policy
-from store.db import dump, insert_new
+from store.db import dump, hold, insert_new
 from store.tables import PolicyRow
 
 _NEWEST_FIRST = col(PolicyRow.seq).desc()
@@ -58,6 +58,7 @@ def apply(session: Session, policy: Policy, origin: Literal["config", "command"]
 
     A config that is as it was when last applied changes nothing, so a restart does not undo `policy apply`.
     """
+    hold(session, "policy")
     last = next(iter(history(session, 1)), None)
     from_config = select(PolicyRow.version).where(PolicyRow.origin == "config").order_by(_NEWEST_FIRST)
     if origin == "config" and session.exec(from_config.limit(1)).first() == policy.version:
@@ -65,7 +66,7 @@ def apply(session: Session, policy: Policy, origin: Literal["config", "command"]
     same = last is not None and last.version == policy.version
     if same and origin == "command":
         return False
-    new = insert_new(
+    insert_new(
         session,
         PolicyRow,
         seq=last.seq + 1 if last else 1,
@@ -75,7 +76,7 @@ def apply(session: Session, policy: Policy, origin: Literal["config", "command"]
         announced=last is None or same,
         body=dump(policy),
     )
-    return new and not same
+    return not same
 
 
 class CurrentPolicy:

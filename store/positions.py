@@ -3,7 +3,7 @@
 from sqlmodel import Session, col, delete, select, update
 
 from schemas.ids import SourceId
-from store.db import insert_new
+from store.db import hold, insert_new
 from store.tables import NoteRow, PositionRow
 
 
@@ -41,6 +41,7 @@ def notes(session: Session, source: SourceId, prefix: str) -> dict[str, str]:
 
 
 def set_note(session: Session, source: SourceId, key: str, value: str | None) -> None:
+    hold(session, "note", source, key)
     session.exec(delete(NoteRow).where(col(NoteRow.source) == source, col(NoteRow.key) == key))
     if value is not None:
         insert_new(session, NoteRow, source=source, key=key, value=value)

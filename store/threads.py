@@ -9,11 +9,14 @@ from schemas.binding import Binding
 from schemas.ids import SourceId, ThreadKey, source_of
 from schemas.thread import ThreadMemory
 from schemas.ticket import OPEN_PHASES
-from store.db import dump
+from store.db import dump, hold
 from store.tables import BindingRow, SubscriptionRow, ThreadRow, TicketRow
 
 
 def save(session: Session, thread: ThreadKey, memory: ThreadMemory) -> None:
+    hold(session, "thread", thread)
+    if load(session, thread).revision > memory.revision:
+        return  # an attempt that timed out has arrived late
     session.merge(ThreadRow(key=thread, body=dump(memory)))
     session.exec(delete(SubscriptionRow).where(col(SubscriptionRow.thread) == thread))
     session.exec(delete(BindingRow).where(col(BindingRow.thread) == thread))

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select
 
 from schemas.ids import ticket_id_in
 from schemas.ticket import OPEN_PHASES, Ticket, TicketCard
-from store.db import dump
+from store.db import dump, hold
 from store.tables import TicketRow
 
 MIN_PREFIX_CHARS = 4
@@ -15,7 +15,8 @@ MAX_MATCHES = 20
 
 
 def save(session: Session, ticket: Ticket, closed: bool) -> None:
-    row = session.get(TicketRow, ticket.id, with_for_update=True)
+    hold(session, "ticket", ticket.id)
+    row = session.get(TicketRow, ticket.id)
     if ticket.phase == "discarded":
         if row:
             session.delete(row)
@@ -39,6 +40,7 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
     if row:
         row.sqlmodel_update(values)
         return
+    hold(session, "numbers", place)
     session.add(
         TicketRow(
             id=ticket.id,

@@ -9,6 +9,7 @@ from schemas.base import utcnow
 from schemas.report import Usage
 from schemas.spend import Spend
 from schemas.trigger import Trigger
+from store.db import hold, is_sqlite
 from store.tables import AssignmentRow, TriggerRow
 
 _SUMS = (
@@ -39,7 +40,7 @@ def by_day(session: Session, days: int) -> list[Spend]:
     """Today and the days before it, newest first."""
     started = col(AssignmentRow.started_at)
     # PostgreSQL would take the day in the connection's time zone; SQLite holds UTC as text.
-    in_utc = started if session.get_bind().dialect.name == "sqlite" else func.timezone("UTC", started)
+    in_utc = started if is_sqlite(session) else func.timezone("UTC", started)
     day, agent, sender = func.date(in_utc).label("day"), col(AssignmentRow.agent), col(AssignmentRow.sender)
     query = (
         select_columns(day, agent, sender, func.count().label("turns"), *_SUMS)
@@ -52,6 +53,7 @@ def by_day(session: Session, days: int) -> list[Spend]:
 
 def charge(session: Session, trigger: Trigger, allowance: int, window: timedelta) -> bool:
     """Count a stored Trigger against its sender's allowance. False: it is used up. A retry counts once."""
+    hold(session, "allowance", trigger.sender)
     row, since = session.get_one(TriggerRow, trigger.id), trigger.at - window
     if not row.charged:
         # By when they were written, so that a backlog after downtime does not pass for a burst.

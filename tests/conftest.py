@@ -1,5 +1,6 @@
 """Fixtures for every test. tests/harness/stack.py describes `stack`."""
 
+import os
 from contextlib import AsyncExitStack
 
 import pytest
@@ -26,24 +27,54 @@ def temporal_server(tmp_path_factory):
     server.kill()
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    """This process's server. It runs from the first `await postgres_server.new_database()`."""
+    from tests.harness.postgres import PostgresServer
+
+    server = PostgresServer()
+    yield server
+    server.remove()
+
+
 @pytest.fixture
-async def stack(request, tmp_path, temporal_server):
-    from tests.harness.stack import ROLES, Stack
+async def stack(request, tmp_path, temporal_server, postgres_server):
+    from tests.harness.stack import ROLES, Stack, merged
     from tests.harness.temporal import TemporalServer
 
     made = request.node.stash[STACKS] = []
+    marked, fleet = request.node.get_closest_marker, os.environ.get("TEST_FLEET") in ("on", "apart")
+    on_postgres = os.environ.get("TEST_STORE") == "postgres" and not marked("sqlite")
+    usual = {
+        "workers": 3 if fleet and not marked("one_worker") else 1,
+        "gateways": 2 if fleet and not marked("one_gateway") else 1,
+        "apart": os.environ.get("TEST_FLEET") == "apart",
+    }
 
-    async def make(config=None, *, processes=False, private_temporal=False, start=ROLES, env=None):
+    async def make(
+        config=None,
+        *,
+        processes=False,
+        private_temporal=False,
+        start=ROLES,
+        env=None,
+        postgres=on_postgres,
+        **shape,
+    ):
         directory = tmp_path / f"stack{len(made)}"
         directory.mkdir()
         server = temporal_server
         if private_temporal:
             server = TemporalServer(directory)
             closing.callback(server.kill)
-        new = Stack(directory, server, processes=processes, env=env or {})
+        own = {}
+        if postgres:
+            own = {"store": {"url": await postgres_server.new_database()}}
+            closing.callback(postgres_server.drop, own["store"]["url"])
+        new = Stack(directory, server, processes=processes, env=env or {}, **usual | shape)
         made.append(new)
         closing.push_async_callback(new.close)
-        await new.open(config or {})
+        await new.open(merged(own, config or {}))
         if start:
             await new.start(*start)
         return new

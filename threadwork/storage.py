@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from sqlalchemy.exc import ArgumentError
-
 from schemas.deployment import Deployment
-from store.db import Store, StoreUnavailable
+from store.db import BadStoreUrl, Store, StoreUnavailable
 from store.migrate import StoreTooNew, migrate
 from threadwork.errors import UserError
 
@@ -14,16 +12,15 @@ def open_store(deployment: Deployment, prepare: Callable[[Store], None] = migrat
     try:
         store = Store.of(deployment)
         prepare(store)
-    except StoreTooNew as error:
+    except (BadStoreUrl, StoreTooNew) as error:
         raise UserError(str(error)) from None
     except StoreUnavailable as error:
-        raise UserError(f"{deployment.mask(str(error))}. Check store.url and the state directory.") from None
-    except ArgumentError:
-        raise UserError(
-            "store.url is not a database URL; give one such as sqlite:////path/file.db."
-        ) from None
-    except ModuleNotFoundError as error:
-        raise UserError(f"store.url needs the driver {error.name}; install it with pip.") from None
+        fix = (
+            "store.url, and that its database is up"
+            if deployment.settings.store.url
+            else deployment.state_dir
+        )
+        raise UserError(f"{deployment.mask(str(error))}. Check {fix}.") from None
     except OSError as error:
         raise UserError(
             f"Cannot use {deployment.state_dir} ({error.strerror}); point THREADWORK_STATE_DIR elsewhere."

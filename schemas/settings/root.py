@@ -27,7 +27,7 @@ AgentId = Annotated[Id, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,
 
 class StoreSettings(Section):
     url: SecretStr | None = None
-    """A SQLAlchemy URL. By default a SQLite file in the state directory."""
+    """Such as `postgresql://user:password@host/database`. By default a SQLite file in the state directory."""
 
 
 class SessionSettings(Section):

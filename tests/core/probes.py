@@ -1,9 +1,5 @@
 """Ways to look into a stack, and to pin a moment in it, with no hook in the product."""
 
-import asyncio
-import sqlite3
-from contextlib import asynccontextmanager, closing, contextmanager
-
 import psutil
 from temporalio.api.enums.v1 import EventType, WorkflowTaskFailedCause
 from temporalio.worker import Replayer
@@ -14,7 +10,9 @@ from schemas.ids import thread_workflow_id, ticket_workflow_id
 from schemas.runs import ThreadRun, TicketRun
 from store import assignments, threads
 from tests.agents.scripted_acp import COMMAND
-from tests.harness.waiting import PATIENCE_SECONDS, eventually
+from tests.harness.database import refusing as refusing
+from tests.harness.database import write_locked as write_locked
+from tests.harness.waiting import eventually
 from threadwork.temporal import DATA_CONVERTER
 
 AGENTS = {"main": {"executor": "acp", "command": COMMAND, "label": "Coder"}}
@@ -73,32 +71,6 @@ async def in_phase(s, ticket_id, phase):
     await eventually(
         lambda: (ticket := s.ticket(ticket_id)) and ticket.phase == phase, f"{ticket_id} to be {phase}"
     )
-
-
-def _connect(s):
-    path = s.state_dir / "threadwork.db"
-    return closing(sqlite3.connect(path, PATIENCE_SECONDS, isolation_level=None, check_same_thread=False))
-
-
-@asynccontextmanager
-async def write_locked(s):
-    with _connect(s) as database:
-        await asyncio.to_thread(database.execute, "BEGIN IMMEDIATE")
-        yield
-
-
-@contextmanager
-def refusing(s, change, table, condition):
-    """The store fails every INSERT or UPDATE of a row that meets the condition, and takes all others."""
-    with _connect(s) as database:
-        database.execute(
-            f'CREATE TRIGGER refuse BEFORE {change} ON "{table.__tablename__}" WHEN {condition}'
-            " BEGIN SELECT RAISE(ABORT, 'refused by the test'); END"
-        )
-        try:
-            yield
-        finally:
-            database.execute("DROP TRIGGER refuse")
 
 
 # Temporal.

@@ -25,6 +25,7 @@ from tests.core.probes import (
     said,
     ticket_workflow,
 )
+from tests.harness.database import stored_bytes
 from tests.harness.waiting import eventually
 
 SECRET = "hunter2-is-the-deploy-key"
@@ -109,7 +110,7 @@ async def test_histories_are_readable_and_neither_they_nor_the_store_hold_a_secr
 
     found = await histories(s)
     kept = [event.SerializeToString() for history in found for event in history.events]
-    kept += [path.read_bytes() for path in s.state_dir.glob("threadwork.db*")]
+    kept += stored_bytes(s)
     [webhook] = discord.webhooks.values()
     assert any(mask.encode() in content for content in kept)
     for secret in SECRET, discord.bot.token, webhook.token:

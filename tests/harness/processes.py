@@ -18,12 +18,12 @@ def clean_environment(home, **more):
 
 
 class Child:
-    def __init__(self, command, *, log, env, cwd):
+    def __init__(self, command, *, log, env, cwd, **options):
         self._log = log
         with log.open("ab") as output:
             self._log_start = output.tell()
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env, cwd=cwd
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env, cwd=cwd, **options
             )
         self.pid = self._process.pid
         # Its input closes when pytest ends, even by kill -9.
@@ -49,6 +49,9 @@ class Child:
             return condition()
 
         return await eventually(check, what)
+
+    def wait(self):
+        self._process.wait(PATIENCE_SECONDS)
 
     async def stop(self):
         """SIGTERM, and the exit status."""

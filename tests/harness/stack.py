@@ -15,6 +15,13 @@ config is merged over those. Options of `stack(config, ...)`:
     private_temporal=True a server of its own: `s.temporal.kill()`, then `await s.temporal.start()`.
     start=("gateway",)    the roles to start; both by default.
     env={...}             more variables for its processes, and for `${NAME}` in the config.
+    postgres=True         a database of its own on a real PostgreSQL, in place of SQLite.
+    workers=3, gateways=2 how many of each. `s.workers` and `s.gateways` list them, and `s.worker` and
+                          `s.gateway` then act on all at once.
+    apart=True            each has a state directory of its own, as on separate machines.
+
+In pytest's environment, TEST_STORE=postgres and TEST_FLEET=on (three workers, two gateways) change those
+defaults, and TEST_FLEET=apart sets `apart` too. The markers `sqlite`, `one_worker` and `one_gateway` opt out.
 
 Many tests share files and process ids with their agents, so an agent that does not set `sandbox` is unconfined.
 TEST_SANDBOX=on in pytest's environment changes that.
@@ -56,7 +63,7 @@ from schemas.write import Reply
 from store import tickets
 from tests.harness.ports import free_port
 from tests.harness.processes import THREADWORK, clean_environment
-from tests.harness.roles import ProcessRole, TaskRole
+from tests.harness.roles import ProcessRole, TaskRole, Together, all_of
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
 from threadwork.config.load import load_deployment
 from threadwork.storage import open_store
@@ -80,7 +87,7 @@ def _with_sandbox(config):
 
 
 class Stack:
-    def __init__(self, directory, temporal, *, processes, env):
+    def __init__(self, directory, temporal, *, processes, env, workers=1, gateways=1, apart=False):
         self.directory = directory
         self.temporal = temporal
         self.state_dir = directory / "state"
@@ -90,7 +97,11 @@ class Stack:
         )
         self.env |= env
         self.config = {} if processes else {"temporal": {"heartbeatSeconds": PATIENT_HEARTBEAT_SECONDS}}
-        self.worker, self.gateway = ((ProcessRole if processes else TaskRole)(name, self) for name in ROLES)
+        role = ProcessRole if processes else TaskRole
+        self.workers = [role("worker", self, number, apart=apart) for number in range(workers)]
+        self.gateways = [role("gateway", self, number, apart=apart) for number in range(gateways)]
+        self.worker = self.workers[0] if workers == 1 else Together(self.workers)
+        self.gateway = self.gateways[0] if gateways == 1 else Together(self.gateways)
         self._closing = AsyncExitStack()
 
     async def open(self, config):
@@ -121,15 +132,18 @@ class Stack:
 
     def configure(self, changes):
         self.config = merged(self.config, changes)
-        self.config_path.write_text(yaml.safe_dump(_with_sandbox(self.config), sort_keys=False))
+        whole = _with_sandbox(self.config)
+        self.config_path.write_text(yaml.safe_dump(whole, sort_keys=False))
+        for gateway in self.gateways:
+            gateway.configure(whole)
         with patch.dict(os.environ, self.env):
             self.deployment = load_deployment(self.config_path)
 
     async def start(self, *roles):
-        await _all(getattr(self, role).start() for role in roles or ROLES)
+        await all_of(getattr(self, role).start() for role in roles or ROLES)
 
     async def stop(self, *roles):
-        await _all(getattr(self, role).stop() for role in roles or ROLES)
+        await all_of(getattr(self, role).stop() for role in roles or ROLES)
 
     async def post(self, text, *, thread=None, id=None):
         response = await self.http.post("/messages", json={"text": text, "thread": thread, "id": id})
@@ -167,14 +181,8 @@ class Stack:
         return self.store.read_now(tickets.latest, MAX_TICKETS)[::-1]
 
     def ticket_dir(self, ticket_id):
-        return TicketDirectory(self.state_dir.resolve() / "tickets", ticket_id).work
+        places = [TicketDirectory(it.state_dir.resolve() / "tickets", ticket_id).work for it in self.workers]
+        return next((place for place in places if place.exists()), places[0])
 
     def logs(self):
         return {path.name: path.read_text(errors="replace") for path in self.directory.glob("*.log")}
-
-
-async def _all(steps):
-    """Let every step finish before any failure is raised."""
-    for outcome in await asyncio.gather(*steps, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome

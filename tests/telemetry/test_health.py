@@ -28,6 +28,7 @@ async def test_it_is_not_ready_without_temporal_or_with_a_source_down(stack):
 
 
 @pytest.mark.full
+@pytest.mark.sqlite(reason="PostgreSQL has no lock on the whole database.")
 async def test_it_notices_a_killed_worker_that_temporal_still_lists_and_a_locked_store(stack):
     s = await stack(processes=True)
     await only_these_fail(s)
