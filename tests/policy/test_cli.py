@@ -11,6 +11,7 @@ from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from typer.testing import CliRunner
 
 from store import ledger, policies
+from tests.harness.database import rows_of
 from tests.harness.waiting import eventually
 from tests.loopback.discord.server import LoopbackDiscord
 from tests.policy.rig import AGENTS, answer_to, in_phase, reasons, send, verdict
@@ -78,8 +79,7 @@ async def test_try_shows_what_would_change_and_changes_nothing(assessed, script)
     await s.stop()
 
     def everything():
-        with s.store.engine.connect() as connection:
-            return list(connection.connection.iterdump())
+        return s.store.read_now(rows_of)
 
     file, stored = s.directory / "candidate.yaml", everything()
     file.write_text(
