@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: dev test test-full test-fleet lint docs demo bench
+.PHONY: dev test test-full test-fleet lint docs demo bench chaos
 
 # Flags go in ARGS: make dev ARGS='--ui-port 9000'
 dev: $(INSTALLED)
@@ -35,6 +35,9 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m bench $(ARGS)
+
+chaos: $(INSTALLED)
+	@$(BIN)/python -m tests.chaos $(ARGS)
 
 $(INSTALLED): pyproject.toml | $(BIN)/pip
 	@echo "Installing Threadwork and its dependencies into .venv."

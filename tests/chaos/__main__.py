@@ -1,0 +1,41 @@
+"""`make chaos`. docs/chaos.md has the method."""
+
+import argparse
+import asyncio
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.chaos import report
+from tests.chaos.checker import check
+from tests.chaos.plan import make_plan
+from tests.chaos.run import FORGETFUL_WORKER, WORKER, run_plan
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make chaos ARGS=")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--messages", type=int, default=1000)
+    parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--no-deduplication", action="store_true", help="to see the checker fail")
+    options = parser.parse_args()
+    if options.messages < 1 or options.faults < 0:
+        parser.error("--messages must be at least 1, and --faults at least 0")
+    try:
+        plan = make_plan(options.seed, options.messages, options.faults)
+    except ValueError as error:
+        parser.error(str(error))
+    directory = Path(tempfile.mkdtemp(prefix="threadwork-chaos-"))
+    print(f"Running. The logs are in {directory}, and stay there if it fails.", flush=True)
+    worker = FORGETFUL_WORKER if options.no_deduplication else WORKER
+    outcome = asyncio.run(run_plan(plan, directory, worker=worker))
+    violations = check(outcome.evidence)
+    print(report.table(plan, outcome, violations))
+    if violations or outcome.struck.total() < len(plan.faults):
+        (directory / "threads.log").write_text(report.transcripts(outcome.evidence))
+        sys.exit(1)
+    shutil.rmtree(directory)
+
+
+main()

@@ -1,0 +1,27 @@
+"""A worker with deduplication switched off, which shows that the checker can fail."""
+
+from store import triggers
+from threadwork.serve import serve
+from worker import run_worker
+from workflows.rules.thread import intake
+from workflows.rules.ticket import inputs
+
+
+def _forget(*_):
+    pass
+
+
+def _claim(session, trigger, token):
+    triggers.keep(session, trigger, token)
+    return True
+
+
+if __name__ == "__main__":
+    for module, name, stand_in in (
+        (intake, "remember", _forget),  # a Thread's recent Triggers
+        (triggers, "claim", _claim),  # the store's record of all of them
+        (inputs, "remember", _forget),  # a Ticket's
+    ):
+        assert hasattr(module, name), f"{module.__name__} has no {name} to switch off"
+        setattr(module, name, stand_in)
+    serve(run_worker, "worker")
