@@ -10,14 +10,20 @@ from temporalio.exceptions import ApplicationError
 
 from activities.heartbeat import heartbeating
 from schemas.address import Address
+from schemas.base import clip, scrub
+from schemas.binding import BindingPlace
 from schemas.calls import CallEnded, CallSpawned, CallSpawning, PrepareBinding
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, EndedEvent, Hooks, SpawnedEvent, SpawningResult
+from schemas.ids import is_key
 from schemas.masking import Masker
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.settings.root import Settings
+from schemas.trigger import INLINE_TEXT_CHARS
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+MAX_PLACE_BYTES = 2_000
 
 
 def _implements(hooks: Sequence[Hooks], name: str) -> bool:
@@ -47,7 +53,7 @@ class HookActivities:
                 call = _call(hooks, "subagent_spawning", event, SpawningResult)
                 result = await self._or_error(type(hooks).__name__, call)
                 if result and result.status == "error":
-                    return SpawningResult(status="error", error=result.error and self._mask(result.error))
+                    return SpawningResult(status="error", error=result.error and self._brief(result.error))
                 if result and result.place and event.thread != "no":
                     # Later hooks may still refuse, but must not make a second thread.
                     place, event = result.place, event.model_copy(update={"thread": "no"})
@@ -97,9 +103,12 @@ class HookActivities:
 
     async def _or_error(self, name: str, call: Awaitable[SpawningResult | None]) -> SpawningResult | None:
         try:
-            return await _within(self._seconds, call)
+            result = await _within(self._seconds, call)
+            if result and result.place and not _fits(result.place):
+                raise ChannelRefused(f"{name} gave a thread whose address is too long, or is not text.")
+            return result
         except ChannelUnavailable as error:
-            raise ApplicationError(self._mask(str(error))) from None  # for Temporal to retry
+            raise ApplicationError(self._brief(str(error))) from None  # for Temporal to retry
         except ChannelRefused as error:
             reason = str(error)
         except TimeoutError:
@@ -107,7 +116,10 @@ class HookActivities:
         except Exception as error:
             log.exception("hook.failed hook=%s", name)
             reason = f"{name} failed with {type(error).__name__}; the worker's log has the details."
-        return SpawningResult(status="error", error=self._mask(reason))
+        return SpawningResult(status="error", error=self._brief(reason))
+
+    def _brief(self, error: str) -> str:
+        return clip(self._mask(scrub(error)), INLINE_TEXT_CHARS)
 
     async def _or_nothing(self, hooks: Hooks, call: Awaitable[T]) -> T | None:
         try:
@@ -115,6 +127,11 @@ class HookActivities:
         except Exception:
             log.exception("hook.failed hook=%s", type(hooks).__name__)
             return None
+
+
+def _fits(place: BindingPlace) -> bool:
+    """It becomes a workflow's id, and a part of every write."""
+    return is_key(place.address.thread) and len(place.model_dump_json().encode()) <= MAX_PLACE_BYTES
 
 
 async def _call(hooks: Hooks, name: str, event: object, returns: type[T]) -> T | None:

@@ -2,14 +2,14 @@
 
 from sqlmodel import Session
 
-from schemas.base import clip
+from schemas.base import clip, scrub
 from schemas.masking import Masker
 from schemas.trigger import INLINE_TEXT_CHARS
 from store import blobs
 
 
-def stow(session: Session, text: str, mask: Masker) -> dict[str, str | None]:
+def stow(session: Session, text: str, mask: Masker, ticket_id: str = "") -> dict[str, str | None]:
     """The `text` and `body` fields of a Report or a Post."""
-    text = mask(text).replace("\0", "")
-    body = blobs.put(session, text.encode()) if len(text) > INLINE_TEXT_CHARS else None
+    text = mask(scrub(text))
+    body = blobs.put(session, text.encode(), ticket_id) if len(text) > INLINE_TEXT_CHARS else None
     return {"text": clip(text, INLINE_TEXT_CHARS), "body": body}

@@ -1,6 +1,7 @@
 """What an Executor is given for an Assignment: its Inputs in full, and the TurnHost port."""
 
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
-from schemas.ids import source_of
+from schemas.ids import is_key, source_of
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
 from schemas.report import Report
@@ -20,6 +21,8 @@ from schemas.trigger import Attachment
 from schemas.turn import TurnInput
 from store import assignments, blobs, triggers
 from store.db import Store
+
+log = logging.getLogger(__name__)
 
 RECAP_TURNS = 20
 RECAP_ENTRY_CHARS = 2_000
@@ -87,7 +90,11 @@ class AssignmentHost:
         self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
-        if session_id != self._request.session_id:
+        if not is_key(session_id):  # the next turn starts afresh, with a recap
+            log.warning(
+                "session.not_kept ticket=%s: its id is too long, or not text", self._request.ticket_id
+            )
+        elif session_id != self._request.session_id:
             await self._store.write(assignments.save_session, self._request.id, session_id)
 
     def progress(self, text: str) -> None:

@@ -1,23 +1,32 @@
 """The Inbox port, on Temporal's signal-with-start."""
 
+import asyncio
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from schemas.base import clip
+from gateway.bounds import MAX_ROLES, Unfit, bounded
+from schemas.base import headline
 from schemas.deployment import Deployment
 from schemas.ids import THREAD_WORKFLOW, WORKFLOW_TASK_TIMEOUT, ThreadKey, thread_workflow_id
+from schemas.phrase import say
+from schemas.policy import Policy
 from schemas.ports import InboxUnavailable
 from schemas.signals import Arrivals, ThreadSignal
-from schemas.trigger import MAX_TEXT_CHARS, Trigger
+from schemas.trigger import Trigger
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
-from workflows.rules.commands import URGENT, with_command
+from store.policies import CurrentPolicy
+from workflows.rules.commands import URGENT
+
+log = logging.getLogger(__name__)
 
 MAX_TRIGGERS_PER_SIGNAL = 100  # slim Triggers, so a signal stays far below Temporal's payload limit
-MAX_NAME_CHARS = 100
+POLICY_WAITS_SECONDS = 0.25  # it may be a stop
 SIGNAL_TIMEOUT = timedelta(seconds=5)
 
 
@@ -26,12 +35,18 @@ class TemporalInbox:
         self._client = client
         self._store = store
         self._mask = deployment.mask
+        self._policy = CurrentPolicy(deployment.settings.current_policy)
         self._task_queue = deployment.settings.temporal.task_queue
 
     async def submit(self, triggers: Sequence[Trigger]) -> None:
         by_home: dict[ThreadKey, list[Trigger]] = {}
         for trigger in triggers:
-            by_home.setdefault(trigger.home, []).append(await self._prepare(trigger))
+            try:
+                slim = await self._prepare(trigger)
+            except Unfit as error:  # raising would hold up all that comes after it, for ever
+                log.error("trigger.refused id=%a: %s", headline(trigger.id), error)
+            else:
+                by_home.setdefault(slim.home, []).append(slim)
         for home, backlog in by_home.items():
             if len(backlog) > MAX_TRIGGERS_PER_SIGNAL:  # a stop must not come after its request has started
                 backlog.sort(key=lambda trigger: not (trigger.command and trigger.command.name in URGENT))
@@ -56,25 +71,24 @@ class TemporalInbox:
             raise InboxUnavailable(f"Temporal did not answer: {error}") from error
 
     async def _prepare(self, trigger: Trigger) -> Trigger:
-        cleaned = {
-            "text": self._clean(trigger.text),
-            "actor": trigger.actor.model_copy(
-                update={"name": clip(self._clean(trigger.actor.name), MAX_NAME_CHARS)}
-            ),
-            "context": tuple(
-                quote.model_copy(update={"text": self._clean(quote.text)}) for quote in trigger.context
-            ),
-        }
-        whole = with_command(trigger.model_copy(update=cleaned))
-        slim = whole.slim()
-        # A command other than a spawn is complete without its text, and a stop must not wait for the store.
-        if slim.clipped and (whole.command is None or whole.command.name == "spawn"):
-            try:
+        """Raises Unfit."""
+        whole = bounded(trigger, self._mask, await self._policy_for(trigger))
+        try:
+            if whole.kind == "edit":
+                pruned = await self._store.read(stored_triggers.pruned_at, whole.original_id)
+                if pruned:  # nothing shows any more whether its first form made a Ticket
+                    whole = whole.model_copy(update={"skipped": say("edit_of_pruned")})
+            slim = whole.slim()
+            # A command other than a spawn is complete without its text, and a stop must not wait for the store.
+            if slim.clipped and (whole.command is None or whole.command.name == "spawn"):
                 await self._store.write(stored_triggers.keep, whole)
-            except StoreUnavailable as error:
-                raise InboxUnavailable(str(error)) from error
+        except StoreUnavailable as error:
+            raise InboxUnavailable(str(error)) from error
         return slim
 
-    def _clean(self, text: str) -> str:
-        # PostgreSQL and process arguments cannot hold a NUL.
-        return clip(self._mask(text).replace("\0", ""), MAX_TEXT_CHARS)
+    async def _policy_for(self, trigger: Trigger) -> Policy:
+        """It matters only where there are roles to choose among."""
+        if len(trigger.actor.roles) > MAX_ROLES:
+            with suppress(TimeoutError, StoreUnavailable):
+                await asyncio.wait_for(self._store.read(self._policy.read), POLICY_WAITS_SECONDS)
+        return self._policy.last_known

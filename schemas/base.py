@@ -1,9 +1,15 @@
 """The two kinds of model. Both read and write camelCase JSON."""
 
+import re
 from datetime import UTC, datetime
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
 
 
 class State(BaseModel):
@@ -41,4 +47,20 @@ def clip(text: str, limit: int) -> str:
 
 def headline(text: str, limit: int = 60) -> str:
     """The start of a text on one line, for labels and summaries."""
-    return clip(" ".join(text[: limit * 4].split()), limit)
+    return clip(" ".join(_CONTROL.sub(" ", text[: limit * 4]).split()), limit)
+
+
+def clip_bytes(text: str, limit: int) -> str:
+    """By its size in a payload, where one character takes up to six bytes."""
+    text = clip(text, limit)
+    while (excess := len(to_json(text)) - limit) > 0:
+        text = clip(text, len(text) - 1 - excess // 6)
+    return text
+
+
+def scrub(text: str) -> str:
+    """PostgreSQL and process arguments cannot hold a NUL, and UTF-8 cannot hold half a surrogate pair."""
+    return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text.replace("\0", ""))
+
+
+Scrubbed = Annotated[str, AfterValidator(scrub)]

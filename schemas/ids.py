@@ -28,6 +28,10 @@ SENDER_ATTRIBUTE = "ThreadworkSender"
 THREAD_ATTRIBUTE = "ThreadworkThread"
 SEARCH_ATTRIBUTES = (AGENT_ATTRIBUTE, PHASE_ATTRIBUTE, POLICY_ATTRIBUTE, SENDER_ATTRIBUTE, THREAD_ATTRIBUTE)
 
+# Temporal takes a workflow id of 1,000 bytes, and its SQL schemas one of 255 characters.
+MAX_KEY_CHARS = 240
+MAX_KEY_BYTES = 600
+
 _TICKET_ID = re.compile(r"(?:ticket/|agent:[^:]+:[^:]+:)?(t[a-z2-7]{12})")
 
 
@@ -47,6 +51,11 @@ def source_of(key: str) -> SourceId:
 
 def own_id_of(key: str) -> str:
     return key.split(":", 2)[2]
+
+
+def is_key(key: str) -> bool:
+    """Whether a Thread's key or a Trigger's id can be in a workflow id and an index."""
+    return key.isprintable() and len(key) <= MAX_KEY_CHARS and len(key.encode()) <= MAX_KEY_BYTES
 
 
 def digest(*parts: str, length: int = 12) -> str:

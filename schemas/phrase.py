@@ -1,6 +1,8 @@
 """Something for Threadwork itself to say. Histories hold the key; the words are chosen at delivery."""
 
-from schemas.base import Value
+from schemas.base import Value, clip
+
+MAX_PARAM_CHARS = 1_000
 
 
 class Phrase(Value):
@@ -9,4 +11,4 @@ class Phrase(Value):
 
 
 def say(key: str, /, **params: object) -> Phrase:
-    return Phrase(key=key, params={name: str(value) for name, value in params.items()})
+    return Phrase(key=key, params={name: clip(str(value), MAX_PARAM_CHARS) for name, value in params.items()})

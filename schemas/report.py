@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from schemas.base import Value
+from schemas.base import Scrubbed, Value
 
 ReportKind = Literal["progress", "waiting", "ready", "blocked", "failed", "dropped"]
 
@@ -12,8 +12,8 @@ MAX_CHOICES = 5
 class Attention(Value):
     """A question for a person."""
 
-    question: str
-    choices: tuple[str, ...] = ()
+    question: Scrubbed
+    choices: tuple[Scrubbed, ...] = ()
     needs_authority: bool = False  # a guest cannot answer it
     action: str | None = None  # the digest of a tool call, which the first choice allows
 

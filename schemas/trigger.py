@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from schemas.address import Address
-from schemas.base import Value, clip
+from schemas.base import Value, clip, clip_bytes
 from schemas.ids import SourceId, ThreadKey, scoped, source_of
 from schemas.mandate import Actor, Mandate
 from schemas.phrase import Phrase
@@ -14,6 +14,10 @@ from schemas.phrase import Phrase
 MAX_TEXT_CHARS = 200_000
 INLINE_TEXT_CHARS = 1_000  # what a history holds of any text; the store has the rest
 MAX_ARGUMENT_CHARS = 200
+MAX_ATTACHMENTS = 100
+MAX_ATTACHMENT_BYTES = 100 * 2**20
+MAX_SLIM_BYTES = 4_400  # so that a Ticket with all its queues full fits in one payload
+MIN_INLINE_BYTES = 200
 
 Mode = Literal["run", "session"]
 CommandName = Literal[
@@ -134,9 +138,16 @@ class Trigger(Value):
     def original_id(self) -> str:
         return self.refers_to or self.id
 
+    def room_for_text(self) -> int:
+        """The bytes that its other fields leave in the form that workflows see."""
+        bare = self._clipped("").model_dump_json(exclude_none=True)
+        return MAX_SLIM_BYTES - len(bare.encode())
+
     def slim(self) -> "Trigger":
         """The bounded form that workflows see."""
-        if len(self.text) <= INLINE_TEXT_CHARS and not self.context and not self.attachments:
-            return self
+        text = clip_bytes(clip(self.text, INLINE_TEXT_CHARS), max(self.room_for_text(), MIN_INLINE_BYTES))
+        return self._clipped(text) if text != self.text or self.context or self.attachments else self
+
+    def _clipped(self, text: str) -> "Trigger":
         left_out = {"context": (), "attachments": (), "clipped": True, "has_files": bool(self.attachments)}
-        return self.model_copy(update={"text": clip(self.text, INLINE_TEXT_CHARS), **left_out})
+        return self.model_copy(update={"text": text, **left_out})

@@ -1,11 +1,13 @@
 """What an Executor is given for one Assignment, and what it gives back."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from schemas.base import Value
+from pydantic import AfterValidator
+
+from schemas.base import Scrubbed, Value, clip
 from schemas.mandate import Mandate
 from schemas.report import Attention, Report, Usage
-from schemas.trigger import Attachment, Quote
+from schemas.trigger import INLINE_TEXT_CHARS, Attachment, Quote
 
 
 class Variable(Value):
@@ -66,5 +68,6 @@ class Pushed(Value):
 
 
 class Cleanup(Value):
-    kept: str | None = None  # why the directory stays: work that exists nowhere else
+    # Why the directory stays: work that exists nowhere else.
+    kept: Annotated[Scrubbed, AfterValidator(lambda text: clip(text, INLINE_TEXT_CHARS))] | None = None
     elsewhere: str | None = None  # the host with the directory, which has not been reached

@@ -9,9 +9,10 @@ from store.db import insert_new
 from store.tables import BlobRow
 
 
-def put(session: Session, content: bytes) -> str:
-    key = hashlib.sha256(content).hexdigest()[:32]
-    insert_new(session, BlobRow, id=key, created_at=utcnow(), content=content)
+def put(session: Session, content: bytes, ticket_id: str) -> str:
+    """It is kept for as long as that Ticket's record."""
+    key = hashlib.sha256(ticket_id.encode() + content).hexdigest()[:32]
+    insert_new(session, BlobRow, id=key, ticket_id=ticket_id, created_at=utcnow(), content=content)
     return key
 
 

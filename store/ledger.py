@@ -8,7 +8,10 @@ from sqlmodel import Session, col, delete, select, update
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ids import SourceId
+from schemas.phrase import say
+from schemas.phrases.render import render
 from schemas.write import Part, Reply, Write, WriteStatus
+from store import triggers
 from store.db import dump, insert_new, locked
 from store.tables import AnswerRow, PostRow, WriteRow
 
@@ -124,7 +127,15 @@ def answers_to(session: Session, trigger_id: str) -> list[Reply]:
     """The responses to a Trigger, oldest first. A receipt is among them only where it is in words."""
     query = select(WriteRow).join(AnswerRow, col(AnswerRow.write_id) == WriteRow.id)
     query = query.where(AnswerRow.trigger_id == trigger_id).order_by(col(WriteRow.created_at))
-    return [reply_of(row) for row in session.exec(query)]
+    return [reply_of(row) for row in session.exec(query)] or _in_place_of_pruned(session, trigger_id)
+
+
+def _in_place_of_pruned(session: Session, trigger_id: str) -> list[Reply]:
+    """Whoever sends it again would otherwise wait for ever."""
+    if (at := triggers.pruned_at(session, trigger_id)) is None:
+        return []
+    text = render(say("record_pruned"))
+    return [Reply(write_id="pruned", kind="notice", text=text, outcome="refused", status="delivered", at=at)]
 
 
 def of_ticket(session: Session, ticket_id: str, limit: int) -> list[Reply]:

@@ -179,8 +179,27 @@ class BlobRow(SQLModel, table=True):
     __tablename__ = "blobs"
 
     id: str = Field(primary_key=True)
+    ticket_id: str = Field(index=True)
     created_at: datetime
     content: bytes = Field(sa_type=LargeBinary)
+
+
+class PrunedRow(SQLModel, table=True):
+    """All that stays of an old Trigger: enough to know a duplicate."""
+
+    __tablename__ = "pruned"
+
+    digest: str = Field(primary_key=True)  # of its id
+    pruned_at: datetime
+
+
+class PlaceRow(SQLModel, table=True):
+    """The highest number among a place's pruned Tickets."""
+
+    __tablename__ = "places"
+
+    place: str = Field(primary_key=True)
+    number: int
 
 
 class PolicyRow(SQLModel, table=True):

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, func, select
 from schemas.ids import ticket_id_in
 from schemas.ticket import OPEN_PHASES, Ticket, TicketCard
 from store.db import dump, hold
-from store.tables import TicketRow
+from store.tables import PlaceRow, TicketRow
 
 MIN_PREFIX_CHARS = 4
 MAX_MATCHES = 20
@@ -41,11 +41,12 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         row.sqlmodel_update(values)
         return
     hold(session, "numbers", place)
+    kept, pruned = session.exec(last).one() or 0, session.get(PlaceRow, place)
     session.add(
         TicketRow(
             id=ticket.id,
             place=place,
-            number=(session.exec(last).one() or 0) + 1,
+            number=max(kept, pruned.number if pruned else 0) + 1,
             sender=ticket.mandate.sender_key,
             parent_id=ticket.request.parent.ticket_id if ticket.request.parent else None,
             created_at=ticket.created_at,

@@ -1,24 +1,27 @@
 """The record of Triggers, their Dispositions and the Decisions that rest on them."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlmodel import Session, col, select, update
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, delete, select, update
 
 from schemas.base import utcnow
 from schemas.decision import Decision, Disposition
-from schemas.ids import SourceId, ThreadKey
+from schemas.ids import SourceId, ThreadKey, digest
 from schemas.trigger import Trigger
 from store.db import dump, insert_new
-from store.tables import DecisionRow, DispositionRow, TriggerRow
+from store.tables import DecisionRow, DispositionRow, PrunedRow, TriggerRow
 
 LONGEST_EVAL = timedelta(hours=3)
 MAX_UNDECIDED = 20
 
+_PRUNED_AT = select(PrunedRow.pruned_at).where(PrunedRow.digest == bindparam("digest"))
+
 
 def keep(session: Session, trigger: Trigger, claim: str | None = None) -> bool:
-    """Store a Trigger unless it is there. Without a claim this does not mark it as seen."""
-    return insert_new(
+    """Store a Trigger unless it is or was there. Without a claim this does not mark it as seen."""
+    new = insert_new(
         session,
         TriggerRow,
         id=trigger.id,
@@ -36,6 +39,19 @@ def keep(session: Session, trigger: Trigger, claim: str | None = None) -> bool:
         charged=False,
         body=dump(trigger),
     )
+    # Only after the insert, which waits for a pruning of this row that is under way.
+    if new and pruned_at(session, trigger.id):
+        session.exec(delete(TriggerRow).where(col(TriggerRow.id) == trigger.id))
+        return False
+    return new
+
+
+def tombstone_of(trigger_id: str) -> str:
+    return digest(trigger_id, length=24)
+
+
+def pruned_at(session: Session, trigger_id: str) -> datetime | None:
+    return session.connection().scalar(_PRUNED_AT, {"digest": tombstone_of(trigger_id)})
 
 
 def claim(session: Session, trigger: Trigger, token: str) -> bool:

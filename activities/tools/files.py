@@ -32,7 +32,7 @@ class Files:
             raise ToolRefused(f"One turn may send {MAX_FILES} files. Put the rest in an archive, next turn.")
         self._sent += 1
         name = headline(link.deployment.mask(Path(arguments.path).name), 100)
-        file = File(name=name, blob=await link.store.write(blobs.put, content))
+        file = File(name=name, blob=await link.store.write(blobs.put, content, link.request.ticket_id))
         await link.post(
             Post(assignment=link.request.number, id=uuid.uuid4().hex, text=arguments.text, file=file)
         )

@@ -23,6 +23,5 @@ class TicketLink:
         await ticket.signal(signal.type, signal)
 
     async def post(self, post: signals.Post) -> None:
-        await self.signal(
-            post.model_copy(update=await self.store.write(stow, post.text, self.deployment.mask))
-        )
+        stowed = await self.store.write(stow, post.text, self.deployment.mask, self.request.ticket_id)
+        await self.signal(post.model_copy(update=stowed))

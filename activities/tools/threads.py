@@ -55,6 +55,8 @@ class Threads:
             raise ToolRefused(
                 f"A Thread's key starts with one of: {', '.join(self._link.deployment.settings.accounts)}."
             )
+        if not ids.is_key(thread):
+            raise ToolRefused("No Thread has such a key: it is too long, or has a control character.")
         if thread not in self.own and any(
             t.direct for t in await self._store.read(triggers.latest_in, thread, 1)
         ):

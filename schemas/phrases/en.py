@@ -58,6 +58,10 @@ _ROUTING = {
     "too_old_notice": "I was away too long to just go ahead with {count} request(s) here. Reply `/retry` to run them now.",
     "mandate_revoked": "The policy no longer allows the work of {ticket}, so it cannot go on.",
     "ticket_full": "{ticket} has too many messages waiting, so this one was not passed on. Send it again later.",
+    "message_too_long": "This message has {count} characters, and the limit is {limit}, so it was refused. Attach the text as a file.",
+    "too_many_files": "This message has {count} files, and the limit is {limit}, so it was refused. Send them as one archive.",
+    "edit_of_pruned": "It edits a message that is older than cleanup.recordDays. Send a new message to ask for more.",
+    "record_pruned": "This was received before and is not run again; its record was removed after cleanup.recordDays. To run it, send it with a new id.",
     "inbox_full": "More than {limit} messages are waiting here, so this one was refused. Send it again later.",
     "too_many_waiting": "More than {limit} messages await a decision here, so this one was refused. Send it again later.",
     "over_rate": "One sender may send {limit} message(s) in {window}, so this one was refused. Send it again later; `/stop` always works. The limit is limits.messagesPerSender.",
@@ -164,7 +168,7 @@ _TO_AGENTS = {
 }
 
 _WHY = {
-    "why_unknown": "I have no record of that. A message that does not address me is read only where {key}.routes has `listen: all`.",
+    "why_unknown": "I have no record of that. A message that does not address me is read only where {key}.routes has `listen: all`, and records are removed after cleanup.recordDays.",
     "why_received": "From {sender} at {at}, received by {via}.",
     "why_text": "It said: “{text}”",
     "why_deleted": "Its author has deleted it.",

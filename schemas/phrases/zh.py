@@ -58,6 +58,10 @@ _ROUTING = {
     "too_old_notice": "我离线太久，这里有 {count} 个请求没有直接执行。回复 `/retry` 即可现在执行。",
     "mandate_revoked": "当前策略已不再允许 {ticket} 的工作，所以无法继续。",
     "ticket_full": "{ticket} 积压的消息太多，这一条没有转过去。请稍后重发。",
+    "message_too_long": "这条消息有 {count} 个字符，上限是 {limit}，因此没有受理。请把文字作为文件附上。",
+    "too_many_files": "这条消息有 {count} 个文件，上限是 {limit}，因此没有受理。请打成一个压缩包再发。",
+    "edit_of_pruned": "它修改的消息已超过 cleanup.recordDays 的保留期。如有新的要求，请另发一条消息。",
+    "record_pruned": "这条消息以前收到过，不会再次运行；它的记录已按 cleanup.recordDays 删除。如需运行，请换一个 id 再发。",
     "inbox_full": "这里等待处理的消息已超过 {limit} 条，这一条没有受理。请稍后重发。",
     "too_many_waiting": "这里等待评估的消息已超过 {limit} 条，这一条没有受理。请稍后重发。",
     "over_rate": "每人在 {window} 内最多发送 {limit} 条消息，这一条没有受理。请稍后重发；`/stop` 随时可用。上限由 limits.messagesPerSender 设定。",
@@ -162,7 +166,7 @@ _TO_AGENTS = {
 }
 
 _WHY = {
-    "why_unknown": "我没有这条消息的记录。不是发给我的消息，只有在 {key}.routes 设了 `listen: all` 的地方才会读取。",
+    "why_unknown": "我没有这条消息的记录。不是发给我的消息，只有在 {key}.routes 设了 `listen: all` 的地方才会读取；超过 cleanup.recordDays 的记录会被删除。",
     "why_received": "由 {sender} 发送于 {at}，接收方式：{via}。",
     "why_text": "内容：“{text}”",
     "why_deleted": "作者已删除这条消息。",

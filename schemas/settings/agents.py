@@ -94,7 +94,7 @@ class AgentSettings(Section):
     """Roughly how much of its conversation a `builtin` agent shows its model. Keep it below the model's window."""
     label: str | None = Field(None, min_length=1, max_length=80)
     """The name that people see. By default the agent's id."""
-    avatar_url: str | None = None
+    avatar_url: str | None = Field(None, max_length=2_048)
     """The picture of its persona."""
     allow_from: tuple[Id, ...] | None = None
     """Narrows who may use this agent, among those whom the Source admits."""

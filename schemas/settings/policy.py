@@ -22,7 +22,7 @@ class AssessorSettings(ModelSettings):
 
 
 class RuleSettings(Section):
-    id: Id
+    id: Id = Field(max_length=100)
     """Its name in Mandates and Decisions."""
     when: str = Field(min_length=1, max_length=1000)
     """When it applies, in words for the assessor."""

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from schemas.binding import BindingTerms
@@ -21,6 +29,8 @@ from schemas.settings.limits import LimitSettings
 from schemas.settings.policy import PolicySettings
 from schemas.settings.schedule import JobSettings, ScheduleSettings
 from schemas.settings.temporal import TemporalSettings
+
+MIN_RECORD_DAYS = 7
 
 AgentId = Annotated[Id, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 
@@ -51,6 +61,15 @@ class CleanupSettings(Section):
     """How long a Thread with nothing live keeps its workflow."""
     check_seconds: Seconds = 5
     """How often a worker looks for workflows that were terminated or cancelled."""
+    record_days: int = Field(90, ge=0, le=36_500)
+    """How long the record of messages and closed Tickets is kept. 0 is for ever; otherwise at least 7."""
+
+    @field_validator("record_days")
+    @classmethod
+    def _outlasts_windows(cls, days: int) -> int:
+        if 0 < days < MIN_RECORD_DAYS:
+            raise ValueError(f"rate limits count on the last {MIN_RECORD_DAYS} days; keep at least that many")
+        return days
 
 
 class CatchUpSettings(Section):

@@ -55,9 +55,23 @@ def upgrade() -> None:
     op.create_table(
         "blobs",
         sa.Column("id", sa.String(), nullable=False),
+        sa.Column("ticket_id", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_blobs_ticket_id", "blobs", ["ticket_id"])
+    op.create_table(
+        "pruned",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("pruned_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "places",
+        sa.Column("place", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("place"),
     )
     op.create_table(
         "decisions",
