@@ -82,23 +82,21 @@ class SourceHost:
         """Until cancelled. Nothing that the Source raises gets out, so other accounts keep running."""
         while True:
             try:
-                expires = await self._wait_for_lease()
+                await self._wait_for_lease()
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._keep_reading())
-                    tasks.create_task(self._keep_lease(expires))
+                    tasks.create_task(self._keep_lease())
             except* _LeaseLost:
                 self._health.down("This gateway has lost the account's lease.")
             finally:
                 with suppress(StoreUnavailable):  # then the lease runs out by itself
                     await self._store.write(self._release)
 
-    async def _wait_for_lease(self) -> float:
-        """Returns when it expires, by the loop's clock."""
+    async def _wait_for_lease(self) -> None:
         while True:
-            expires = asyncio.get_running_loop().time() + self._timing.lease_seconds
             try:
                 if await self._store.write(self._take):
-                    return expires
+                    return
                 self._health.down("Another gateway holds this account; this one stands by.", logging.INFO)
             except StoreUnavailable as error:
                 self._health.down(str(error))
@@ -110,20 +108,18 @@ class SourceHost:
             self._health.first_up, self._health.detail = None, leases.STARTING
         return taken
 
-    async def _keep_lease(self, expires: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(expires) as lease:
-                while True:
-                    self._health.changed.clear()
-                    expires = asyncio.get_running_loop().time() + self._timing.lease_seconds
-                    with suppress(StoreUnavailable):
-                        if not await self._store.write(self._renew, self._timing.lease_seconds):
-                            break
-                        lease.reschedule(expires)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(self._timing.renew_seconds):
-                            await self._health.changed.wait()
-        raise _LeaseLost
+    async def _keep_lease(self) -> None:
+        """Until another gateway has it. A store that is away is no reason to go deaf to stops, and if
+        a second reader does start meanwhile, its Triggers are duplicates.
+        """
+        while True:
+            self._health.changed.clear()
+            with suppress(StoreUnavailable):
+                if not await self._store.write(self._renew, self._timing.lease_seconds):
+                    raise _LeaseLost
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._timing.renew_seconds):
+                    await self._health.changed.wait()
 
     def _renew(self, session: Session, seconds: float) -> bool:
         health = self._health

@@ -4,6 +4,7 @@ import asyncio
 import os
 from contextlib import closing, suppress
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import text
@@ -140,14 +141,17 @@ async def test_losing_the_lease_cancels_the_source_until_it_is_free_again(store,
     await eventually(lambda: source.running)
 
 
-async def test_a_lease_that_cannot_be_renewed_cancels_the_source(store, host):
+async def test_a_source_reads_on_while_the_store_is_away_for_longer_than_its_lease(store, host):
     source = Scripted()
-    host(source, replace(QUICK, lease_seconds=0.5))
+    host(source, replace(QUICK, lease_seconds=0.05))
     await eventually(lambda: source.running)
     with store.writing.begin() as lock:
         lock.execute(text("SELECT 1"))
-        await eventually(lambda: not source.running)
-    await eventually(lambda: source.running)
+        lapsed = store.read_now(leases.get, ACCOUNT).expires_at + timedelta(seconds=0.2)
+        await eventually(lambda: utcnow() > lapsed)
+        assert source.running
+    await eventually(lambda: store.read_now(leases.get, ACCOUNT).expires_at > lapsed)
+    assert source.running and len(source.starts) == 1
 
 
 @pytest.mark.parametrize("up_first", [False, True])
