@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.chaos import report
+from tests.chaos import report, stores
 from tests.chaos.checker import check
 from tests.chaos.plan import make_plan
 from tests.chaos.run import FORGETFUL_WORKER, WORKER, run_plan
@@ -18,6 +18,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--messages", type=int, default=1000)
     parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--store", choices=stores.KINDS, default="sqlite")
     parser.add_argument("--no-deduplication", action="store_true", help="to see the checker fail")
     options = parser.parse_args()
     if options.messages < 1 or options.faults < 0:
@@ -29,7 +30,7 @@ def main():
     directory = Path(tempfile.mkdtemp(prefix="threadwork-chaos-"))
     print(f"Running. The logs are in {directory}, and stay there if it fails.", flush=True)
     worker = FORGETFUL_WORKER if options.no_deduplication else WORKER
-    outcome = asyncio.run(run_plan(plan, directory, worker=worker))
+    outcome = asyncio.run(run_plan(plan, directory, store=options.store, worker=worker))
     violations = check(outcome.evidence)
     print(report.table(plan, outcome, violations))
     if violations or outcome.struck.total() < len(plan.faults):

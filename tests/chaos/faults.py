@@ -45,32 +45,35 @@ class Faults:
             self._run.note(fault)
             self._run.gateway.kill(fault.seconds)
 
-    async def _mid_post(self, fault, service):
-        """Returns when the service has taken a post and not yet said so, or after a while. Release the result."""
-        held = service.hold("POST", service.posting, accept=True)
+    async def _mid_post(self, fault, random, service):
+        """Returns, if it can soon, at a post's worst moment: the service has taken it and not yet said so, or
+        has just asked for it again in a while. Release the result.
+        """
+        route = "POST", service.posting
+        trap = service.hold(*route, accept=True) if random.random() < 0.5 else service.rate_limit(*route, 2)
         self._run.begin(fault.bait)
         with suppress(TimeoutError):
             async with asyncio.timeout(AIM_SECONDS):
-                await _until(lambda: held.hits)
-        return held
+                await _until(lambda: trap.hits)
+        return trap
 
     async def _kill_worker(self, fault, random, service):
         workers = self._run.workers if random.random() < 0.3 else [random.choice(self._run.workers)]
         async with AsyncExitStack() as having:
             for worker in workers:
                 await having.enter_async_context(worker.at_hand())
-            held = await self._mid_post(fault, service)
+            trap = await self._mid_post(fault, random, service)
             self._run.note(fault, *(worker.name for worker in workers))
             for worker in workers:
                 worker.kill(fault.seconds)
-            held.release()
+            trap.release()
 
     async def _freeze_worker(self, fault, random, service):
         worker = random.choice(self._run.workers)
         async with worker.at_hand():
-            held = await self._mid_post(fault, service)
+            trap = await self._mid_post(fault, random, service)
             self._run.note(fault, worker.name)
-            held.release()  # its answer goes out only after the signal, at the next await
+            trap.release()  # a held response goes out only after the signal, at the next await
             await worker.freeze(fault.seconds)
 
     async def _kill_agent(self, fault, random, service):

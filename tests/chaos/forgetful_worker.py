@@ -1,8 +1,7 @@
 """A worker with deduplication switched off, which shows that the checker can fail."""
 
 from store import triggers
-from threadwork.serve import serve
-from worker import run_worker
+from worker import main
 from workflows.rules.thread import intake
 from workflows.rules.ticket import inputs
 
@@ -24,4 +23,4 @@ if __name__ == "__main__":
     ):
         assert hasattr(module, name), f"{module.__name__} has no {name} to switch off"
         setattr(module, name, stand_in)
-    serve(run_worker, "worker")
+    main()

@@ -36,20 +36,23 @@ class Outcome:
     seconds: float
 
 
-async def run_plan(plan, directory, *, worker=WORKER):
+async def run_plan(plan, directory, *, store="sqlite", worker=WORKER):
     """Logs, and what happened when, stay in `directory`."""
     async with AsyncExitStack() as closing:
         temporal = TemporalServer(directory)
         closing.callback(temporal.kill)
         stack = Stack(directory, temporal, processes=True, env={"PYTHONPATH": ROOT})
+        database = stores.KINDS[store](stack)
+        closing.callback(database.close)
         closing.push_async_callback(stack.close)
         loopbacks = {name: await closing.enter_async_context(kind()) for name, kind in services.KINDS.items()}
         agents = Agents(stack)
+        channels = {name: it.section() for name, it in loopbacks.items()}
         await stack.open(
-            {"agents": agents.section(), "channels": {name: it.section() for name, it in loopbacks.items()}}
+            {"agents": agents.section(), "channels": channels, "store": await database.section()}
         )
-        stack.store.close()  # only the product may look there
-        return await Run(stack, loopbacks, agents, stores.Sqlite(stack), worker).perform(plan)
+        stack.store.engine.dispose()  # locks on a file belong to the whole process
+        return await Run(stack, loopbacks, agents, database, worker).perform(plan)
 
 
 class Run:
