@@ -29,6 +29,7 @@ from workflows.rules.story import tell
 
 STOP_WAITS_SECONDS = 0.25
 MAX_NAMED_TICKETS = 5
+MAX_STORY_LINES = 60
 _TICKET_ID = re.compile(r"\bt[a-z2-7]{12}\b")
 _ACTED_ON = ("fanned_out", "answered", "attached_by_name")
 
@@ -134,7 +135,7 @@ def _cards(session: Session, trigger: Trigger) -> tuple[TicketCard, ...]:
     command = trigger.command
     if command is None:
         named = _TICKET_ID.findall(trigger.text)[:MAX_NAMED_TICKETS] if trigger.addressed else []
-        return tuple(card for name in named for card in tickets.cards_named(session, name))
+        return tuple(card for name in named for card in tickets.cards_named(session, name) if card.id == name)
     if command.target and command.name not in ("agents", "why"):
         return tuple(tickets.cards_named(session, command.target, trigger.place))
     return (
@@ -153,7 +154,7 @@ def _story(session: Session, trigger: Trigger) -> tuple[Phrase, ...]:
     else:
         found = story.explain_last(session, trigger.home, trigger.place if len(trigger.places) == 1 else None)
     # What was written elsewhere, perhaps in private, is not repeated here.
-    return tuple(tell(found, quote=found.trigger.home == trigger.home)) if found else ()
+    return tuple(tell(found, quote=found.trigger.home == trigger.home))[:MAX_STORY_LINES] if found else ()
 
 
 def _was_acted_on(session: Session, trigger_id: str) -> bool:

@@ -86,8 +86,10 @@ class DeliveryActivities:
     async def _send(self, write: Write, row: WriteRow) -> WriteRow:
         address = Address.model_validate_json(row.address)
         channel = self._edges.channel(address.source)
-        for part in await self._parts(write, row.text, address, channel.max_chars):
-            await to_completion(self._post(channel, write, part))
+        parts = await self._parts(write, row.text, address, channel.max_chars)
+        for part in parts:
+            if finished := await to_completion(self._post(channel, write, part, last=part is parts[-1])):
+                return finished
         return await self._store.write(ledger.finish, write.id, "delivered")
 
     async def _parts(self, write: Write, text: str, address: Address, max_chars: int) -> list[Part]:
@@ -112,10 +114,10 @@ class DeliveryActivities:
             for index, piece in enumerate(texts)
         ]
 
-    async def _post(self, channel: Channel, write: Write, part: Part) -> None:
+    async def _post(self, channel: Channel, write: Write, part: Part, *, last: bool) -> WriteRow | None:
         entry = await self._store.write(ledger.begin_post, write.id, part)
         if entry is None or entry[0].message_id is not None:
-            return  # a stop dropped the write, or this part is already there
+            return None  # a stop dropped the write, or this part is already there
         (post, new), message_id = entry, None
         if not new:
             known = await self._store.read(ledger.known_posts, part.address.lane, post.begun_at - CLOCK_SLACK)
@@ -125,7 +127,7 @@ class DeliveryActivities:
         except ChannelRefused:
             await self._store.write(ledger.forget_post, part.key)
             raise
-        await self._store.write(ledger.posted, part.key, message_id)
+        return await self._store.write(_note_post, write, part, message_id, last)
 
     async def _failed(self, write: Write, row: WriteRow, error: Exception) -> WriteRow:
         """Retry later, else try the requester's Channel, else keep the write whole as undelivered."""
@@ -156,6 +158,11 @@ async def _send_or_plain(channel: Channel, part: Part) -> str:
         return await channel.send(part)
     except FormattingRefused:
         return await channel.send(part.model_copy(update={"plain": True}))
+
+
+def _note_post(session: Session, write: Write, part: Part, message_id: str, last: bool) -> WriteRow | None:
+    ledger.posted(session, part.key, message_id)
+    return ledger.finish(session, write.id, "delivered") if last else None
 
 
 def _note_receipt(session: Session, write: Write, error: str | None) -> None:

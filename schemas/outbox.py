@@ -1,5 +1,6 @@
 """The outbox: what a workflow's rules have decided to do and has not been done yet."""
 
+from itertools import takewhile
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,6 +10,8 @@ from schemas.base import State, Value
 from schemas.ids import ThreadKey
 from schemas.signals import ThreadSignal, TicketSignal
 from schemas.ticket import Ticket
+
+MAX_SIGNALS_AT_ONCE = 25
 
 
 class SignalThread(Value):
@@ -64,6 +67,11 @@ class Job(Value):
     effect: Effect
 
 
+def _signal_kind(job: Job) -> str | None:
+    """A lane's signals all go to one workflow."""
+    return job.effect.signal.type if isinstance(job.effect, SignalThread | SignalTicket) else None
+
+
 class Outbox(State):
     """Each lane does its jobs in order, one at a time. Removing a job that has begun cancels it."""
 
@@ -79,11 +87,21 @@ class Outbox(State):
     def head(self, lane: str) -> Job | None:
         return self.lanes[lane][0] if lane in self.lanes else None
 
-    def pop(self, lane: str) -> Job:
-        job = self.lanes[lane].pop(0)
-        if not self.lanes[lane]:
-            del self.lanes[lane]
-        return job
+    def next_jobs(self, lane: str) -> list[Job]:
+        """The head, and if that is a signal, those of its kind that follow it: a backlog takes few round trips."""
+        first, *rest = self.lanes[lane][:MAX_SIGNALS_AT_ONCE]
+        kind = _signal_kind(first)
+        return [first, *takewhile(lambda job: kind and _signal_kind(job) == kind, rest)]
+
+    def remove(self, lane: str, job: Job) -> bool:
+        """False if it is no longer there."""
+        queue = self.lanes.get(lane, [])
+        index = next((index for index, other in enumerate(queue) if other.id == job.id), None)
+        if index is not None:
+            del queue[index]
+            if not queue:
+                del self.lanes[lane]
+        return index is not None
 
     def clear(self, lane: str) -> list[Effect]:
         return [job.effect for job in self.lanes.pop(lane, [])]

@@ -1,6 +1,7 @@
 """Runs one role as a process, until a signal stops it."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -49,7 +50,11 @@ def _user_error(error: BaseException) -> UserError | None:
 async def _until_signalled(
     role: Role, name: str, deployment: Deployment, terminated: asyncio.Event | None
 ) -> None:
-    task = asyncio.ensure_future(role(deployment, lambda: print(f"ready: {name}", flush=True)))
+    def ready() -> None:
+        gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
+        print(f"ready: {name}", flush=True)
+
+    task = asyncio.ensure_future(role(deployment, ready))
 
     def stop() -> None:
         if not task.cancelling():  # a second cancellation would cut the clean-up short

@@ -1,6 +1,7 @@
 """How each job is done: which activity, with what time-outs and retries, or which signal or child."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -84,14 +85,18 @@ _HOW: dict[type, _How] = {
 }
 
 
-async def perform(effect: Effect, heartbeat_seconds: float) -> Any:
-    match effect:
+async def perform(effects: Sequence[Effect], heartbeat_seconds: float) -> Any:
+    """One job, or several signals of one kind to one workflow."""
+    match effect := effects[0]:
         case SignalThread():
-            if not await _signal(thread_workflow_id(effect.thread), effect.signal):
-                await _call(calls.Forward(thread=effect.thread, signal=effect.signal), heartbeat_seconds)
+            signals = [other.signal for other in effects if isinstance(other, SignalThread)]
+            if not await _signal(thread_workflow_id(effect.thread), signals):
+                for signal in signals:
+                    await _call(calls.Forward(thread=effect.thread, signal=signal), heartbeat_seconds)
             return None
         case SignalTicket():
-            return await _signal_ticket(effect, heartbeat_seconds)
+            orders = [other.signal for other in effects if isinstance(other, SignalTicket)]
+            return await _signal_ticket(effect.ticket_id, orders, heartbeat_seconds)
         case StartTicket():
             return await _start_ticket(TicketRun(id=effect.ticket.id, ticket=effect.ticket))
         case calls.RunAssignment() | calls.SettleAssignment() | calls.CleanTicket():
@@ -150,10 +155,10 @@ async def _call(request: Call, heartbeat_seconds: float, **routing: Any) -> Any:
         )
 
 
-async def _signal(workflow_id: str, signal: ThreadSignal | TicketSignal) -> bool:
+async def _signal(workflow_id: str, signals: Sequence[ThreadSignal | TicketSignal]) -> bool:
     """False if no such workflow is running."""
     try:
-        await workflow.get_external_workflow_handle(workflow_id).signal(signal.type, signal)
+        await workflow.get_external_workflow_handle(workflow_id).signal(signals[0].type, args=signals)
     except ApplicationError as error:
         if error.type != "ExternalWorkflowExecutionNotFound":
             raise
@@ -161,12 +166,12 @@ async def _signal(workflow_id: str, signal: ThreadSignal | TicketSignal) -> bool
     return True
 
 
-async def _signal_ticket(effect: SignalTicket, heartbeat_seconds: float) -> bool:
+async def _signal_ticket(ticket_id: str, signals: Sequence[TicketSignal], heartbeat_seconds: float) -> bool:
     """A Ticket whose workflow has closed is started again from its snapshot, if it left one."""
-    while not await _signal(ticket_workflow_id(effect.ticket_id), effect.signal):
-        if not await _call(calls.CheckRevivable(ticket_id=effect.ticket_id), heartbeat_seconds):
+    while not await _signal(ticket_workflow_id(ticket_id), signals):
+        if not await _call(calls.CheckRevivable(ticket_id=ticket_id), heartbeat_seconds):
             return False
-        await _start_ticket(TicketRun(id=effect.ticket_id))
+        await _start_ticket(TicketRun(id=ticket_id))
     return True
 
 

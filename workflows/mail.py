@@ -17,9 +17,10 @@ THREAD_SIGNALS = _by_name(ThreadSignal)
 TICKET_SIGNALS = _by_name(TicketSignal)
 
 
-def read(known: dict[str, type], name: str, args: Sequence[RawValue]) -> Any | None:
+def read(known: dict[str, type], name: str, args: Sequence[RawValue]) -> list[Any]:
+    """Each argument is a signal of its own."""
     try:
-        return workflow.payload_converter().from_payload(args[0].payload, known[name])
-    except (IndexError, KeyError, RuntimeError, TypeError, ValueError):
+        return [workflow.payload_converter().from_payload(arg.payload, known[name]) for arg in args]
+    except (KeyError, RuntimeError, TypeError, ValueError):
         workflow.logger.warning("The signal %r is unknown, or its input is malformed", name)
-        return None
+        return []

@@ -21,4 +21,4 @@ class ResendWorkflow:
             summary="Reopen the write",
         )
         if delivery:
-            await perform(delivery, request.heartbeat_seconds)
+            await perform([delivery], request.heartbeat_seconds)

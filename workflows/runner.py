@@ -1,7 +1,7 @@
 """Runs a rules machine as a workflow: does its jobs, keeps its timers, and hands over to the next run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -21,8 +21,12 @@ _LONG = (calls.RunAssignment, calls.Assess, calls.CallSpawning, calls.PrepareBin
 
 
 class _Running(NamedTuple):
-    job: Job
+    jobs: list[Job]  # more than one only for signals that go together
     task: asyncio.Task[Any]
+
+    @property
+    def job(self) -> Job:
+        return self.jobs[0]
 
 
 class _Armed(NamedTuple):
@@ -44,7 +48,7 @@ class Runner:
         self,
         machine: Machine,
         state: State,
-        perform: Callable[[Effect], Awaitable[Any]],
+        perform: Callable[[Sequence[Effect]], Awaitable[Any]],
         after_step: Callable[[], None],
         history_limit: Callable[[], int],
     ) -> None:
@@ -59,9 +63,14 @@ class Runner:
         self._drain_after = 0
         self._cancelled = False
 
-    def post(self, signal: object | None) -> None:
-        """None is a signal that could not be read. It still wakes the loop, since it lengthens the history."""
-        self._mail.append(lambda: None if signal is None else self._machine.receive(signal))
+    def post(self, signals: Sequence[object]) -> None:
+        """One that could not be read leaves none. It still wakes the loop, since it lengthens the history."""
+
+        def receive() -> None:
+            for signal in signals:
+                self._machine.receive(signal)
+
+        self._mail.append(receive)
 
     async def run(self) -> None:
         while True:
@@ -109,22 +118,22 @@ class Runner:
                 running.task.cancel()
         for lane, jobs in outbox.lanes.items():
             if (start or any(_stops(job.effect) for job in jobs)) and lane not in self._running:
-                self._start(lane, jobs[0])
+                self._start(lane, outbox.next_jobs(lane))
 
-    def _start(self, lane: str, job: Job) -> None:
-        task = asyncio.ensure_future(self._perform(job.effect))
+    def _start(self, lane: str, jobs: list[Job]) -> None:
+        task = asyncio.ensure_future(self._perform([job.effect for job in jobs]))
         task.add_done_callback(lambda _: self._mail.append(lambda: self._finish(lane)))
-        self._running[lane] = _Running(job, task)
+        self._running[lane] = _Running(jobs, task)
 
     def _finish(self, lane: str) -> None:
-        job, task = self._running.pop(lane)
-        if job.id in self._cancelled_jobs:
-            self._cancelled_jobs.remove(job.id)
+        jobs, task = self._running.pop(lane)
+        if jobs[0].id in self._cancelled_jobs:
+            self._cancelled_jobs.remove(jobs[0].id)
             return
-        head = self._machine.outbox.head(lane)
-        if head is not None and head.id == job.id:
-            self._jobs_done += 1
-            self._machine.done(self._machine.outbox.pop(lane).effect, task.result())
+        for job in jobs:
+            if self._machine.outbox.remove(lane, job):
+                self._jobs_done += 1
+                self._machine.done(job.effect, task.result())
 
     # Continuing as new.
 

@@ -22,7 +22,7 @@ class ThreadWorkflow:
         self._runner = Runner(
             ThreadMachine(run, workflow.now(), workflow.info().run_id),
             run,
-            perform=lambda effect: perform(effect, self._terms.heartbeat_seconds),
+            perform=lambda effects: perform(effects, self._terms.heartbeat_seconds),
             after_step=lambda: workflow.set_current_details(display.thread_details(run)),
             history_limit=lambda: self._terms.history_events,
         )

@@ -23,7 +23,7 @@ class TicketWorkflow:
         self._runner = Runner(
             TicketMachine(run, workflow.now()),
             run,
-            perform=lambda effect: perform(effect, self._terms.heartbeat_seconds),
+            perform=lambda effects: perform(effects, self._terms.heartbeat_seconds),
             after_step=self._show,
             history_limit=lambda: self._terms.history_events,
         )
@@ -40,7 +40,7 @@ class TicketWorkflow:
     def receive(self, name: str, args: Sequence[RawValue]) -> None:
         if name == "stop":
             # Whatever came with it. A named handler would fail, or drop the signal, on arguments it cannot take.
-            self._runner.post((args and mail.read(mail.TICKET_SIGNALS, name, args)) or Stop())
+            self._runner.post(mail.read(mail.TICKET_SIGNALS, name, args) or [Stop()])
         else:
             self._runner.post(mail.read(mail.TICKET_SIGNALS, name, args))
 

@@ -31,6 +31,10 @@ class TemporalServer:
         self._directory = directory
         self._child = None
 
+    @property
+    def pid(self):
+        return self._child.pid
+
     async def start(self):
         """Start it unless it runs. After `kill` it comes back on the same port and database."""
         if self._child is None:

@@ -200,7 +200,9 @@ class World:
             self.complete(machine, lane, result)
 
     def complete(self, machine, lane, result):
-        self.step(machine, lambda: machine.done(machine.outbox.pop(lane).effect, result))
+        job = machine.outbox.head(lane)
+        machine.outbox.remove(lane, job)
+        self.step(machine, lambda: machine.done(job.effect, result))
 
     def step(self, machine, event=lambda: None):
         machine.now = self.now

@@ -1,5 +1,7 @@
 """From a signal to routing: duplicates, the gate, and Triggers that are too old, edited or deleted."""
 
+from itertools import accumulate
+
 from schemas.calls import Admissions, Admit, Arrival
 from schemas.decision import Disposition
 from schemas.ids import digest, ticket_id_for, ticket_id_in
@@ -17,6 +19,7 @@ from workflows.rules.thread.targets import NeedsStore
 MAX_INBOX = 2_000
 MAX_STOPS = 50  # more than this wait their turn in the inbox
 MAX_ADMITTED_AT_ONCE = 100
+MAX_COMMANDS_AT_ONCE = 10  # each brings look-ups, which must all fit in one payload
 MAX_ROUTING = 100  # the inbox waits while this many Triggers are with Tickets
 
 
@@ -69,11 +72,17 @@ def plan(t: ThreadCore) -> None:
     run, known = t.run, t.run.terms.digest if t.run.terms else None
     stops = [arrival for arrival in run.stops if run.loaded or _names_its_ticket(arrival)]
     if stops and not t.outbox.busy("stops"):
-        t.outbox.add("stops", Admit(thread=run.key, arrivals=tuple(stops), known_terms=known, urgent=True))
+        t.outbox.add("stops", Admit(thread=run.key, arrivals=_batch(stops), known_terms=known, urgent=True))
     ready = run.loaded and run.inbox and not run.stops and len(run.routing) < MAX_ROUTING
     if ready and not t.outbox.busy("inbox"):
-        batch = tuple(run.inbox[:MAX_ADMITTED_AT_ONCE])
-        t.outbox.add("inbox", Admit(thread=run.key, arrivals=batch, known_terms=known))
+        t.outbox.add("inbox", Admit(thread=run.key, arrivals=_batch(run.inbox), known_terms=known))
+
+
+def _batch(queue: list[Arrival]) -> tuple[Arrival, ...]:
+    commands_so_far = accumulate(
+        arrival.trigger.command is not None for arrival in queue[:MAX_ADMITTED_AT_ONCE]
+    )
+    return tuple(queue[: sum(count <= MAX_COMMANDS_AT_ONCE for count in commands_so_far)])
 
 
 def _names_its_ticket(arrival: Arrival) -> bool:
@@ -113,10 +122,16 @@ def _is_request(t: ThreadCore, item: Admitted) -> bool:
     return trigger.command.name not in URGENT if trigger.command else trigger.kind in ("message", "edit")
 
 
+def _is_wanted(t: ThreadCore, item: Admitted) -> bool:
+    """Whether its sender expects work of it, and so is owed a word if there is none."""
+    standing = item.standing
+    return standing.strength == "explicit" or (standing.listed and bool(routing.recipients(t, item)))
+
+
 def _shelve(t: ThreadCore, too_old: list[Admitted]) -> None:
     offered = []
     for item in too_old:
-        trigger, standing = item.trigger, item.standing
+        trigger = item.trigger
         t.dispose(
             item,
             "filtered",
@@ -124,9 +139,8 @@ def _shelve(t: ThreadCore, too_old: list[Admitted]) -> None:
             if t.is_withdrawn(item)
             else say("too_old", hours=f"{item.admission.stale_hours:g}"),
         )
-        wanted = standing.strength == "explicit" or (standing.listed and bool(routing.recipients(t, item)))
         if (
-            wanted
+            _is_wanted(t, item)
             and not t.is_withdrawn(item)
             and (trigger.command is None or trigger.command.name == "spawn")
         ):
@@ -144,13 +158,15 @@ def _route(t: ThreadCore, item: Admitted) -> None:
         t.filter(item, say("deleted"), "stopped")
     elif trigger.skipped:
         t.filter(item, trigger.skipped)
+        if _is_wanted(t, item) and trigger.by_person and trigger.kind == "message" and not trigger.held_until:
+            t.write(responses.notice(trigger, trigger.skipped, "refused"))
     elif trigger.command and not item.admission.over_limit:
         if trigger.command.name not in URGENT:
             evals.advance(t)  # what came before it in this batch goes first
         commands.run(t, item, trigger.command)
     elif item.admission.over_limit:
         t.dispose(item, "filtered", item.admission.over_limit)
-        if item.standing.strength == "explicit" or (item.standing.listed and routing.recipients(t, item)):
+        if _is_wanted(t, item):
             t.write(responses.notice(trigger, item.admission.over_limit, "refused"))
     elif item.handed_back_by:
         evals.await_decision(t, item)

@@ -16,7 +16,7 @@ from workflows.rules.thread import bindings, evals, intake, routing
 from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
 
 MAX_UNRECORDED = 50  # below this, the record waits for signals to Tickets to get away first
-MAX_RECORDED_AT_ONCE = 200
+MAX_RECORDED_AT_ONCE = 100
 UNKNOWN_TERMS_IDLE_HOURS = 1
 
 
@@ -159,6 +159,7 @@ class ThreadMachine(ThreadCore):
             return
         outline, limit = self._outline(), MAX_RECORDED_AT_ONCE
         if outline != run.saved_outline or run.dispositions:
+            self.memory.revision += 1
             request = calls.RecordThread(
                 thread=run.key,
                 memory=self.memory.model_copy(deep=True) if outline != run.saved_outline else None,

@@ -85,8 +85,11 @@ class TicketCore:
                 self.outbox.add("hooks", CallEnded(event=EndedEvent.model_validate(ended)))
 
     def add_input(self, item: Input) -> None:
+        self.ticket.inputs.append(item)
+        self.trim_context()
+
+    def trim_context(self) -> None:
         inputs = self.ticket.inputs
-        inputs.append(item)
         minor = [other for other in inputs if not other.wakes or (other.trigger and not other.by_person)]
         for old in [other for other in minor if other.id != self.ticket.request.id][:-MAX_CONTEXT_INPUTS]:
             inputs.remove(old)

@@ -123,6 +123,7 @@ def _retry(t: TicketCore, order: Order) -> None:
         authority=True,
     )
     ticket.inputs, ticket.retryable = [note, *ticket.retryable, *ticket.inputs], []
+    t.trim_context()
     ticket.interrupted_at = None
     t.move("revive" if ticket.phase == "ended" else "release")
 

@@ -179,6 +179,7 @@ def requeue(t: TicketCore, note: Input | None) -> None:
     ticket = t.ticket
     ticket.inputs = [*([note] if note else []), *ticket.running, *ticket.inputs]
     ticket.running = []
+    t.trim_context()
     ticket.bot_turns = max(0, ticket.bot_turns - 1)
     t.move("waiting")
 
