@@ -4,17 +4,23 @@ import argparse
 import asyncio
 import os
 
-from bench import chat, panel, paths
-from bench.deployment import deployment
-from bench.subjects import Floor, Product
+from bench import chat, panel, paths, processes, scale, throughput
+from bench.deployment import subjects_on_a_deployment
 
 
 async def hot_paths(options):
-    async with deployment() as stack, Floor(stack.client).running(stack) as floor:
-        await paths.report([floor, Product(stack)], stack.client, options.samples, options.seconds)
+    async with subjects_on_a_deployment() as (stack, *subjects):
+        await paths.report(subjects, stack.client, options.samples)
+        await throughput.report(subjects, stack.temporal.pid, options.seconds)
 
 
-PARTS = {"paths": hot_paths, "chat": chat.report, "panel": panel.pages}
+PARTS = {
+    "paths": hot_paths,
+    "chat": chat.report,
+    "processes": processes.report,
+    "scale": scale.report,
+    "panel": panel.pages,
+}
 
 
 def main():
@@ -22,6 +28,7 @@ def main():
     parser.add_argument("--only", choices=PARTS, action="append", help="run just this part")
     parser.add_argument("--samples", type=int, default=30)
     parser.add_argument("--seconds", type=float, default=10, help="of each throughput run")
+    parser.add_argument("--threads", type=int, default=10_000, help="for `scale`; a multiple of 500")
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the start.")
     for name in options.only or PARTS:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from bench.deployment import deployment
+from bench.deployment import deployment, until
 from bench.paths import SETTLE_SECONDS, WARM_UP
 from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.model import LoopbackModel
@@ -17,14 +17,6 @@ STOPS = 10
 ANSWER = "Here you are."
 
 
-async def _until(condition):
-    """The moment it holds. Finer than the tests' waits, which would show in the figures."""
-    async with asyncio.timeout(120):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
-    return time.monotonic()
-
-
 def _answers(discord):
     return sum(post.content == ANSWER for post in discord.posts())
 
@@ -32,8 +24,8 @@ def _answers(discord):
 async def _mention(discord):
     before, sent = _answers(discord), time.monotonic()
     request = discord.mention(discord.alice, discord.general, "hello")
-    receipt = await _until(lambda: request.reactions)
-    answer = await _until(lambda: _answers(discord) > before)
+    receipt = await until(lambda: request.reactions)
+    answer = await until(lambda: _answers(discord) > before)
     await asyncio.sleep(SETTLE_SECONDS)
     return receipt - sent, answer - sent
 
@@ -42,7 +34,7 @@ async def _burst(discord):
     before, sent = _answers(discord), time.monotonic()
     for _ in range(BURST):
         discord.mention(discord.alice, discord.general, "hello")
-    return await _until(lambda: _answers(discord) == before + BURST) - sent
+    return await until(lambda: _answers(discord) == before + BURST) - sent
 
 
 def _sleepers(worker):
@@ -60,14 +52,17 @@ def _dead(process):
         return True
 
 
-async def _stop(discord, channel, worker):
+async def _stop(discord, channel, worker, loaded=False):
     request = discord.mention(discord.alice, channel, "setsid sleep 90 & sleep 90")
     await discord.until(lambda: len(_sleepers(worker)) == 2)
     tree = _sleepers(worker)
-    await asyncio.sleep(SETTLE_SECONDS)
+    load = asyncio.create_task(_burst(discord) if loaded else asyncio.sleep(0))
+    await asyncio.sleep(2 * SETTLE_SECONDS)
     sent = time.monotonic()
     discord.reply(discord.alice, request, "/stop")
-    return await _until(lambda: all(map(_dead, tree))) - sent
+    dead = await until(lambda: all(map(_dead, tree)))
+    await load
+    return dead - sent
 
 
 async def report(options):
@@ -94,6 +89,7 @@ async def report(options):
                 await asyncio.sleep(4 * SETTLE_SECONDS)
                 worker = psutil.Process(stack.worker.pid)
                 stops = [await _stop(discord, shell, worker) for _ in range(STOPS)]
+                loaded = [await _stop(discord, shell, worker, loaded=True) for _ in range(STOPS)]
     receipts, answers = zip(*mentions, strict=True)
     print("\n| On Discord | ms |\n|---|---|")
     for name, seconds in (
@@ -101,5 +97,6 @@ async def report(options):
         ("A mention to the `builtin` agent's answer, p50", statistics.median(answers)),
         (f"{BURST} mentions at once, to the last answer", burst),
         (f"`/stop` to a dead process tree, the worst of {STOPS}", max(stops)),
+        (f"The same, half a second into {BURST} mentions at once", max(loaded)),
     ):
         print(f"| {name} | {seconds * 1000:.0f} |")

@@ -1,13 +1,18 @@
 """A real deployment to measure: Temporal with the dev server's settings, a worker and a gateway."""
 
+import asyncio
 import tempfile
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+import psutil
+
+from bench.subjects import PATIENCE_SECONDS, Floor, Product
 from tests.harness.stack import Stack
 from tests.harness.temporal import TemporalServer
 
-INSTANT = {"agents": {"main": {"executor": "command", "command": ["true"], "sandbox": "auto"}}}
+INSTANT = {"agents": {"main": {"executor": "command", "command": ["true"], "sandbox": "off"}}}
 
 
 @asynccontextmanager
@@ -21,3 +26,22 @@ async def deployment(config=INSTANT):
         await stack.open(config)
         await stack.start()
         yield stack
+
+
+@asynccontextmanager
+async def subjects_on_a_deployment():
+    async with deployment() as stack, Floor(stack).running() as floor, Product(stack).running() as product:
+        yield stack, floor, product
+
+
+def megabytes(pid):
+    """Resident, with shared pages counted in full."""
+    return psutil.Process(pid).memory_info().rss / 1e6
+
+
+async def until(condition):
+    """The moment it holds. Finer than the tests' waits, which would show in the figures."""
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+    return time.monotonic()

@@ -1,4 +1,4 @@
-"""The two hot paths against the floor: their latency, their cost in Temporal, and messages a second."""
+"""The two hot paths against the floor: their latency, and their cost in Temporal."""
 
 import asyncio
 import statistics
@@ -9,7 +9,6 @@ from temporalio.api.enums.v1 import EventType
 
 SETTLE_SECONDS = 0.25  # so that the tail of one sample is not in the way of the next
 WARM_UP = 5
-SENDERS = 8
 
 COUNTED = {
     EventType.EVENT_TYPE_WORKFLOW_TASK_STARTED: "workflow tasks",
@@ -22,13 +21,14 @@ def percentile(samples, share):
     return statistics.quantiles(samples, n=100, method="inclusive")[share - 1]
 
 
-async def latency(subjects, samples):
+async def latency(subjects, samples, prefix="latency"):
     """The subjects take turns, so that both meet the same noise."""
     taken = {(path, subject.name): [] for path in ("new request", "follow-up") for subject in subjects}
     for index in range(WARM_UP + samples):
         for (_, name), times in taken.items():
             subject = next(subject for subject in subjects if subject.name == name)
-            seconds = await subject.send(f"latency-{index}")
+            seconds = await subject.send(f"{prefix}-{index}")
+            await subject.settled()
             await asyncio.sleep(SETTLE_SECONDS)
             if index >= WARM_UP:
                 times.append(seconds * 1000)
@@ -74,24 +74,7 @@ def _count(events):
     return " / ".join(str(counts[name]) for name in COUNTED.values())
 
 
-async def throughput(subject, seconds):
-    """Follow-ups a second. Each sender waits for its last, so that no two share an Assignment."""
-
-    async def sender(thread, until):
-        done = 0
-        while time.monotonic() < until:
-            await subject.send(thread)
-            done += 1
-        return done
-
-    threads = [f"rate-{index}" for index in range(SENDERS)]
-    await asyncio.gather(*(subject.send(thread) for thread in threads))
-    began = time.monotonic()
-    counts = await asyncio.gather(*(sender(thread, began + seconds) for thread in threads))
-    return sum(counts) / (time.monotonic() - began)
-
-
-async def report(subjects, client, samples, seconds):
+async def report(subjects, client, samples):
     taken = await latency(subjects, samples)
     costs = {subject.name: await cost(subject, client) for subject in subjects}
     print(f"\nFrom the send to the Assignment's start, in ms, over {samples} samples.")
@@ -101,8 +84,3 @@ async def report(subjects, client, samples, seconds):
         ratio = statistics.median(times) / statistics.median(taken[path, "floor"])
         figures = f"{statistics.median(times):.0f} | {percentile(times, 95):.0f} | {ratio:.2f}"
         print(f"| {path} | {name} | {figures} | {' | '.join(costs[name][path])} |")
-    rates = {subject.name: await throughput(subject, seconds) for subject in subjects}
-    share = rates["product"] / rates["floor"]
-    print(
-        f"\nMessages a second: floor {rates['floor']:.1f}, product {rates['product']:.1f} ({share:.2f} of it)."
-    )
