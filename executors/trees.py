@@ -62,12 +62,22 @@ class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
         self.stderr_end = b""
+        self.by_lines = False
+        self.line_bytes = 0  # since the last line break, if it is read by lines
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
             self.stderr_end = (self.stderr_end + data)[-KEPT_STDERR_BYTES:]
+        elif self.by_lines and isinstance(data, bytes) and self._overflows(data):
+            self.exited.set()
         else:
             super().pipe_data_received(fd, data)
+
+    def _overflows(self, data: bytes) -> bool:
+        if self.line_bytes <= MAX_LINE_BYTES:
+            _, broken, tail = data.rpartition(b"\n")
+            self.line_bytes = len(tail) + (0 if broken else self.line_bytes)
+        return self.line_bytes > MAX_LINE_BYTES
 
     def process_exited(self) -> None:
         super().process_exited()
@@ -97,6 +107,10 @@ class Tree:
     def succeeded(self) -> bool:
         return self._transport.get_returncode() == 0
 
+    def limit_lines(self) -> None:
+        """Kill it for a line that is too long, where its reader would wait for the end of any."""
+        self._pipes.by_lines = True
+
     async def wait(self, seconds: float | None = None) -> bool:
         """Whether it ended in time."""
         await asyncio.wait([self._ending], timeout=seconds)
@@ -109,6 +123,8 @@ class Tree:
 
     def obituary(self) -> str:
         """How it ended, to follow the name of what ran."""
+        if self._pipes.line_bytes > MAX_LINE_BYTES:
+            return f"was killed for printing a line of more than {MAX_LINE_BYTES >> 20} MiB"
         status = self._transport.get_returncode() or 0
         if status < 0:
             return f"was killed by signal {-status} ({signal.strsignal(-status)})"

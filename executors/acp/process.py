@@ -34,6 +34,7 @@ class AgentProcess:
     def __init__(self, tree: Tree, launch: Launch, grant: Grant, revoke: Callable[[Grant], None]) -> None:
         self.tree, self.launch, self.grant = tree, launch, grant
         self._revoke = revoke
+        tree.limit_lines()
         self.has_tools = False
         self.session_id = ""
         self._listener = Listener(lambda session_id: self._agent.cancel(session_id))
