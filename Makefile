@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: dev test test-full test-fleet lint docs demo bench chaos
+.PHONY: dev test test-full test-fleet lint docs demo histories bench chaos
 
 # Flags go in ARGS: make dev ARGS='--ui-port 9000'
 dev: $(INSTALLED)
@@ -32,6 +32,12 @@ docs: $(INSTALLED)
 
 demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
+
+# Saves this release's histories for the replay test. docs/upgrades.md says when.
+histories: $(INSTALLED)
+	export TEST_HISTORIES=$$(mktemp -d) && trap 'rm -r $$TEST_HISTORIES' EXIT && \
+	$(BIN)/python -m pytest -n 2 -p tests.replay.collect --ignore tests/replay --ignore tests/chaos && \
+	$(BIN)/python -m tests.replay.choose $$TEST_HISTORIES
 
 bench: $(INSTALLED)
 	$(BIN)/python -m bench $(ARGS)

@@ -160,7 +160,7 @@ class AssignmentActivities:
     def _finish(self, session: Session, request: RunAssignment, result: TurnResult) -> AssignmentResult:
         report, mask = result.report, self._deployment.mask
         if report:
-            report = report.model_copy(update=stow(session, report.text, mask))
+            report = report.model_copy(update=stow(session, report.text, mask, request.ticket_id))
         if report and (attention := report.attention):
             masked = {
                 "question": clip(mask(attention.question), INLINE_TEXT_CHARS),

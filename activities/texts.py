@@ -8,7 +8,7 @@ from schemas.trigger import INLINE_TEXT_CHARS
 from store import blobs
 
 
-def stow(session: Session, text: str, mask: Masker, ticket_id: str = "") -> dict[str, str | None]:
+def stow(session: Session, text: str, mask: Masker, ticket_id: str) -> dict[str, str | None]:
     """The `text` and `body` fields of a Report or a Post."""
     text = mask(scrub(text))
     body = blobs.put(session, text.encode(), ticket_id) if len(text) > INLINE_TEXT_CHARS else None

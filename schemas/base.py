@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from typing import Self
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
@@ -22,6 +23,10 @@ class State(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
     )
+
+    def snapshot(self) -> Self:
+        """A deep copy, many times quicker than `deepcopy`."""
+        return self.model_validate_json(self.model_dump_json(exclude_none=True))
 
 
 class Value(State):

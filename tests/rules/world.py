@@ -44,11 +44,6 @@ def key(name):
     return f"{SOURCE}:{name}"
 
 
-def copied(model):
-    """As it would come back from a payload."""
-    return type(model).model_validate_json(model.model_dump_json(exclude_none=True))
-
-
 class World:
     def __init__(self, config=None, *, model=False):
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
@@ -195,7 +190,7 @@ class World:
     def do(self, job):
         machine, lane, effect = job
         job_id = machine.outbox.head(lane).id
-        result = self._perform(copied(effect))
+        result = self._perform(effect.snapshot())
         if (head := machine.outbox.head(lane)) and head.id == job_id:
             self.complete(machine, lane, result)
 
@@ -226,7 +221,7 @@ class World:
             del self.tickets[machine.run.id]
 
     def continue_as_new(self, machine):
-        machine.run = copied(machine.run)
+        machine.run = machine.run.snapshot()
 
     def signal_thread(self, thread, signal):
         if thread not in self.threads:
@@ -256,7 +251,7 @@ class World:
             case SignalTicket():
                 return self.signal_ticket(effect.ticket_id, effect.signal)
             case StartTicket(ticket=ticket):
-                self.started.append(copied(ticket))
+                self.started.append(ticket.snapshot())
                 self.tickets[ticket.id] = TicketMachine(TicketRun(id=ticket.id, ticket=ticket), self.now)
                 return self.step(self.tickets[ticket.id])
             case calls.CallSpawning(event=event):
@@ -292,10 +287,10 @@ class World:
             case calls.Admit():
                 return calls.Admissions(items=tuple(map(self._admit, effect.arrivals)), terms=self.terms)
             case calls.LoadThread():
-                return copied(self.memories.get(effect.thread, ThreadMemory()))
+                return self.memories.get(effect.thread, ThreadMemory()).snapshot()
             case calls.LoadTicket():
                 snapshot = self.snapshots.get(effect.ticket_id)
-                return calls.Snapshot(ticket=snapshot and copied(snapshot))
+                return calls.Snapshot(ticket=snapshot and snapshot.snapshot())
             case calls.RecordThread():
                 self.decisions |= {decision.id: decision for decision in effect.decisions}
                 self.claims = {trigger.id: "late" for trigger in effect.unclaimed} | self.claims

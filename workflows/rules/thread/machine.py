@@ -162,7 +162,7 @@ class ThreadMachine(ThreadCore):
             self.memory.revision += 1
             request = calls.RecordThread(
                 thread=run.key,
-                memory=self.memory.model_copy(deep=True) if outline != run.saved_outline else None,
+                memory=self.memory.snapshot() if outline != run.saved_outline else None,
                 unclaimed=tuple(run.unclaimed[:limit]),
                 decisions=tuple(run.decisions[:limit]),
                 dispositions=tuple(run.dispositions[:limit]),

@@ -191,7 +191,7 @@ class TicketMachine(TicketCore):
         closed = over and not heads and not run.after_kill and not run.cancelled
         if run.saved_revision != ticket.revision or (closed and not run.saved_closed):
             request = calls.RecordTicket(
-                ticket=ticket.model_copy(deep=True),
+                ticket=ticket.snapshot(),
                 closed=closed,
                 dropped_writes=tuple(run.dropped_writes),
                 dispositions=tuple(run.dispositions),
