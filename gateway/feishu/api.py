@@ -13,17 +13,18 @@ from urllib.parse import quote
 import httpx
 
 from gateway.feishu.errors import STALE_TOKEN, BadCredentials, Gone, RateLimited, error_for
-from gateway.feishu.wire import Message
+from gateway.feishu.wire import Message, read_items
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
 
 TIMEOUT_SECONDS = 20
 PAGE_SIZE = 50
 MAX_PAGES = 200
-MAX_PAUSE_SECONDS = 60  # for a rate limit in the middle of a list
+MAX_PAUSE_SECONDS = 60
 TOKEN_MARGIN_SECONDS = 300
 MESSAGES = "/im/v1/messages"
 CHATS = "/im/v1/chats"
+OLDEST_FIRST, NEWEST_FIRST = "ByCreateTimeAsc", "ByCreateTimeDesc"
 
 _ENDPOINT_BUSY = (1, 1000040343, 1000040350)  # two of Feishu's own failures, and too many connections
 
@@ -72,11 +73,7 @@ class Api:
         """A list's items, from at most MAX_PAGES pages."""
         query["page_size"] = PAGE_SIZE
         for _ in range(MAX_PAGES):
-            try:
-                page = await self.get(path, **query)
-            except RateLimited as limit:  # starting the list afresh would only meet the limit again
-                await asyncio.sleep(min(limit.retry_after_seconds or 0, MAX_PAUSE_SECONDS))
-                page = await self.get(path, **query)
+            page = await self._get_paced(path, **query)
             for item in page.get("items") or ():
                 yield item
             if not page.get("has_more"):
@@ -86,20 +83,26 @@ class Api:
     async def message(self, message_id: str) -> list[Message]:
         """A message and then those that it forwards. None of them if it is gone."""
         with suppress(Gone):
-            items = (await self.get(under(MESSAGES, message_id)))["items"]
-            return [message for message in map(Message.listed, items) if not message.deleted]
+            items = (await self._get_paced(under(MESSAGES, message_id))).get("items")
+            return [message for message in read_items(items) if not message.deleted]
         return []
+
+    async def some(self, kind: str, container: str, order: str, count: int) -> list[Message]:
+        """The first messages of a `chat` or a `thread`, in that order."""
+        query = {"container_id_type": kind, "container_id": container, "sort_type": order}
+        return read_items((await self._get_paced(MESSAGES, page_size=count, **query)).get("items"))
 
     async def history(self, kind: str, container: str, since_ms: int) -> list[Message]:
         """What a `chat` or a `thread` has had since then, oldest first. Past MAX_PAGES the oldest are left out."""
-        query = {"container_id_type": kind, "container_id": container, "sort_type": "ByCreateTimeDesc"}
+        query = {"container_id_type": kind, "container_id": container, "sort_type": NEWEST_FIRST}
         if kind == "chat":
             query["start_time"] = str(since_ms // 1000)
         found = []
         async for item in self.each(MESSAGES, **query):
-            if (message := Message.listed(item)).create_time < since_ms:
+            found += read_items([item])
+            if found and found[-1].create_time < since_ms:
+                found.pop()
                 break
-            found.append(message)
         return found[::-1]
 
     async def download(self, path: str, kind: str, to: Path) -> None:
@@ -114,6 +117,14 @@ class Api:
                     return
                 await response.aread()
         self._checked(response)
+
+    async def _get_paced(self, path: str, **query: str | int) -> Any:
+        """It sits out one rate limit, since a long reading that began afresh would only meet it again."""
+        try:
+            return await self.get(path, **query)
+        except RateLimited as limit:
+            await asyncio.sleep(min(limit.retry_after_seconds or 0, MAX_PAUSE_SECONDS))
+            return await self.get(path, **query)
 
     async def _call(self, method: str, path: str, **request: Any) -> Any:
         """A request with a stale token took no effect, so that one alone is repeated."""

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from gateway.channel import PlainChannel
@@ -14,6 +14,7 @@ from gateway.feishu.content import Content
 from gateway.feishu.errors import Gone, NoTopics
 from gateway.feishu.wire import Message
 from schemas.address import Address
+from schemas.base import utcnow
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
 from schemas.write import Part
@@ -21,6 +22,7 @@ from schemas.write import Part
 RECEIPT = "OnIt"
 MAX_FILE_BYTES = 30 * 10**6
 CLOCK_SLACK_MS = 60_000
+UUID_LASTS = timedelta(minutes=55)
 
 # Feishu has no switch against mentions, and whether it spares those in code is not documented.
 _MENTION = re.compile(r"<(?=\s*(?:at|person)\b)|@(?=_all\b|_user_\d)", re.IGNORECASE)
@@ -48,6 +50,8 @@ class FeishuChannel(PlainChannel):
         return sent
 
     async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
+        if utcnow() - since < UUID_LASTS:
+            return None  # sending again is exact, while words can be mistaken for another post's
         wanted = _letters(part.file_name or self._words(part))
         with suppress(ChannelRefused):  # with no right to the history, the uuid is all there is
             for message in await self._recent(part.address, int(since.timestamp() * 1000) - CLOCK_SLACK_MS):
@@ -94,12 +98,15 @@ class FeishuChannel(PlainChannel):
 
     async def _recent(self, address: Address, since_ms: int) -> list[Message]:
         """From where `_post` would put a message."""
+        parent = None
         for target in _targets(address):
             if found := await self._api.message(target):
                 if topic := found[0].thread_id:
                     return await self._api.history("thread", topic, since_ms)
+                parent = target
                 break
-        return await self._api.history("chat", address.channel, since_ms)
+        in_chat = await self._api.history("chat", address.channel, since_ms)
+        return [message for message in in_chat if (message.parent_id or None) == parent]
 
 
 def _targets(address: Address) -> list[str]:

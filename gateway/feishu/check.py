@@ -4,23 +4,36 @@ from collections.abc import AsyncIterator
 
 from gateway.connector import Account
 from gateway.feishu.api import CHATS, MESSAGES, Api, under
+from schemas.base import headline
 from schemas.finding import Finding, failed, ok, warning
 from schemas.ports import ChannelRefused
 from schemas.settings.feishu import FeishuSettings
+
+MAX_SHOWN = 20
 
 
 async def findings(account: Account[FeishuSettings], api: Api) -> AsyncIterator[Finding]:
     subject, settings = account.source, account.settings
     yield ok(subject, f"The credentials are those of the bot {await api.bot_id()}.")
     try:
-        groups = [chat["chat_id"] async for chat in api.each(CHATS)]
+        await api.endpoint()  # only its address: a connection would take events from the gateway
+        yield ok(subject, "It may open the long connection.")
+    except ChannelRefused as error:
+        yield failed(subject, f"Asking for the long connection, which only a custom app has: {error}")
+    try:
+        names = {chat["chat_id"]: chat.get("name") or "" async for chat in api.each(CHATS)}
     except ChannelRefused as error:
         yield failed(subject, f"Listing its groups, with im:chat:read: {error}")
         return
-    if not groups:
+    if groups := list(names):
+        shown = ", ".join(f"{headline(names[chat], 40)} ({chat})" for chat in groups[:MAX_SHOWN])
+        yield ok(subject, f"The bot is in {len(groups)} group(s): {shown}.")
+    else:
         yield warning(subject, "The bot is in no group, so it hears only direct messages; add it to one.")
     listed = [entry.removeprefix("group:") for entry in settings.allow_from if entry.startswith("group:")]
-    for chat in dict.fromkeys([*groups[:1], *(route.channel for route in settings.routes)]):
+    jobs = (job.answer_on for job in account.deployment.settings.jobs.values())
+    named = [it.channel for it in settings.routes] + [it.channel for it in jobs if it.source_id == subject]
+    for chat in dict.fromkeys([*groups[:1], *named]):
         doing = f"Reading {chat}, with im:message:readonly and im:message.group_msg"
         yield await _tried(subject, doing, api, MESSAGES, container_id_type="chat", container_id=chat)
     for chat in dict.fromkeys([*groups[:1], *listed]):

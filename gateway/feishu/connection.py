@@ -12,7 +12,7 @@ import httpx
 
 from gateway.feishu.api import TIMEOUT_SECONDS, Api
 from gateway.feishu.frames import CONTROL, DATA, MAX_FRAME_BYTES, Frame, Joiner, decode
-from gateway.feishu.wire import Message, Recall, read_event
+from gateway.feishu.wire import UNREADABLE, Message, Recall, read_event
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Connection:
                 if not is_event or (payload := joiner.add(frame)) is None:
                     continue
                 push = Push(frame, read_event(json.loads(payload)))
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            except UNREADABLE as error:
                 # If it was a message, the next poll finds it in the history.
                 log.warning("feishu.unreadable_frame error=%s", type(error).__name__)
             else:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from gateway.feishu.wire import Message
+from gateway.feishu.wire import UNREADABLE, Message
 from schemas.trigger import Attachment
 
 _PLACEHOLDER = re.compile(r"@_(?:user_\d+|all)")
@@ -19,8 +19,8 @@ class Content:
         self.attachments: list[Attachment] = []
         self.mentions_agent = self.mentions_others = False
         try:
-            self.text = self._read(json.loads(message.content)).strip()
-        except (ValueError, LookupError, TypeError, AttributeError):
+            self.text = _whole(self._read(json.loads(message.content))).strip()
+        except UNREADABLE:
             self.text = f"[{message.msg_type}]"
 
     def _read(self, body: Any) -> str:
@@ -69,5 +69,10 @@ class Content:
 
     def _attach(self, kind: str, key: str, name: str) -> str:
         ref = {"message": self._message.message_id, "key": key, "type": kind}
-        self.attachments.append(Attachment(name=name, ref=ref))
+        self.attachments.append(Attachment(name=_whole(name), ref=ref))
         return f"[{name}]"
+
+
+def _whole(text: str) -> str:
+    """JSON can carry half of an emoji, which nothing could store."""
+    return text.encode(errors="replace").decode()

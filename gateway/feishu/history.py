@@ -1,9 +1,10 @@
 """One reading of the history: the catch-up after connecting, and each poll after that."""
 
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gateway.feishu.api import CHATS, Api
+from gateway.feishu.api import CHATS, NEWEST_FIRST, Api
 from gateway.feishu.errors import BadCredentials, Gone, Outside
 from gateway.feishu.memory import DIRECT, GROUP, KEEP_MS, SWEPT, TOPIC, Memory, Topic
 from gateway.feishu.wire import Message
@@ -11,6 +12,7 @@ from schemas.ids import ThreadKey
 from schemas.ports import ChannelRefused
 
 OVERLAP_MS = 120_000  # a message may show in the history later than its time says
+OLDER_OPENERS = 20  # of a group's latest messages, whose topics a catch-up reads whatever their age
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Sweep:
     api: Api
     memory: Memory
     open_threads: Set[ThreadKey]
+    thorough: bool  # after a time with no connection
     messages: list[Message] = field(default_factory=list)
     problem: str | None = None  # why a part of the history is closed to us
     _began_ms: int = 0
@@ -27,7 +30,7 @@ class Sweep:
     _gone: set[str] = field(default_factory=set)
     _topic_ids: dict[str, str] = field(default_factory=dict)
 
-    async def read(self, *, every_topic: bool) -> None:
+    async def read(self) -> None:
         """Raises ChannelUnavailable for any part, since half a backlog might lack its stop."""
         memory = self.memory
         groups = {chat["chat_id"] async for chat in self.api.each(CHATS)}  # it has no direct chats
@@ -35,7 +38,7 @@ class Sweep:
         self._gone = {GROUP + chat for chat in memory.chats(GROUP) - groups}
         streams = [GROUP + chat for chat in groups] + [DIRECT + chat for chat in memory.chats(DIRECT)]
         topics = [
-            TOPIC + anchor for anchor, topic in memory.topics.items() if every_topic or self._is_live(topic)
+            TOPIC + anchor for anchor, topic in memory.topics.items() if self.thorough or self._is_live(topic)
         ]
         for stream in sorted(streams) + topics:
             try:
@@ -76,10 +79,12 @@ class Sweep:
         direct = stream.startswith(DIRECT)
         # A chat's history has only the opener of each topic.
         found = await self._add("chat", own_id, since_ms, direct)
-        for topic_id in {
-            it.thread_id for it in found if it.thread_id and it.message_id not in self.memory.topics
-        }:
-            await self._add("thread", topic_id, since_ms, direct)
+        if self.thorough and not direct:
+            found += await self.api.some("chat", own_id, NEWEST_FIRST, OLDER_OPENERS)
+        unfollowed = (it for it in found if it.message_id not in self.memory.topics)
+        for topic_id in {it.thread_id for it in unfollowed if it.thread_id}:
+            with suppress(Gone):
+                await self._add("thread", topic_id, since_ms, direct)
 
     async def _topic_on(self, anchor: str) -> str | None:
         if not (found := await self.api.message(anchor)):

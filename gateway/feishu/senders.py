@@ -1,12 +1,15 @@
 """Who sent a message. An event has only an id, so names and groups come from chats' member lists."""
 
+import asyncio
 import logging
 import time
 from collections import OrderedDict
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from gateway.connector import Account
 from gateway.feishu.api import CHATS, Api, under
+from gateway.feishu.errors import BadCredentials
 from gateway.feishu.wire import Message
 from schemas.mandate import Actor
 from schemas.ports import ChannelRefused, ChannelUnavailable
@@ -16,32 +19,36 @@ from store.policies import CurrentPolicy
 log = logging.getLogger(__name__)
 
 GROUP = "group:"
-MAX_CACHED_CHATS = 200
-NAMES_SECONDS = 600  # between two searches of one chat for a name
+MAX_NAMES = 20_000
+NAME_WAIT_SECONDS = 2  # a name is not worth a longer delay
 
 
 class Senders:
     def __init__(self, account: Account[FeishuSettings], api: Api) -> None:
         self._account, self._api = account, api
         self._policy = CurrentPolicy(account.deployment.settings.current_policy)
-        self._members: OrderedDict[str, tuple[float, dict[str, str]]] = OrderedDict()
+        self._groups: dict[str, tuple[float, set[str]]] = {}  # those in allow-lists, and when each was read
+        self._names: OrderedDict[str, str] = OrderedDict()
 
     async def actor(self, message: Message) -> Actor:
         """Raises ChannelUnavailable rather than take a listed person for a stranger."""
         if not message.by_person:
             return Actor(id=message.sender, name=message.sender, kind="bot")
-        seconds, groups = self._account.settings.members_seconds, await self._listed_groups()
-        roles = [it for it in groups if message.sender in await self._of(it.removeprefix(GROUP), seconds)]
+        roles = [it for it in await self._listed_groups() if message.sender in await self._in(it)]
         return Actor(id=message.sender, name=await self.name(message), roles=tuple(roles))
 
     async def name(self, message: Message) -> str:
-        for _, members in self._members.values():
-            if message.sender in members:
-                return members[message.sender]
-        if message.by_person and message.chat_id:
-            with suppress(ChannelUnavailable):  # a name is not worth a delay
-                return (await self._of(message.chat_id, NAMES_SECONDS)).get(message.sender, message.sender)
-        return message.sender
+        """Whoever is not found keeps their id for a name, and is not looked for again."""
+        sender = message.sender
+        if sender not in self._names and message.by_person and message.chat_id:
+            with suppress(ChannelUnavailable):
+                with suppress(ChannelRefused, TimeoutError):
+                    async with asyncio.timeout(NAME_WAIT_SECONDS):
+                        async for member in self._members(message.chat_id):
+                            if member == sender:
+                                break
+                self._note(sender, self._names.get(sender, sender))
+        return self._names.get(sender, sender)
 
     async def _listed_groups(self) -> list[str]:
         policy = await self._account.store.read(self._policy.read)
@@ -50,18 +57,26 @@ class Senders:
             entries.update(part.allow_from)
         return sorted(entry for entry in entries if entry.startswith(f"{GROUP}oc_"))
 
-    async def _of(self, chat: str, max_age_seconds: float) -> dict[str, str]:
-        """Names by open_id."""
-        if (cached := self._members.get(chat)) and time.monotonic() - cached[0] < max_age_seconds:
+    async def _in(self, group: str) -> set[str]:
+        cached = self._groups.get(group)
+        if cached and time.monotonic() - cached[0] < self._account.settings.members_seconds:
             return cached[1]
         try:
-            listed = self._api.each(under(CHATS, chat, "members"), member_id_type="open_id")
-            members = {it["member_id"]: it.get("name") or it["member_id"] async for it in listed}
+            members = {member async for member in self._members(group.removeprefix(GROUP))}
+        except BadCredentials:
+            raise
         except ChannelRefused as refusal:
-            log.warning("feishu.members_unknown chat=%s: %s", chat, refusal)
-            members = {}
-        self._members[chat] = (time.monotonic(), members)
-        self._members.move_to_end(chat)
-        if len(self._members) > MAX_CACHED_CHATS:
-            self._members.popitem(last=False)
+            log.warning("feishu.members_unknown entry=%s: %s", group, refusal)
+            members = set()
+        self._groups[group] = (time.monotonic(), members)
         return members
+
+    async def _members(self, chat: str) -> AsyncIterator[str]:
+        async for member in self._api.each(under(CHATS, chat, "members"), member_id_type="open_id"):
+            self._note(member["member_id"], member.get("name") or member["member_id"])
+            yield member["member_id"]
+
+    def _note(self, open_id: str, name: str) -> None:
+        self._names[open_id] = name
+        if len(self._names) > MAX_NAMES:
+            self._names.popitem(last=False)

@@ -111,8 +111,8 @@ class _Reader:
 
     async def _sweep(self, via: str) -> str | None:
         open_threads = await self._account.store.read(threads.of_open_tickets, self._account.source)
-        sweep = Sweep(self._api, self._memory, open_threads.keys())
-        await sweep.read(every_topic=via == "catch-up")
+        sweep = Sweep(self._api, self._memory, open_threads.keys(), thorough=via == "catch-up")
+        await sweep.read()
         async with self._handing:
             await self._hand_in(sweep.messages, via)
             sweep.commit()

@@ -7,7 +7,7 @@ replies to it join.
 from gateway.backlog import TOP_LEVEL
 from gateway.connector import Account
 from gateway.feishu.addresses import DIRECT, PLACE, ROOT, TOPIC
-from gateway.feishu.api import MESSAGES, Api
+from gateway.feishu.api import OLDEST_FIRST, Api
 from gateway.feishu.content import Content
 from gateway.feishu.memory import Memory
 from gateway.feishu.senders import Senders
@@ -107,12 +107,9 @@ class Translator:
             if topic.id == message.thread_id:
                 return anchor
         try:
-            page = await self._api.get(
-                MESSAGES, container_id_type="thread", container_id=message.thread_id, page_size=1
-            )
+            first, *_ = await self._api.some("thread", message.thread_id, OLDEST_FIRST, 1) or [message]
         except ChannelRefused:
             return message.message_id
-        first = next(map(Message.listed, page.get("items") or ()), message)
         return first.root_id or first.message_id
 
     async def _home_of(self, message: Message, root: str) -> ThreadKey:

@@ -1,11 +1,16 @@
 """A message, in one shape whether an event or the history brought it."""
 
+import logging
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from schemas.ids import digest
+
+log = logging.getLogger(__name__)
+
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class Mention(BaseModel):
@@ -64,6 +69,17 @@ class Message(BaseModel):
 
 class Recall(BaseModel):
     message_id: str
+
+
+def read_items(items: Any) -> list[Message]:
+    """One that cannot be read is left out, or it would stop every later reading of its chat."""
+    found = []
+    for item in items or ():
+        try:
+            found.append(Message.listed(item))
+        except UNREADABLE as error:
+            log.warning("feishu.unreadable_message error=%s", type(error).__name__)
+    return found
 
 
 def read_event(envelope: Any) -> Message | Recall | None:

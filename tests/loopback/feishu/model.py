@@ -28,6 +28,7 @@ class Chat:
     members: list
     has_topics: bool = True
     muted: bool = False  # the bot may not speak
+    name: str = "General"
     id: str = field(default_factory=lambda: new_id("oc"))
     messages: list = field(default_factory=list, repr=False)
 
@@ -93,4 +94,4 @@ class Message:
             "sender": named(self.author) | {"sender_type": "app" if self.author.app_id else "user"},
             "body": {"content": "This message was recalled" if self.deleted else json.dumps(content)},
         }
-        return self._common() | own | self._mentions(named)
+        return self._common() | own | self._mentions(lambda user: {"id": user.id, "id_type": "open_id"})

@@ -51,7 +51,7 @@ def present(world, message_id):
 def list_chats(world, call):
     groups = [it for it in world.chats.values() if it.mode != "p2p" and world.bot in it.members]
     chats, more = page(world, call, groups, 100)
-    return {"items": [{"chat_id": chat.id} for chat in chats]} | more
+    return {"items": [{"chat_id": chat.id, "name": chat.name} for chat in chats]} | more
 
 
 @route("GET", "/im/v1/chats/{id}", "im:chat:read")
@@ -147,6 +147,8 @@ def _send(world, call, chat, where, own_key):
         content["file_name"], files[content["file_key"]] = world.uploads[content["file_key"]]
     sent_at, message = world.uuids.get(uuid, (0, None))
     if uuid is None or world.now() - sent_at > HOUR:
+        lately = [it for it in world.posts(chat) if it.created > (world.now() - 1) * 1000]
+        require(len(lately) < world.posts_per_second, 230020, "This operation triggers the frequency limit.")
         message = world.send(
             world.bot, where, kind, content, in_topic=body.get("reply_in_thread"), files=files
         )

@@ -1,5 +1,6 @@
 """A strict stand-in for Feishu on a loopback socket."""
 
+import math
 from email.utils import formatdate
 from functools import partial
 
@@ -35,7 +36,8 @@ class LoopbackFeishu(People):
     Looking:     posts, calls, `pushes`, `tokens`, `message.reactions`, `.pings`;
                  await until, wait_for_post, connected, polled
     REST faults: fail, rate_limit, drop, hold, heal. Paths are like "/im/v1/messages/*/reply"
-    Connection:  reconnect, go_silent, `losing_events`, emit_message (an event again)
+    Connection:  reconnect, go_silent, `losing_events`, emit_message (an event again),
+                 redeliver (what was not acknowledged)
     Time:        advance, expire_tokens
     """
 
@@ -44,6 +46,7 @@ class LoopbackFeishu(People):
     def __init__(self):
         super().__init__()
         self.page_size, self.part_bytes, self.pings = 100, 500_000, 0
+        self.posts_per_second = math.inf  # in one chat; Feishu's own limit is 5
         self.requests, self.tokens, self.tickets, self.uuids, self.uploads = [], {}, [], {}, {}
         self._faults, self._used = [], {}
 
@@ -194,6 +197,12 @@ class LoopbackFeishu(People):
         for connection in self.connections:
             connection.send(None)
         self.go_silent()
+
+    def redeliver(self):
+        """As Feishu does after 15 s, 5 min, 1 h and 6 h."""
+        for push in self.pushes:
+            if not push.acknowledged:
+                self.connections[-1].push(push)
 
     def go_silent(self):
         """The open connection stays open, but carries no more events or answers to pings."""
