@@ -1,6 +1,7 @@
 """The chats from which the journey can start. Each is an async context manager with what DiscordChat has."""
 
 from tests.loopback.discord.server import LoopbackDiscord
+from tests.loopback.feishu.server import LoopbackFeishu
 
 
 class DiscordChat(LoopbackDiscord):
@@ -19,4 +20,16 @@ class DiscordChat(LoopbackDiscord):
         return [post.content for post in self.posts(self._thread)]
 
 
-CHATS = {"discord": DiscordChat}
+class FeishuChat(LoopbackFeishu):
+    def sources(self):
+        return {"feishu": self.config(allowFrom=[self.alice.id])}
+
+    async def request(self, text):
+        await self.connected()
+        self._request = self.mention(self.alice, self.general, text)
+
+    def said(self):
+        return [post.text for post in self.posts() if post.topic and post.root is self._request]
+
+
+CHATS = {"discord": DiscordChat, "feishu": FeishuChat}

@@ -1,0 +1,108 @@
+"""The long connection, and the history that makes up for it."""
+
+import pytest
+
+from schemas.ports import SourceFailure
+from tests.loopback.feishu.connection import DATA, frame
+
+HISTORY = ("GET", "/im/v1/messages")
+
+
+async def test_an_event_in_parts_is_acknowledged_only_once_the_inbox_has_it(feishu, rig):
+    feishu.part_bytes = 100
+    await rig.start()
+    rig.available = False
+    feishu.dm(feishu.alice, "第一条")
+    await rig.until(lambda: rig.refusals > 1)
+    [push] = feishu.pushes
+    assert not push.acknowledged
+
+    await rig.start()  # no history shows a direct chat that is new, so only Feishu's repeat can bring it
+    rig.available = True
+    feishu.redeliver()
+    await rig.until(lambda: push.acknowledged)
+    assert rig.texts == ["第一条"]
+
+
+async def test_repeats_other_events_and_rubbish_change_nothing(feishu, rig):
+    await rig.start()
+    message = feishu.mention(feishu.alice, feishu.general, "once")
+    feishu.emit_message(message)
+    feishu.emit_message(message, message_id="om_again")
+    feishu.emit("im.chat.updated_v1", {})
+    for rubbish in b"\xff\xff", frame(DATA, {"type": "event"}, b"[]"):
+        feishu.connections[-1].send(rubbish)
+    feishu.dm(feishu.alice, "after")
+    await rig.until(lambda: all(push.acknowledged for push in feishu.pushes))
+    assert rig.texts == ["once", "after"] and len(feishu.tickets) == 1
+
+
+async def test_a_poll_finds_what_no_event_brought_to_a_topic_and_a_direct_chat(feishu, rig):
+    await rig.start(pollSeconds=0.1)
+    request = feishu.mention(feishu.alice, feishu.general, "request")
+    feishu.dm(feishu.alice, "hello")
+    await rig.trigger("hello")
+    feishu.advance(600)  # the request is now too old to show in its group's history
+    await feishu.polled()
+    await rig.deliver(rig.triggers[0].reply_to, "the answer opens the topic")
+
+    feishu.losing_events = True
+    feishu.post(feishu.bob, request, "in the topic")
+    feishu.dm(feishu.alice, "in private")
+    found = [await rig.trigger(text) for text in ("in the topic", "in private")]
+    assert [(it.home, it.via) for it in found] == [(it.home, "poll") for it in rig.triggers[:2]]
+    await feishu.polled()
+    assert len(rig.triggers) == 4
+
+
+async def test_a_catch_up_gets_through_faults_a_rate_limit_and_a_stale_token(feishu, rig):
+    alice, general = feishu.alice, feishu.general
+    old = feishu.post(feishu.bob, general, "an old alert")
+    left = feishu.add_group(alice)
+    feishu.advance(3600)
+    await rig.start()
+    feishu.losing_events = True
+    left.members.remove(feishu.bot)
+    feishu.mention(alice, old, "in a new topic", in_topic=True)
+    feishu.recall(feishu.mention(alice, general, "recalled"))
+    feishu.mention(alice, feishu.add_group(alice), "in a new group")
+    feishu.mention(alice, general, "unreadable").mentions.append(feishu.add_user(None))
+    feishu.mention(alice, general, "last")
+    faults = [feishu.fail(*HISTORY, 503), feishu.drop(*HISTORY), feishu.rate_limit(*HISTORY, 0)]
+    feishu.expire_tokens()
+    feishu.reconnect()
+
+    await rig.trigger("last")
+    assert [[it.text for it in batch] for batch in rig.batches] == [
+        ["in a new topic", "in a new group", "last"]
+    ]
+    assert [fault.hits for fault in faults] == [1, 1, 1] and len(feishu.tokens) == 2
+
+
+async def test_a_stop_at_the_top_level_joins_the_request_that_it_follows_in_a_backlog(feishu, rig):
+    await rig.start()
+    await rig.stop()
+    feishu.page_size = 1
+    for text in "first", "second", "/stop":
+        feishu.mention(feishu.alice, feishu.general, text)
+    await rig.start()
+    first, second, stop = rig.triggers
+    assert first.home != second.home == stop.home
+
+
+async def test_a_missing_scope_is_shown_while_events_go_on_and_its_history_is_read_later(feishu, rig):
+    feishu.missing_scopes.add("im:message.group_msg")
+    await rig.start(pollSeconds=0.05, until=lambda: any("im:message.group_msg" in it for it in rig.states))
+    request = feishu.mention(feishu.alice, feishu.general, "request")
+    feishu.post(feishu.alice, request, "follow-up", in_topic=True)
+    await rig.trigger("request")
+    feishu.advance(600)
+    await feishu.polled()
+    assert "up" not in rig.states and rig.texts == ["request"]
+    feishu.missing_scopes.clear()
+    await rig.trigger("follow-up")
+
+
+async def test_wrong_credentials_stop_it_with_the_keys_to_check(rig):
+    with pytest.raises(SourceFailure, match=r"channels\.feishu\.appId and appSecret"):
+        await rig.start(appSecret="another app's secret")
