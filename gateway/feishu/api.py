@@ -16,6 +16,7 @@ from gateway.feishu.errors import STALE_TOKEN, BadCredentials, Gone, RateLimited
 from gateway.feishu.wire import Message, read_items
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
+from schemas.trigger import MAX_ATTACHMENT_BYTES
 
 TIMEOUT_SECONDS = 20
 PAGE_SIZE = 50
@@ -113,6 +114,8 @@ class Api:
                 if response.is_success:
                     with to.open("wb") as out:
                         async for chunk in response.aiter_bytes():
+                            if out.tell() + len(chunk) > MAX_ATTACHMENT_BYTES:  # no message gives the size
+                                raise ChannelRefused(f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB")
                             out.write(chunk)
                     return
                 await response.aread()

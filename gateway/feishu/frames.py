@@ -31,7 +31,8 @@ class Frame:
     def encode(self) -> bytes:
         numbers = zip(_REQUIRED, (self.seq_id, self.log_id, self.service, self.method), strict=True)
         pairs = (_field(1, key.encode()) + _field(2, value.encode()) for key, value in self.headers.items())
-        fields = [*numbers, *((_HEADER, pair) for pair in pairs), (_PAYLOAD, self.payload)]
+        fields: list[tuple[int, int | bytes]] = [*numbers]
+        fields += [*((_HEADER, pair) for pair in pairs), (_PAYLOAD, self.payload)]
         return b"".join(_field(number, value) for number, value in fields)
 
 

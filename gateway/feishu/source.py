@@ -132,7 +132,8 @@ class _Reader:
                 found.append(trigger)
 
         messages = sorted((it for it in events if isinstance(it, Message)), key=lambda it: it.create_time)
-        for event in [*messages, *(it for it in events if isinstance(it, Recall))]:
+        in_order: list[Message | Recall] = [*messages, *(it for it in events if isinstance(it, Recall))]
+        for event in in_order:
             await self._insist(partial(translate, event))
         if found:
             backlog = with_stops_joined(found)

@@ -97,6 +97,7 @@ _WORK = {
     "cut_off_repeatedly": "任务已连续中断 {count} 次，我先暂停了。请检查 worker，再发送 `/retry`。",
     "never_started": "worker 没能启动这个任务。请查看它的日志，再发送 `/retry`。",
     "agent_gone": "这个 worker 的配置里没有智能体 {agent}。请添加后重启 worker，或用 `/handoff` 转交。",
+    "host_gone": "存放这个任务文件的机器（`{host}`）没有响应。可以重新启动它，也可以放弃这些文件、换一台继续；无论哪种，都请发送 `/retry`。",
     "timed_out": "运行时间超过了 {limit}，我已将它终止。上限由 {key} 设定。",
     "stalled": "已经 {limit} 没有任何动静，我已将它终止。上限由 {key} 设定。",
     "queued": "{agent} 正忙。任务已排队，一有空位就开始。",
@@ -153,6 +154,7 @@ _COMMANDS = {
 
 _TO_AGENTS = {
     "note_cut_off": "你的上一轮因程序崩溃而中断。下面会重发那一轮的消息；重做之前，请先确认哪些已经完成。",
+    "note_moved": "你的目录所在的机器已不可用，所以这是一个新目录，只保留了你推送过的内容。",
     "note_retry": "{by} 请你重试上一轮。",
     "note_handoff": "这个任务由智能体 {agent} 转交给你，它的成果就在你的目录里。",
     "note_policy": "策略已更新为版本 {version}，按新策略你不会再获得这项授权。你可以把工作做完，但这个工单结束后不会再恢复。",

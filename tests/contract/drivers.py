@@ -2,6 +2,7 @@
 
 ask(text)        a listed person addresses the agent, in a new conversation
 add(text)        they address it again in the last one
+chatter(text)    they write somewhere that the agent has never been addressed, and not to it
 repeat(message)  the service shows the Source that message again
 cut()            the Source hears nothing until `heal()`; with the `impatient` keys it soon notices
 refuse()         posts are refused for good
@@ -34,6 +35,9 @@ class Discord(LoopbackDiscord):
     def add(self, text):
         return self.mention(self.alice, self._last, text)
 
+    def chatter(self, text):
+        self.post(self.alice, self.general, text)
+
     def repeat(self, message):
         self.emit_message(message)
 
@@ -64,6 +68,9 @@ class GitHub(LoopbackGitHub):
 
     def add(self, text):
         return self.mention(self.alice, self._last, text)
+
+    def chatter(self, text):
+        self.post(self.alice, self.open_issue(self.alice), text)
 
     def repeat(self, message):
         self.post(self.bot, message.issue, "Any change has the whole conversation read again.")
@@ -98,6 +105,9 @@ class Feishu(LoopbackFeishu):
 
     def add(self, text):
         return self.mention(self.alice, self._last, text, in_topic=True)
+
+    def chatter(self, text):
+        self.post(self.alice, self.general, text)
 
     def repeat(self, message):
         self.emit_message(message)

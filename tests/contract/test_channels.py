@@ -34,6 +34,21 @@ async def test_a_refusal_is_not_retried_and_the_write_is_kept_whole(service, rig
     assert row.error and service.said() == []
 
 
+async def test_retries_are_bounded_and_then_the_requesters_channel_is_tried(
+    service, rig, address, monkeypatch
+):
+    monkeypatch.setattr("activities.delivery.MAX_FAILURES", 3)
+    outage = service.fail(*service.posting, 503, times=None)
+    row = await rig.deliver(address, "the answer")
+    assert (row.status, row.text, outage.hits) == ("undelivered", "the answer", 3)
+
+    service.heal()
+    nowhere = address.model_copy(update={"thread": f"{rig.kind}:removed:1"})
+    await rig.deliver(nowhere, "rerouted", fallback=address)
+    [said] = service.said()
+    assert said.startswith("I could not post this where it belongs.") and said.endswith("\nrerouted")
+
+
 async def test_a_long_text_is_split_with_balanced_fences_and_resumes_after_a_fault(service, rig, address):
     limit = rig.edges.channel(rig.source).max_chars
     lines = [f'print("第 {number:05} 行")' for number in range(limit // 8)]

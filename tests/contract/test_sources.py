@@ -52,11 +52,12 @@ async def test_a_threads_backlog_arrives_together_and_in_order(service, rig):
     assert len({trigger.home for trigger in batch}) == 1
 
 
-async def test_its_own_messages_are_dropped_and_a_repeated_event_has_one_id(service, rig):
+async def test_its_own_messages_and_chatter_are_dropped_and_a_repeat_has_one_id(service, rig):
     await rig.start()
     message = service.ask("request")
     request = await rig.trigger("request")
     await rig.deliver(request.reply_to, "an answer")
+    service.chatter("not for the agent")
     service.repeat(message)
     service.add("while it runs")
     await rig.trigger("while it runs")

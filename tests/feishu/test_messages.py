@@ -53,7 +53,7 @@ async def test_what_is_heard_and_in_which_thread(feishu, read):
     assert (opener.relation, opener.author, opener.text) == ("opener", "Bob", "the build is red")
 
 
-async def test_mentions_posts_images_files_and_forwards(feishu, rig, read, tmp_path):
+async def test_mentions_posts_images_files_and_forwards(feishu, rig, read, tmp_path, monkeypatch):
     alice, bob, general, direct = feishu.alice, feishu.bob, feishu.general, feishu.dm_chat(feishu.alice)
     others = [feishu.add_user(f"P{number}") for number in range(2, 11)]
     named = feishu.post(alice, general, "@_user_1 ask @_user_10, @_all", mentions=[feishu.bot, *others])
@@ -91,6 +91,9 @@ async def test_mentions_posts_images_files_and_forwards(feishu, rig, read, tmp_p
         await channel.download(attachment, to)
         assert to.read_bytes() == content
     assert attachment.name == "日志.txt"
+    monkeypatch.setattr("gateway.feishu.api.MAX_ATTACHMENT_BYTES", 2)
+    with pytest.raises(ChannelRefused, match="larger than"):
+        await channel.download(attachment, to)
     about_file.parent.deleted = True
     with pytest.raises(ChannelRefused, match="recalled"):
         await channel.download(attachment, to)

@@ -77,8 +77,8 @@ class LoopbackFeishu(People):
         who = self.bot if self.tokens.get(token, 0) > self.now() else None
         call = Call(request.method, request.path.removeprefix(API), dict(request.query), who)
         if request.content_type == "multipart/form-data":
-            form = (await request.post()).items()
-            call.body = {key: it if isinstance(it, str) else it.file.read() for key, it in form}
+            async for part in await request.multipart():
+                call.body[part.name] = bytes(await part.read()) if part.name == "file" else await part.text()
         elif request.can_read_body:
             call.body = await request.json()
         self.requests.append(call)
