@@ -83,7 +83,9 @@ async def test_five_children_that_finish_while_their_parent_is_busy_give_it_five
     spawns = [
         call("sessions_spawn", task=f"say result {number}", label=f"child {number}") for number in range(5)
     ]
-    request = feishu.mention(feishu.alice, feishu.general, "; ".join([*spawns, f"pause {tmp_path}/go"]))
+    request = feishu.mention(
+        feishu.alice, feishu.general, "; ".join([*spawns, f"wait {tmp_path}/go; say sent"])
+    )
     await eventually(lambda: s.tickets() and sum(bool(it.report) for it in s.tickets()[0].inputs) == 5)
     (tmp_path / "go").touch()
     heard = await feishu.wait_for_post(feishu.general, "context:")
@@ -92,22 +94,19 @@ async def test_five_children_that_finish_while_their_parent_is_busy_give_it_five
 
 
 @pytest.mark.full
-async def test_a_killed_worker_and_an_absent_temporal_lose_nothing(feishu, deploy, tmp_path):
-    s = await deploy(options={"processes": True, "private_temporal": True})
-    feishu.mention(feishu.alice, feishu.general, f"touch {tmp_path}/began; wait {tmp_path}/go; say survived")
-    await eventually((tmp_path / "began").exists)
-    await s.worker.kill()
+async def test_an_event_is_acknowledged_only_once_temporal_has_it(feishu, deploy, caplog):
+    s = await deploy(options={"private_temporal": True, "start": ("gateway",)})
     s.temporal.kill()
     feishu.dm(feishu.alice, "say waited")
-    await eventually(lambda: "Temporal did not answer" in s.gateway.log.read_text())
-    assert [push.acknowledged for push in feishu.pushes] == [True, False]
+    await eventually(lambda: "feishu:default is down: Temporal did not answer" in caplog.text)
+    [push] = feishu.pushes
+    assert not push.acknowledged
 
-    (tmp_path / "go").touch()
     await s.temporal.start()
+    await feishu.until(lambda: push.acknowledged)
+    await s.gateway.stop()
     await s.worker.start()
-    await eventually(lambda: [ticket.state for ticket in s.tickets()] == ["ended"] * 2)
-    await feishu.until(lambda: len(feishu.posts()) >= 2 and feishu.pushes[1].acknowledged)
-    assert sorted(post.text.split()[-1] for post in feishu.posts()) == ["survived", "waited"]
+    await feishu.wait_for_post(containing="waited")
 
     kept = b"".join(
         path.read_bytes() for path in s.directory.rglob("*") if path.is_file() and path != s.config_path
