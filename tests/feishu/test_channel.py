@@ -47,7 +47,7 @@ async def test_refused_markdown_goes_as_text_and_a_file_follows_its_words_once(f
     _, address = await ask(feishu.general)
     await rig.deliver(address, "![chart](chart.png)")
     feishu.drop("POST", "/im/v1/files")
-    file = File(name="报告.csv", blob=rig.store.write_now(blobs.put, b"a,b", None))
+    file = File(name="报告.csv", blob=rig.store.write_now(blobs.put, b"a,b", "t1"))
     await rig.deliver(address, "Here it is.", kind="file", file=file)
     plain, words, sent = feishu.posts()
     assert (plain.type, plain.text, words.text) == ("text", "![chart](chart.png)", "Here it is.")
