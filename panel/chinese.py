@@ -1,6 +1,9 @@
 """The panel's words in Chinese, by their English."""
 
+from schemas.phrases import zh
+
 _VALUES = {
+    **zh.VALUES["via"],
     "accept": "接单", "stop": "停止", "ignore": "忽略", "unavailable": "未完成",
     "explicit": "明确", "inferred": "推断",
     "filtered": "已过滤", "evaluated": "已评估", "fanned_out": "已扇出", "command": "命令",
@@ -35,6 +38,7 @@ CHINESE = _VALUES | {
     "Activity": "活动",
     "Agents reported {cost} USD in these days.": "这些天智能体上报的费用为 {cost} 美元。",
     "All open Tickets": "全部未结束的工单",
+    "All Tickets": "全部工单",
     "Answer": "回答",
     "Any agent": "全部智能体",
     "Any Disposition": "全部去向",
@@ -47,13 +51,14 @@ CHINESE = _VALUES | {
     "context only": "仅作上下文",
     "Disposition": "去向",
     "Dispositions by UTC day": "每日去向数（UTC）",
+    "Ended lately": "最近结束",
     "From when it was written until it was stored": "从发出到入库所用的时间",
     "Glossary": "术语表",
     "History": "变更历史",
     "History in Temporal": "在 Temporal 中查看历史",
     "In force": "当前生效",
     "Input": "输入",
-    "Label, id, sender id or place": "标题、ID、发送者 ID 或位置",
+    "Label, id, sender or place": "标题、ID、发送者或位置",
     "Last Trigger": "最近触发",
     "Mandate": "授权",
     "Needs a person": "需要人来处理",
@@ -67,6 +72,8 @@ CHINESE = _VALUES | {
     "no time limit": "不限时",
     "No Triggers found. A Source records only what it listens to.": "没有找到触发。来源只记录它监听范围内的事件。",
     "No Triggers yet.": "还没有触发。",
+    "No worker answers, so requests wait. Run threadwork doctor.": "没有 worker 响应，请求都在等待。请运行 threadwork doctor。",
+    "None in the last {n} days.": "最近 {n} 天没有。",
     "None.": "无。",
     "Nothing is decided yet.": "尚无结论。",
     "Nothing needs you.": "没有需要你处理的事。",
@@ -102,6 +109,7 @@ CHINESE = _VALUES | {
     "Stopped by": "停止者",
     "Strength": "强度",
     "Subscriptions": "订阅",
+    "Temporal does not answer, so no work moves. Run threadwork doctor.": "Temporal 没有响应，所有工作都已暂停。请运行 threadwork doctor。",
     "Temporal or the store does not answer. Once it is back, a repeat is safe.": "Temporal 或数据库没有响应。恢复后可以放心重试，不会重复执行。",
     "That binding is already gone.": "这个绑定已经解除了。",
     "That did not work": "操作没有成功",
@@ -119,6 +127,7 @@ CHINESE = _VALUES | {
     "This form is from another session. Reload the page, and send it again.": "这个表单属于另一次登录。请刷新页面后重新提交。",
     "This page is not being updated. Check the gateway, or reload to sign in again.": "页面已停止更新。请检查网关，或刷新后重新登录。",
     "Thread": "线程",
+    "Ticket": "工单",
     "Tickets": "工单",
     "Timeline": "时间线",
     "To change it, edit the config or run threadwork policy apply.": "要修改，请编辑配置或运行 threadwork policy apply。",

@@ -25,6 +25,7 @@ MAX_POLICY_CHANGES = 20
 Did = Annotated[str | None, Query(pattern=KEY_PATTERN)]
 Words = Annotated[str, Query(max_length=500, pattern=r"^[^\x00]*$")]
 _REFERENCE = re.compile(r"\S*[:\d]\S*")  # an id or a link, rather than words
+_SETTING = re.compile(r"(.+?)\.((?:admission\.)?\w+)", re.DOTALL)  # its section, and its key there
 
 
 class Outcome(NamedTuple):
@@ -53,6 +54,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         tokens = {
             day: {"input": it.input_tokens, "output": it.output_tokens} for day, it in found.spend.items()
         }
+        states = {it.source: it.state if it.source in wiring.leased else "on" for it in found.sources}
         return await render(
             request,
             "overview",
@@ -61,7 +63,8 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
             activity=plots.stacked(found.activity, get_args(DispositionKind)),
             tokens=plots.stacked(tokens, ("input", "output")),
             cost=sum(item.cost_usd or 0 for item in found.spend.values()),
-            leased=wiring.leased,
+            states=states,
+            down=[it for it in found.sources if states[it.source] == "down"],
         )
 
     @router.get("/tickets")
@@ -142,7 +145,16 @@ def _policy(session: Session, wiring: Wiring) -> dict[str, Any]:
     ]
     return {
         "policy": current,
-        "entries": wiring.policy_settings(current),
+        "sections": _sections(wiring.policy_settings(current)),
         "history": history[:MAX_POLICY_CHANGES],
         "observed": overview.observed(session),
     }
+
+
+def _sections(settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By account, route and agent. The page shows the rules and the accept mode elsewhere."""
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value in settings.items():
+        if not key.startswith("policy.") and (found := _SETTING.fullmatch(key)):
+            sections.setdefault(found[1], {})[found[2]] = value
+    return sections

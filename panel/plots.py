@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from math import ceil
+from itertools import count
 from typing import NamedTuple
+
+_ROUND_TOPS = (2, 3, 4, 5, 6, 8, 10, 12, 16)  # their halves are round too
 
 
 class Piece(NamedTuple):
@@ -20,9 +22,9 @@ class Plot(NamedTuple):
 
 
 def stacked(days: Mapping[date, Mapping[str, int]], series: Sequence[str]) -> Plot:
-    highest = max(2, *(sum(values.values()) for values in days.values()))
-    step = 2 * 10 ** max(0, len(str(highest)) - 2)  # so that the top and the middle are round numbers
-    ceiling = ceil(highest / step) * step
+    highest = max(sum(values.values()) for values in days.values())
+    tops = (top * 10**power for power in count() for top in _ROUND_TOPS)
+    ceiling = next(top for top in tops if top >= highest and top % 2 == 0)
     bars: dict[date, list[Piece]] = {}
     for day, values in days.items():
         top, bars[day] = 100.0, []

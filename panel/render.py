@@ -40,9 +40,8 @@ def trigger_path(trigger_id: str) -> str:
 
 
 def translate(language: Language, text: str, **values: object) -> str:
-    return (CHINESE[text] if language == "zh" and text in CHINESE else text.replace("_", " ")).format(
-        **values
-    )
+    words = CHINESE[text] if language == "zh" and text in CHINESE else text.replace("_", " ")
+    return words.format(**values) if values else words
 
 
 def span(language: Language, length: timedelta, units: int = 1) -> str:

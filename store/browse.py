@@ -56,6 +56,7 @@ def ticket_page(
             col(TicketRow.label).icontains(text, autoescape=True)
             | col(TicketRow.id).startswith(text, autoescape=True)
             | col(TicketRow.sender).icontains(text, autoescape=True)
+            | _field(session, TicketRow, "mandate", "sender", "name").icontains(text, autoescape=True)
             | col(TicketRow.place).icontains(text, autoescape=True)
         )
     rows, more = _page(session, TicketRow, "created_at", after, wanted, searched)
@@ -68,12 +69,9 @@ def trigger_page(
     wanted = [col(TriggerRow.source) == source] if source else []
     searched: list[ColumnElement[bool]] = []
     if text:
-        # PostgreSQL reads no field of a document that has a NUL anywhere.
-        readable = func.replace(TriggerRow.body, r"\u0000", r"\ufffd")
-        body = type_coerce(col(TriggerRow.body), JSON) if is_sqlite(session) else cast(readable, JSON)
         searched.append(
-            body["text"].as_string().icontains(text, autoescape=True)
-            | body[("actor", "name")].as_string().icontains(text, autoescape=True)
+            _field(session, TriggerRow, "text").icontains(text, autoescape=True)
+            | _field(session, TriggerRow, "actor", "name").icontains(text, autoescape=True)
             | col(TriggerRow.sender).icontains(text, autoescape=True)
         )
     if kind:
@@ -91,6 +89,14 @@ def with_dispositions(session: Session, rows: Sequence[TriggerRow]) -> list[Judg
         Judged(Trigger.model_validate_json(row.body), row.deleted, row.received_at, found[row.id])
         for row in rows
     ]
+
+
+def _field(session: Session, table: Any, *path: str) -> ColumnElement[str]:
+    # PostgreSQL reads no field of a document that has a NUL anywhere.
+    readable = func.replace(table.body, r"\u0000", r"\ufffd")
+    body = type_coerce(table.body, JSON) if is_sqlite(session) else cast(readable, JSON)
+    found: ColumnElement[str] = body[path].as_string()
+    return found
 
 
 def _page(

@@ -21,6 +21,7 @@ from store.story import write_record
 from store.tables import BindingRow, DecisionRow, DispositionRow, LeaseRow, TicketRow, TriggerRow
 
 MAX_LISTED = 20
+MAX_ENDED = 5
 MAX_BINDINGS = 200
 MAX_OBSERVED = 1_000
 MAX_EXAMPLES = 5
@@ -34,6 +35,12 @@ class Health(NamedTuple):
     lease: LeaseRow | None
     last: TriggerRow | None  # the last that it received
 
+    @property
+    def state(self) -> str:
+        if self.lease is None:
+            return "not_started"
+        return "up" if self.lease.up and self.lease.expires_at > utcnow() else "down"
+
 
 class Overview(NamedTuple):
     """Each list has one more than MAX_LISTED if there are more."""
@@ -43,6 +50,7 @@ class Overview(NamedTuple):
     failed: list[Ticket]
     undelivered: list[WriteRecord]
     running: list[Ticket]
+    ended: list[Ticket]  # the last MAX_ENDED that did not fail
     queued: set[str]
     sources: list[Health]
     activity: dict[date, dict[str, int]]  # Dispositions by UTC day and kind, oldest first
@@ -63,6 +71,7 @@ def overview(session: Session, sources: Iterable[SourceId]) -> Overview:
         failed=_tickets(session, TICKET_FILTERS["failed"] & recent),
         undelivered=[write_record(row) for row in ledger.undelivered(session, MAX_LISTED + 1)],
         running=_tickets(session, phase.in_(("starting", "working", "finishing"))),
+        ended=_tickets(session, (phase == "ended") & col(TicketRow.failed).is_not(True), MAX_ENDED),
         queued=assignments.queued(session),
         sources=[Health(source, leases.get(session, source), _last(session, source)) for source in sources],
         activity={start.date(): _activity(session, start, end) for start, end in days},
@@ -96,9 +105,9 @@ def _examples(session: Session, decisions: Sequence[Decision]) -> list[tuple[Dec
     return [(item, trigger) for item in latest if (trigger := triggers.get(session, item.trigger_id))]
 
 
-def _tickets(session: Session, wanted: ColumnElement[bool]) -> list[Ticket]:
+def _tickets(session: Session, wanted: ColumnElement[bool], limit: int = MAX_LISTED + 1) -> list[Ticket]:
     query = select(TicketRow.body).where(wanted).order_by(col(TicketRow.changed_at).desc())
-    return [Ticket.model_validate_json(body) for body in session.exec(query.limit(MAX_LISTED + 1))]
+    return [Ticket.model_validate_json(body) for body in session.exec(query.limit(limit))]
 
 
 def _last(session: Session, source: SourceId) -> TriggerRow | None:

@@ -1,7 +1,9 @@
+import { watchHealth } from "./health.js";
 import { keepCurrent, showLocalTimes } from "./live.js";
 
 const glossary = document.getElementById("glossary");
 const main = document.querySelector("main");
+const banners = [...document.querySelectorAll("[data-check]")];
 
 function signInByLink() {
   const pass = new URLSearchParams(location.hash.slice(1)).get("pass");
@@ -37,3 +39,4 @@ addEventListener("hashchange", signInByLink);
 signInByLink();
 showLocalTimes(document);
 if ("live" in main.dataset) keepCurrent(main);
+if (banners.length) watchHealth(banners);

@@ -2,6 +2,7 @@
 
 import random
 from datetime import timedelta
+from itertools import cycle
 from types import SimpleNamespace
 
 from schemas.address import Address
@@ -43,6 +44,10 @@ TASKS = (
     "Add an index for the orders report",
     "Review the rate limiter in #482",
     "Draft release notes for 2.14",
+    "Why did last night's backup take three hours?",
+    "Remove the unused feature flags",
+    "Explain the retry logic in the billing worker",
+    "Add a health check to the image service",
 )
 
 
@@ -174,9 +179,10 @@ class Seeder:
             threads.save(self.session, ticket.request.home, memory)
 
     def history(self, days, a_day):
+        tasks = cycle(TASKS)
         for day in range(days):
             for _ in range(self.random.randint(a_day // 3 + 1, a_day)):
-                ago, task = day * 1440 + self.random.randrange(200, 1300), self.random.choice(TASKS)
+                ago, task = day * 1440 + self.random.randrange(200, 1300), next(tasks)
                 done = self.ticket(self.trigger(task, ago), "ended", Report(kind="ready", text="Done."))
                 thanks = self.trigger("thanks!", ago - 5, thread=done.request.home)
                 self.dispose(thanks, "fanned_out", say("fanned_out", ticket=done.id), ticket_id=done.id)

@@ -93,6 +93,10 @@ async def test_an_operator_works_by_keyboard_while_the_page_updates(stack, tmp_p
         await keys.press("/")
         await expect(page.get_by_role("searchbox")).to_be_focused()
 
+        await expect(page.get_by_text("No worker answers")).to_be_hidden()
+        await s.worker.stop()
+        await page.reload()
+        await expect(page.get_by_text("No worker answers")).to_be_visible()
         await s.gateway.stop()
         await expect(page.get_by_text("This page is not being updated")).to_be_visible()
         assert violations == errors == []

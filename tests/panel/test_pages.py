@@ -143,11 +143,12 @@ async def test_peoples_text_stays_text_and_pages_need_nothing_inline(operator, w
 async def test_the_overview_puts_first_what_needs_a_person(operator, team, wiring):
     text = (await operator.open("/")).text
     expected = (
+        "GitHub answered 502",
         "Copy them too?",
         "refuses my login",
         "lacks Send Messages",
         team.working.label,
-        "GitHub answered 502",
+        team.lost.label,
         "USD",
     )
     assert sorted(expected, key=text.index) == list(expected)
@@ -156,6 +157,8 @@ async def test_the_overview_puts_first_what_needs_a_person(operator, team, wirin
     assert team.failed.label not in text  # days ago
     failed = (await operator.open("/tickets?show=failed")).text
     assert team.failed.label in failed and team.blocked.label not in failed
+    asker = team.blocked.mandate.sender.name
+    assert team.blocked.label in (await operator.open("/tickets", params={"q": asker})).text
 
 
 async def test_a_ticket_is_one_timeline_with_its_links(operator, team):
@@ -181,6 +184,8 @@ async def test_why_and_what_observe_would_have_accepted(operator, team, wiring):
     policy = await operator.open("/policy")
     assert re.search(r"red-main.*accepted 1 .*CI failed on main.*crash-report.*accepted 0 ", policy.text)
     assert re.search(r'- policy.acceptMode: "off"\s*\+ policy.acceptMode: "observe"', policy.text)
+    assert re.search(r"channels.discord .*? allowFrom\[1001, role:4177\]", policy.text)
+    assert f"/tickets/{team.blocked.id}" in (await operator.open("/triggers")).links()
     found = (await operator.open("/triggers", params={"q": "DEPLOY", "kind": "filtered"})).text
     assert "add 2044 to channels.discord.allowFrom" in found and team.blocked.label not in found
     assert "No Triggers found" in (await operator.open("/triggers", params={"q": "%"})).text
@@ -228,7 +233,7 @@ async def test_one_language_at_a_time(operator):
     await operator.open("/?lang=zh")
     for path in PAGES:
         text = (await operator.open(path)).text
-        assert "总览" in text and "Overview" not in text
+        assert "总览" in text and "Overview" not in text and "accepted as asked" not in text
 
 
 def test_every_word_has_its_chinese():
