@@ -18,6 +18,7 @@ from store import policies, story
 from tests.agents.scripted_acp import COMMAND
 from tests.discord.conftest import discord as discord
 from tests.harness.waiting import eventually
+from threadwork.doctor.services import job_finding
 
 HOUR, SECOND = timedelta(hours=1), timedelta(seconds=1)
 HTTP = {"source": "http", "channel": "reports"}
@@ -154,6 +155,8 @@ async def test_schedules_follow_the_config(stack):
     after = (await changed.describe()).schedule
     assert ([span.start for span in after.spec.calendars[0].hour], after.state.paused) == ([7], True)
     assert (await same.describe()).info.last_updated_at is None
+    findings = [await job_finding(s.client, name) for name in ("same", "changed", "removed")]
+    assert [it.status for it in findings] == ["ok", "warning", "failed"] and "00:30 UTC" in findings[0].text
 
     del s.config["channels"]
     s.configure({})

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.loopback.github.server import LoopbackGitHub
 from tests.loopback.model import LoopbackModel
 from tests.policy.rig import assessor_on, verdict
 from threadwork.doctor.run import examine
+from threadwork.doctor.services import gateway_finding
 
 
 @pytest.fixture
@@ -29,7 +31,8 @@ def doctor(tmp_path, monkeypatch):
     return doctor
 
 
-async def test_the_command_fails_until_all_runs_and_readyz_agrees(discord, stack):
+@pytest.mark.full
+async def test_the_command_fails_until_all_runs_and_readyz_agrees(discord, stack, tmp_path):
     s = await stack({"channels": {"discord": discord.config(allowFrom=[discord.alice.id])}}, start=())
     done = await s.cli("doctor", "--json")
     failures = {it["subject"] for it in json.loads(done.stdout) if it["status"] == "failed"}
@@ -45,6 +48,9 @@ async def test_the_command_fails_until_all_runs_and_readyz_agrees(discord, stack
     done = await s.cli("doctor")
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert "every permission that it uses in #general" in done.stdout and not discord.posts()
+
+    elsewhere = await gateway_finding(replace(s.deployment, state_dir=tmp_path))
+    assert elsewhere.status == "failed" and "THREADWORK_STATE_DIR" in elsewhere.text
 
 
 async def test_it_names_a_bad_config_and_what_is_not_running(doctor):

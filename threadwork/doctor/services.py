@@ -1,18 +1,25 @@
-"""Checks of what runs: Temporal, a worker, the store and the gateway."""
+"""Checks of what runs: Temporal, a worker, the scheduled jobs, the store and the gateway."""
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import timedelta
 
 import httpx
+from temporalio.client import Client
+from temporalio.service import RPCError
 
-from gateway.http.wire import base_url
+from gateway.http.token import find_token
+from gateway.http.wire import API_PREFIX, base_url
 from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok, warning
+from schemas.firing import schedule_id
 from schemas.ids import SEARCH_ATTRIBUTES
 from store.db import Store
 from store.migrate import current_revision, known_revisions, migrate
 from threadwork import health, temporal
 from threadwork.errors import UserError
+from workflows.rules.story import moment
 
 CHECK_SECONDS = 10
 
@@ -35,6 +42,21 @@ async def temporal_findings(deployment: Deployment) -> AsyncIterator[Finding]:
         text = f"Search attributes are missing; start a worker, or register these as Keyword: {names}."
         yield failed("temporal", text)
     yield await health.check_worker(client, settings, CHECK_SECONDS)
+    for name in deployment.settings.jobs:
+        yield await job_finding(client, name)
+
+
+async def job_finding(client: Client, name: str) -> Finding:
+    subject, handle = f"job:{name}", client.get_schedule_handle(schedule_id(name))
+    try:
+        found = await handle.describe(rpc_timeout=timedelta(seconds=CHECK_SECONDS))
+    except RPCError as error:
+        return failed(subject, f"Its Schedule cannot be read ({error}); restart a worker with this config.")
+    if found.schedule.state.paused:
+        return warning(subject, f"It is paused; unpause the Schedule {handle.id} in the Temporal UI.")
+    if not (times := found.info.next_action_times):
+        return failed(subject, "It never fires; correct its `cron`.")
+    return ok(subject, f"It next fires at {moment(times[0])}.")
 
 
 def refuse_newer(store: Store) -> None:
@@ -59,10 +81,23 @@ async def gateway_finding(deployment: Deployment) -> Finding:
     try:
         async with asyncio.timeout(CHECK_SECONDS), httpx.AsyncClient(trust_env=False, timeout=None) as http:
             is_ours = (await http.get(f"{url}/healthz")).json() == {"alive": True}
+            admitted = is_ours and await _takes_token(http, url, deployment)
     except (httpx.HTTPError, TimeoutError):
         return failed("gateway", f"None answers at {url}; run `threadwork dev` or `threadwork gateway`.")
     except ValueError:
-        is_ours = False
+        is_ours = admitted = False
     if not is_ours:
         return failed("gateway", f"Another program answers at {url}; stop it, or set http.port to another.")
-    return ok("gateway", f"It answers at {url}.")
+    if not admitted:
+        text = f"The one at {url} has another token; use its config and its THREADWORK_STATE_DIR here too."
+        return failed("gateway", text)
+    return ok("gateway", f"It answers at {url}, and takes the token.")
+
+
+async def _takes_token(http: httpx.AsyncClient, url: str, deployment: Deployment) -> bool:
+    with suppress(OSError):  # the token's file is another user's
+        if token := find_token(deployment):
+            headers = {b"Authorization": f"Bearer {token}".encode()}
+            response = await http.get(f"{url}{API_PREFIX}/tickets?limit=1", headers=headers)
+            return response.status_code != httpx.codes.UNAUTHORIZED
+    return False
