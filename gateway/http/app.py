@@ -2,6 +2,9 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from fastapi import FastAPI, Request, Security
 from fastapi.exceptions import RequestValidationError
@@ -33,6 +36,14 @@ def _problem(status: int, detail: str, headers: dict[str, str] | None = None) ->
 
 def _too_large() -> JSONResponse:
     return _problem(413, f"The body is over {MAX_BODY_BYTES:,} bytes; send a shorter text.")
+
+
+def _describe(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """FastAPI describes a stream in OpenAPI 3.2's terms, which makes its 3.1 document invalid."""
+    description = generate()
+    stream = description["paths"]["/messages/{id}/events"]["get"]["responses"]["200"]
+    stream["content"] = {"text/event-stream": {"schema": {"type": "string"}}}
+    return description
 
 
 class RequireToken:
@@ -92,6 +103,7 @@ def create_app(
         },
     )
     api.include_router(api_routes(deployment, store, inbox, closing))
+    api.openapi = partial(_describe, api.openapi)  # type: ignore[method-assign]
     api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     api.add_middleware(_Limits)
     api.add_middleware(RequireToken, token=token)

@@ -48,6 +48,7 @@ async def test_the_api_describes_itself_and_every_error_is_json(stack, monkeypat
     s = await stack(start=("gateway",))
     description = (await s.http.get("/openapi.json")).json()
     assert description["servers"] == [{"url": "/v1"}]
+    assert description["openapi"].startswith("3.1") and "itemSchema" not in str(description)
     for operation in (it for path in description["paths"].values() for it in path.values()):
         assert operation["security"] == [{"HTTPBearer": []}] and operation["description"]
         assert operation["responses"]["422"]["content"]["application/json"]["schema"]["required"] == [
