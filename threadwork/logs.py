@@ -41,9 +41,10 @@ class _Formatter(logging.Formatter):
 
 class _Readable(_Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        ids = "".join(f" {name}={self._mask(value)}" for name, value in _IDS.get().items())
+        text, pairs = self.text_of(record), (f" {name}={self._mask(it)}" for name, it in _IDS.get().items())
+        ids = "".join(pair for pair in pairs if pair not in text)
         start = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {self._role} {record.levelname}"
-        return inert(f"{start} {record.name}{ids}: {self.text_of(record)}")
+        return inert(f"{start} {record.name}{ids}: {text}")
 
 
 class _Json(_Formatter):

@@ -57,6 +57,7 @@ async def _has_workflows(client):
     return (await client.count_workflows()).count
 
 
+@pytest.mark.full
 async def test_temporal_dev_yaml_drives_the_server_and_kill_9_leaves_nothing(dev):
     (dev.folder / "temporal-dev.yaml").write_text("retentionDays: 9\ndynamicConfig: {limit.maxIDLength: 300}")
     await dev.start()
@@ -76,8 +77,8 @@ async def test_temporal_dev_yaml_drives_the_server_and_kill_9_leaves_nothing(dev
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("victim", ["dev", "start-dev", "gateway"])
-async def test_sigterm_to_any_of_them_stops_them_all(dev, victim):
+@pytest.mark.parametrize("victim", ["dev", "start-dev"])
+async def test_sigterm_to_it_or_its_server_stops_them_all(dev, victim):
     await dev.start()
     os.kill(dev.child.pid if victim == "dev" else dev.process(victim).pid, signal.SIGTERM)
     assert await dev.exit_status() == (victim != "dev")

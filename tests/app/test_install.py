@@ -26,14 +26,21 @@ def git_url(_):
     return f"git+{CHECKOUT.as_uri()}"
 
 
-@pytest.mark.parametrize("requirement", [wheel, git_url])
-async def test_an_installed_copy_says_hello(tmp_path, requirement):
+async def test_an_installed_copy_says_hello(tmp_path):
+    """One environment serves both, since installing the dependencies takes most of the time."""
     scripts = tmp_path / "environment" / "bin"
     venv.create(scripts.parent, symlinks=True)
-    # Most of the dependencies' modules are never imported, and compiling them all takes the longest.
-    install = [sys.executable, "-m", "pip", "--python", scripts / "python", "install", "-q", "--no-compile"]
-    await asyncio.to_thread(subprocess.run, [*install, requirement(tmp_path)], check=True, cwd=tmp_path)
-    with Dev(tmp_path, str(scripts / "threadwork")) as dev:
-        await dev.start()
-        assert await dev.ask("echo hello") == "hello\n"
-        assert await dev.child.stop() == 0
+
+    async def pip(*arguments):
+        command = [sys.executable, "-m", "pip", "--python", scripts / "python", "-q", *arguments]
+        await asyncio.to_thread(subprocess.run, command, check=True, cwd=tmp_path)
+
+    for requirement in (wheel, git_url):
+        (folder := tmp_path / requirement.__name__).mkdir()
+        await pip("install", "--no-compile", requirement(folder))  # most modules are never imported
+        with Dev(folder, str(scripts / "threadwork")) as dev:
+            await dev.start()
+            assert await dev.ask("echo hello") == "hello\n"
+            assert await dev.child.stop() == 0
+        await pip("uninstall", "--yes", "threadwork")
+        assert not (scripts / "threadwork").exists()

@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from schemas.address import Address
 from schemas.binding import Binding
 from schemas.thread import ThreadMemory
@@ -48,6 +50,7 @@ async def test_ask_prints_the_reply_and_the_record_outlasts_the_processes(stack)
         assert words in result.stderr and len(result.stderr.splitlines()) == 1
 
 
+@pytest.mark.full
 async def test_ask_waits_through_a_gateway_restart_until_stop_ends_its_ticket(stack):
     s = await stack()
     runs = s.directory / "runs"

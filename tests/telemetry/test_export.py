@@ -115,14 +115,15 @@ def test_the_standard_variables_decide(monkeypatch, variables, expected):
 
 
 @pytest.mark.full
-def test_with_no_variable_the_sdk_is_not_even_imported(tmp_path):
+def test_by_default_the_sdk_is_not_imported_and_the_made_token_is_masked(tmp_path):
     program = """
-import sys, worker
+import logging, sys, worker
 from threadwork.runtime import open_runtime
 from threadwork.serve import serve
 
 async def role(deployment, ready):
     async with open_runtime(deployment, "probe", lazy=True):
+        logging.warning("token %s", (deployment.state_dir / "http.token").read_text())
         print([name for name in sys.modules if name.startswith(("opentelemetry.sdk", "opentelemetry.exporter"))])
 
 serve(role, "probe")
@@ -130,4 +131,4 @@ serve(role, "probe")
     done = subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, env=clean_environment(tmp_path), capture_output=True
     )
-    assert done.stdout == b"[]\n", done.stderr
+    assert done.stdout == b"[]\n" and b"token [secret]" in done.stderr, done.stderr

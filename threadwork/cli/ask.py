@@ -68,7 +68,7 @@ def stop(
 
 
 def retry(target: Target, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Run a Ticket's failed or interrupted turn again, and print the reply."""
+    """Run a failed or interrupted turn again. It prints the reply."""
     ask(f"/retry {target}", as_json=as_json, config=config)
 
 

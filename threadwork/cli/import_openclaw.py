@@ -19,7 +19,7 @@ def import_openclaw(
     file: Annotated[Path, typer.Argument(help="Usually ~/.openclaw/openclaw.json.")],
     config: ConfigOption = None,
 ) -> None:
-    """Write a new config from OpenClaw's, and list what did not carry over."""
+    """Write a new config from OpenClaw's. It lists what did not carry over."""
     from threadwork.config.load import CONFIG_FILE, Locations
     from threadwork.openclaw.convert import convert
 

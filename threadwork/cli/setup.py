@@ -60,7 +60,7 @@ def init(
 
 
 def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Check everything that an answer depends on, and say how to repair it."""
+    """Check everything, and name each fix."""
     import asyncio
     import logging
 

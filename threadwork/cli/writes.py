@@ -28,7 +28,7 @@ def undelivered(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Print the writes that could not be delivered, whole, newest first."""
+    """Print the writes that could not be delivered. They come whole, newest first."""
     from store import ledger
     from store.story import write_record
 
