@@ -36,6 +36,9 @@ class PlainChannel:
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
         return None
 
+    async def find_status(self, address: Address, ticket_id: str) -> str | None:
+        return None
+
     async def clear_status(self, address: Address, message_id: str) -> None:
         return None
 

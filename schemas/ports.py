@@ -100,6 +100,9 @@ class Channel(Protocol):
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
         """Post the status, or edit `message_id`. None: this Channel shows none."""
 
+    async def find_status(self, address: Address, ticket_id: str) -> str | None:
+        """The Ticket's latest status here, after a post whose outcome is unknown."""
+
     async def clear_status(self, address: Address, message_id: str) -> None: ...
 
     async def download(self, attachment: Attachment, to: Path) -> None: ...

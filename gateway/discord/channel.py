@@ -13,7 +13,7 @@ import discord
 
 from gateway.discord import errors, markup
 from gateway.discord.components import choices_view, stop_view
-from gateway.discord.readback import find_post
+from gateway.discord.readback import find_post, find_status
 from gateway.discord.rest import Rest
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks, username
@@ -96,6 +96,10 @@ class DiscordChannel:
                     view = stop_view(status.ticket_id)
                     return str((await channel.send(text, view=view, nonce=status.key, silent=True)).id)
         return message_id
+
+    async def find_status(self, address: Address, ticket_id: str) -> str | None:
+        async with self._rest.calling(address.channel, READ_HISTORY, long=True) as client:
+            return await find_status(client, address, ticket_id)
 
     async def clear_status(self, address: Address, message_id: str) -> None:
         async with self._rest.calling(address.channel, "View Channel") as client:

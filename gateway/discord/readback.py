@@ -6,11 +6,13 @@ from datetime import datetime, timedelta
 
 import discord
 
-from gateway.discord.components import ChoiceButton
+from gateway.discord.components import ChoiceButton, StopButton
 from gateway.discord.webhooks import username
+from schemas.address import Address
 from schemas.write import Part
 
 MAX_MESSAGES_READ = 2_000
+MAX_READ_FOR_STATUS = 300
 CLOCK_SLACK = timedelta(seconds=5)  # between the worker that sent and the one that reads back
 
 
@@ -30,6 +32,19 @@ async def find_post(client: discord.Client, part: Part, since: datetime, known: 
     return None
 
 
+async def find_status(client: discord.Client, address: Address, ticket_id: str) -> str | None:
+    channel = client.get_partial_messageable(int(address.channel))
+    async for message in channel.history(limit=MAX_READ_FOR_STATUS):
+        if message.author == client.user and _first_button(message) == StopButton(ticket_id).custom_id:
+            return str(message.id)
+    return None
+
+
+def _first_button(message: discord.Message) -> str | None:
+    rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
+    return rows[0].children[0].custom_id if rows else None
+
+
 def _same_sender(client: discord.Client, message: discord.Message, part: Part) -> bool:
     if message.webhook_id is None:  # a persona's part too may have gone out as the bot
         return message.author == client.user and not message.is_system()
@@ -39,14 +54,12 @@ def _same_sender(client: discord.Client, message: discord.Message, part: Part) -
 
 
 def _same_post(message: discord.Message, part: Part) -> bool:
-    rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
-    first_button = rows[0].children[0].custom_id if rows else None
     expected_button = ChoiceButton(part.ticket_id, 0).custom_id if part.choices and part.ticket_id else None
     # Discord trims text and rewrites file names, so neither is compared exactly.
     return (
         message.content.split() == part.text.split()
         and [file.size for file in message.attachments]
         == ([len(part.file_content or b"")] if part.file_name else [])
-        and first_button == expected_button
+        and _first_button(message) == expected_button
         and (message.reference is None or str(message.reference.message_id) == part.address.message)
     )

@@ -234,6 +234,8 @@ async def test_a_status_has_a_stop_button_and_is_edited_then_removed(discord, ch
     [post] = discord.posts(thread, "xxx")
     assert post.buttons == {"Stop": "stop:t1"}
     assert parse_button("stop:t1") == StopButton("t1")
+    assert await channel.find_status(status.address, "t1") == shown
+    assert await channel.find_status(status.address, "t2") is None
     discord.archive(thread)
     await channel.show_status(status, shown)
     assert thread.archived
