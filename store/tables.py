@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Index, LargeBinary, Text
+from sqlalchemy import BigInteger, Index, LargeBinary, Text, text
 from sqlmodel import Field, SQLModel
 
 
@@ -113,6 +113,12 @@ class AssignmentRow(SQLModel, table=True):
     __tablename__ = "assignments"
     __table_args__ = (
         Index("ix_assignments_spend", "started_at", "input_tokens", "output_tokens", "cost_usd"),
+        Index(
+            "ix_assignments_status",
+            "status_address",
+            sqlite_where=text("status_address IS NOT NULL"),
+            postgresql_where=text("status_address IS NOT NULL"),
+        ),
     )
 
     id: str = Field(primary_key=True)

@@ -41,6 +41,10 @@ def upgrade() -> None:
         "ix_assignments_spend", "assignments", ["started_at", "input_tokens", "output_tokens", "cost_usd"]
     )
     op.create_index("ix_assignments_state", "assignments", ["state"])
+    shown = sa.text("status_address IS NOT NULL")
+    op.create_index(
+        "ix_assignments_status", "assignments", ["status_address"], sqlite_where=shown, postgresql_where=shown
+    )
     op.create_index("ix_assignments_ticket_id", "assignments", ["ticket_id"])
     op.create_table(
         "bindings",
