@@ -9,11 +9,10 @@ from executors.directory import move_into
 from executors.job import Job
 from schemas.ids import digest
 from schemas.ports import ChannelRefused, ChannelUnavailable
-from schemas.trigger import Attachment
+from schemas.trigger import MAX_ATTACHMENT_BYTES, Attachment
 from schemas.turn import TurnInput
 
 FOLDER = ".attachments"
-MAX_ATTACHMENT_BYTES = 100 * 2**20
 MAX_NAME_CHARS = 60
 
 
@@ -32,7 +31,9 @@ async def fetch_attachments(job: Job, inputs: Iterable[TurnInput]) -> list[Fetch
 async def _fetch(job: Job, input_id: str, number: int, attachment: Attachment) -> Fetched:
     name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
-        return Fetched(input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB")
+        return Fetched(
+            input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB; ask for a link"
+        )
     directory = job.directory
     relative = f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}"
     path = directory.work / relative

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse, PartStartEvent
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
@@ -19,6 +19,7 @@ from schemas.report import Usage
 RETRY_SECONDS = (0.5, 2.0, 5.0)
 MAX_RETRY_AFTER_SECONDS = 30
 MAX_DETAIL_CHARS = 700
+SPARE_CHARS = 2**20  # for thoughts and tool calls, beside the longest reply
 
 _TRANSIENT = (
     errors.ModelConnectionError,
@@ -67,6 +68,7 @@ class ModelRequests:
         """Streamed, so that a long answer shows signs of life and a stop ends its cost."""
         self._job.directory.check_claim()
         self._job.host.alive()
+        room = self._job.agent.max_output_chars + SPARE_CHARS
         async with model_request_stream(
             self._model,
             messages,
@@ -74,8 +76,13 @@ class ModelRequests:
             model_request_parameters=self._parameters,
         ) as stream:
             try:
-                async for _ in stream:
+                async for event in stream:
                     self._job.host.alive()
+                    if (room := room - _chars(event)) < 0:
+                        raise TurnFailed(
+                            "The model was cut off, because its answer did not end. Ask for less at once, "
+                            f"or raise `{self._job.key('maxOutputChars')}`."
+                        )
             finally:
                 self._count(stream.get())
             return stream.get()
@@ -103,3 +110,12 @@ def _retry_after(error: Exception) -> float:
     headers = error.headers if isinstance(error, errors.ModelHTTPError) else None
     seconds = (headers or {}).get("retry-after", "")
     return min(int(seconds), MAX_RETRY_AFTER_SECONDS) if seconds.isdecimal() else 0
+
+
+def _chars(event: object) -> int:
+    """What an event of the stream adds to the answer."""
+    added = getattr(event, "delta", None) or (event.part if isinstance(event, PartStartEvent) else None)
+    return sum(
+        len(str(getattr(added, name, None) or ""))
+        for name in ("content", "content_delta", "args", "args_delta")
+    )

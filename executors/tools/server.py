@@ -15,12 +15,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from executors.tools.grant import SERVER_NAME, Grant
 from schemas.ports import ToolRefused
 
 MAX_CONNECTIONS = 1024
+MAX_BODY_BYTES = 4 * 2**20
 SHUTDOWN_SECONDS = 1
 
 _Call = ServerRequestContext[Any, Request]
@@ -39,6 +40,7 @@ class ToolServer:
             Server(SERVER_NAME, on_list_tools=_list_tools, on_call_tool=_call_tool),
             json_response=True,
             stateless=True,
+            max_request_body_size=MAX_BODY_BYTES,
         )
         self._http = _Http(
             uvicorn.Config(
@@ -76,9 +78,26 @@ class ToolServer:
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         if grant := self._grants.get(_key(Request(scope).headers.get("authorization", ""))):
-            return await self._mcp.handle_request({**scope, "grant": grant}, receive, send)
+            return await self._mcp.handle_request({**scope, "grant": grant}, receive, _explained(send))
         refusal = {"error": "This token belongs to no running agent process."}
         return await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+
+
+def _explained(send: Send) -> Send:
+    """The library's refusal of a large body names neither the limit nor a way around it."""
+    refusal = {"error": f"The body is over {MAX_BODY_BYTES:,} bytes; write a file, and use `send_file`."}
+    replaced = False
+
+    async def sending(message: Message) -> None:
+        nonlocal replaced
+        if message.get("status") == 413:
+            replaced, response = True, JSONResponse(refusal)
+            await send({**message, "headers": response.raw_headers})
+            await send({"type": "http.response.body", "body": response.body})
+        elif not replaced:
+            await send(message)
+
+    return sending
 
 
 def _key(authorization: str) -> bytes:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 MAX_BODY_BYTES = 2 * 2**20  # the poll finds what a larger one is about
 
@@ -25,11 +24,15 @@ class _Delivery(BaseModel):
 
 def webhook_app(secret: str, key: str, hint: Callable[[str, int | None, str | None], None]) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
 
     @app.post("/webhook")
     async def receive(request: Request) -> JSONResponse:
-        body = await request.body()
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                detail = f"The body is over {MAX_BODY_BYTES:,} bytes; do nothing, as the next poll finds the event."
+                return JSONResponse({"detail": detail}, 413)
         expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
         if not hmac.compare_digest(
             request.headers.get("X-Hub-Signature-256", "").encode(), expected.encode()
