@@ -9,11 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from panel.access import LIFETIME_SECONDS, Keys, is_our_host, same
 from panel.actions import action_routes
-from panel.forms import MAX_BODY_BYTES, Refusal, fields_of
+from panel.forms import Refusal, fields_of
 from panel.pages import page_routes
 from panel.render import Renderer
 from panel.wiring import Wiring
@@ -50,8 +49,6 @@ def create_panel(wiring: Wiring) -> FastAPI:
         request.state.csrf = csrf = keys.csrf(session)
         if request.method == "POST" and not same((await fields_of(request)).get("csrf", ""), csrf):
             raise Refusal(403, "This form is from another session. Reload the page, and send it again.")
-
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -77,6 +77,7 @@ CHINESE = _VALUES | {
     "None.": "无。",
     "Nothing is decided yet.": "尚无结论。",
     "Nothing needs you.": "没有需要你处理的事。",
+    "Old records are removed after cleanup.recordDays.": "旧记录在 cleanup.recordDays 天后会被清除。",
     "Older": "更早",
     "Older entries are left out.": "更早的记录未显示。",
     "Open the link that threadwork dev printed, or paste http.token from the config or the state directory.": "请打开 threadwork dev 输出的链接，或粘贴配置或状态目录里的 http.token。",

@@ -49,7 +49,15 @@ class Unbind(Action):
 
 
 async def fields_of(request: Request) -> dict[str, str]:
-    body = (await request.body()).decode(errors="replace")
+    if hasattr(request.state, "fields"):
+        return dict(request.state.fields)
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > MAX_BODY_BYTES:
+            detail = f"The body is over {MAX_BODY_BYTES:,} bytes; send a shorter text."
+            raise Refusal(413, "A value cannot be used. Correct it, and try again.", detail)
+    body = data.decode(errors="replace")
     # Browsers send a line break as CR LF, and a shell would take the CR for part of the command.
     request.state.fields = found = {name: value.replace("\r\n", "\n") for name, value in parse_qsl(body)}
     return found

@@ -102,7 +102,8 @@ def why(
     if story is None:
         raise UserError(
             f"Nothing is recorded for {reference!r}; a message outside its Source's listening scope leaves "
-            "no record (a route's `listen: all` widens it), and neither does one that no worker has routed yet."
+            "no record (a route's `listen: all` widens it), and neither does one that no worker has routed yet. "
+            "Old records are removed after cleanup.recordDays."
         )
     if as_json:
         print_json(story)
