@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: dev test test-full test-fleet lint docs demo histories bench chaos
+.PHONY: dev test test-full test-fleet lint docs demo histories bench fuzz chaos
 
 # Flags go in ARGS: make dev ARGS='--ui-port 9000'
 dev: $(INSTALLED)
@@ -44,6 +44,10 @@ bench: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	@$(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: $(INSTALLED)
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check 'atheris>=3'
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 $(INSTALLED): pyproject.toml | $(BIN)/pip
 	@echo "Installing Threadwork and its dependencies into .venv."

@@ -14,7 +14,7 @@ _MENTION = re.compile(r"(?<![\w/])@([a-z0-9][\w-]*(?:\[bot\]|/[\w-]+)?)", re.IGN
 # GitHub looks for mentions in the rendered text, so a character reference counts as the sign.
 _SIGN = r"(?:@|&#0*64;?|&#x0*40;?|&commat;)(?=[a-z0-9&<\\])"
 _ANY_SIGN = re.compile(_SIGN, re.IGNORECASE)
-_LIVE_SIGN = re.compile(rf"(?<![a-z0-9]){_SIGN}", re.IGNORECASE)
+_LIVE_SIGN = re.compile(rf"(?<![a-z0-9]){_SIGN}", re.IGNORECASE | re.ASCII)
 _DEFUSED = "\\g<0>\u200b"
 _MARKER = re.compile(r"<!-- threadwork:(\w+) -->")
 

@@ -16,8 +16,9 @@ MIN_PREFIX_CHARS = 4
 URGENT: tuple[CommandName, ...] = ("stop", "interrupt")
 
 _NAMES = "|".join(name for name in (*get_args(CommandName), "session") if name != "session_ttl")
-_COMMAND = re.compile(rf"/({_NAMES})(?:\s+|$)", re.IGNORECASE | re.ASCII)
-_BARE_STOP = re.compile(r"stop[.!]*", re.IGNORECASE)
+# Any space ends the name: a Chinese keyboard types U+3000, and a phone may type U+00A0.
+_COMMAND = re.compile(rf"/((?a:{_NAMES}))(?:\s+|$)", re.IGNORECASE)
+_BARE_STOP = re.compile(r"stop[.!]*", re.IGNORECASE | re.ASCII)
 _SPAWN_OPTION = re.compile(r"(agent|thread|mode)[:=](\S{1,64})", re.IGNORECASE | re.ASCII)
 _NUMBER = r"(\d{1,9}(?:\.\d{1,9})?)"
 _DURATION = re.compile(rf"(?:{_NUMBER}d)?(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?", re.ASCII)
@@ -84,7 +85,7 @@ def parse_duration(text: str) -> timedelta | None:
     seconds = sum(
         float(part or 0) * unit for part, unit in zip(match.groups(), (86_400, 3600, 60, 1), strict=True)
     )
-    return timedelta(seconds=seconds) if 0 < seconds <= MAX_DURATION.total_seconds() else None
+    return (timedelta(seconds=seconds) or None) if seconds <= MAX_DURATION.total_seconds() else None
 
 
 def format_duration(duration: timedelta) -> str:

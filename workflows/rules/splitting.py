@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 MAX_LANGUAGE_CHARS = 30
-_FENCE = re.compile(rf" {{0,8}}(`{{3,10}}|~{{3,10}})([^`\s]{{0,{MAX_LANGUAGE_CHARS}}})[^`]*")
-_FENCE_ROOM = 2 * (10 + 1) + MAX_LANGUAGE_CHARS  # for reopening a fence and closing it
+_FENCE = re.compile(rf" {{0,8}}(`{{3,}}+(?!.*`)|~{{3,}}+)([^`~\s]{{0,{MAX_LANGUAGE_CHARS}}}).*")
+_MARKS = re.compile("```+|~~~+")
+_DISGUISE = "\N{ZERO WIDTH SPACE}"
 
 
 def split(text: str, limit: int) -> list[str]:
@@ -19,7 +20,7 @@ def split(text: str, limit: int) -> list[str]:
     lines: list[str] = []
     size = 0
     fence: re.Match[str] | None = None
-    for line, cut, after in _lines(text, limit - _FENCE_ROOM):
+    for line, cut, after in _lines(text, limit):
         closing = len(after[1]) + 1 if after else 0
         if lines and (cut or size + len(line) + closing > limit):
             parts.append("\n".join([*lines, fence[1]] if fence else lines))
@@ -32,16 +33,24 @@ def split(text: str, limit: int) -> list[str]:
     return [part for part in parts if part.strip()]
 
 
-def _lines(text: str, width: int) -> Iterator[tuple[str, bool, re.Match[str] | None]]:
+def _lines(text: str, limit: int) -> Iterator[tuple[str, bool, re.Match[str] | None]]:
     """Each piece of each line, whether it continues a cut line, and the fence that is open after it."""
+    marks = min(max((len(run) for run in _MARKS.findall(text)), default=0), limit // 4)
+    width = (
+        limit - 2 * (marks + 1) - MAX_LANGUAGE_CHARS - len(_DISGUISE)
+    )  # room to reopen a fence and close it
     fence: re.Match[str] | None = None
     for line in text.split("\n"):
-        marker = _FENCE.fullmatch(line) if len(line) <= width else None
-        if marker and fence is None:
-            fence = marker
-        elif marker and fence and marker[1].startswith(fence[1]) and line.strip() == marker[1]:
-            fence = None
         for index, piece in enumerate(_pieces(line, width)):
+            marker = _FENCE.fullmatch(piece)
+            if marker and (index or len(marker[1]) > marks or not _FENCE.fullmatch(line)):
+                piece = (
+                    _DISGUISE + piece
+                )  # only the cut made it look like a fence, or it is too long to repeat
+            elif marker and fence is None:
+                fence = marker
+            elif marker and fence and marker[1].startswith(fence[1]) and piece.strip() == marker[1]:
+                fence = None
             yield piece, index > 0, fence
 
 
