@@ -26,8 +26,17 @@ from workflows.rules.commands import URGENT
 log = logging.getLogger(__name__)
 
 MAX_TRIGGERS_PER_SIGNAL = 100  # slim Triggers, so a signal stays far below Temporal's payload limit
+# Well below Temporal's 10,000 signals and 50 MiB, since working off a backlog lengthens the history too.
+MAX_HISTORY_EVENTS = 6_000
+MAX_HISTORY_BYTES = 16 * 2**20
+CHECK_EVERY_TRIGGERS = 200  # of one Thread
+MAX_COUNTED_THREADS = 10_000
 POLICY_WAITS_SECONDS = 0.25  # it may be a stop
 SIGNAL_TIMEOUT = timedelta(seconds=5)
+
+
+def _is_urgent(trigger: Trigger) -> bool:
+    return trigger.command is not None and trigger.command.name in URGENT
 
 
 class TemporalInbox:
@@ -36,6 +45,7 @@ class TemporalInbox:
         self._store = store
         self._mask = deployment.mask
         self._policy = CurrentPolicy(deployment.settings.current_policy)
+        self._unchecked: dict[ThreadKey, int] = {}  # Triggers sent since a look at the history
         self._task_queue = deployment.settings.temporal.task_queue
 
     async def submit(self, triggers: Sequence[Trigger]) -> None:
@@ -49,11 +59,32 @@ class TemporalInbox:
                 by_home.setdefault(slim.home, []).append(slim)
         for home, backlog in by_home.items():
             if len(backlog) > MAX_TRIGGERS_PER_SIGNAL:  # a stop must not come after its request has started
-                backlog.sort(key=lambda trigger: not (trigger.command and trigger.command.name in URGENT))
+                backlog.sort(key=lambda trigger: not _is_urgent(trigger))
             for start in range(0, len(backlog), MAX_TRIGGERS_PER_SIGNAL):
-                await self.signal(
-                    home, Arrivals(triggers=tuple(backlog[start : start + MAX_TRIGGERS_PER_SIGNAL]))
-                )
+                batch = tuple(backlog[start : start + MAX_TRIGGERS_PER_SIGNAL])
+                if not await self._has_room(home, len(batch)):
+                    if stops := tuple(filter(_is_urgent, batch)):
+                        await self.signal(home, Arrivals(triggers=stops))
+                    if stops == batch:
+                        continue
+                    raise InboxUnavailable(f"The Thread {home} is far behind; check that a worker is running")
+                await self.signal(home, Arrivals(triggers=batch))
+
+    async def _has_room(self, thread: ThreadKey, count: int) -> bool:
+        """Past its limits Temporal makes a run deaf or ends it. Until a worker hands it over, the Source waits."""
+        unchecked = self._unchecked[thread] = self._unchecked.pop(thread, 0) + count
+        if len(self._unchecked) > MAX_COUNTED_THREADS:
+            del self._unchecked[next(iter(self._unchecked))]
+        if unchecked < CHECK_EVERY_TRIGGERS:
+            return True
+        with suppress(RPCError, RuntimeError):  # there is no run, or the signal will fail too
+            handle = self._client.get_workflow_handle(thread_workflow_id(thread))
+            run = (await handle.describe(rpc_timeout=SIGNAL_TIMEOUT)).raw_description.workflow_execution_info
+            full = run.history_length > MAX_HISTORY_EVENTS or run.history_size_bytes > MAX_HISTORY_BYTES
+            if full and not run.HasField("close_time"):
+                return False
+        self._unchecked.pop(thread, None)
+        return True
 
     async def signal(self, thread: ThreadKey, signal: ThreadSignal) -> None:
         try:

@@ -48,8 +48,8 @@ def fuzz(name, seconds):
     def run(data):
         try:
             check(data)
-        except Exception as error:
-            error.add_note(f"{name}({data!r})" + (f" reads {language.text(data)!r}" if language else ""))
+        except Exception:
+            print(f"{name}({data!r}) fails:", repr(language.text(data)) if language else "", file=sys.stderr)
             raise
 
     with tempfile.TemporaryDirectory() as crashes:

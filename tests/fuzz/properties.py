@@ -211,7 +211,7 @@ def github_mentions(data):
         assert not (found.agent or found.others)
     defused = github.defuse(text)
     assert defused.replace("\u200b", "") in (text, re.sub(r"\r\n?", "\n", text))
-    prose = re.sub(r"(?s)<code.*?</code>|<[a-z/][^<>]*>|http://a\.b/\S*", " ", _RENDER.render(defused))
+    prose = re.sub(r"(?s)<code.*?</code>|<[a-z/][^<>]*>|http://a\.b/[^\s<]*", " ", _RENDER.render(defused))
     assert not re.search(r"(?<![a-zA-Z0-9])@(bot|ann)", prose)
 
 

@@ -16,6 +16,7 @@ from threadwork.errors import UserError
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # counted with aliases expanded, since a few of those can stand for billions
+MAX_CHARS = 2**20  # of all keys and values, likewise, and again of what variables stand for
 
 Key = tuple[str | int, ...]
 Tree = str | list["Tree"] | dict[str, "Tree"] | EllipsisType | None  # `...` is a value left blank
@@ -125,7 +126,7 @@ def _syntax_problem(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
 class _Builder:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._values = 0
+        self._values = self._chars = 0
 
     def build(self, node: yaml.Node, key: Key) -> Tree:
         self._values += 1
@@ -134,6 +135,7 @@ class _Builder:
         if len(key) > MAX_DEPTH:
             raise self._error(key[:1], f"aliases nest more than {MAX_DEPTH} levels deep; write them out.")
         if isinstance(node, yaml.ScalarNode):
+            self._count(node, key)
             if node.style is None and CURLY_QUOTED.fullmatch(node.value):
                 raise self._error(key, 'these are curly quotes; use straight ones (").')
             return _NOT_TEXT.get(node.value, node.value) if node.style is None else str(node.value)
@@ -148,6 +150,7 @@ class _Builder:
         for name, value in node.value:
             if not isinstance(name, yaml.ScalarNode):
                 raise self._error(key, "a key is a list or a mapping; put quotes around it.")
+            self._count(name, key)
             here = (*key, name.value)
             first = self._document.lines.get(here)
             self._document.lines[here] = name.start_mark.line + 1
@@ -160,6 +163,11 @@ class _Builder:
                 raise self._error((*key, _MERGE), "only mappings can be merged; give the alias of one.")
             found |= {name: value for name, value in defaults.items() if name not in found}
         return found
+
+    def _count(self, node: yaml.ScalarNode, key: Key) -> None:
+        self._chars += len(node.value)
+        if self._chars > MAX_CHARS:
+            raise self._error(key[:1], f"more than {MAX_CHARS:,} characters, aliases included; use fewer.")
 
     def _error(self, key: Key, text: str) -> UserError:
         return UserError(self._document.problem(key, text))

@@ -10,6 +10,8 @@ from pydantic_core import ErrorDetails
 from threadwork.config.document import Document, Key, key_text
 from threadwork.config.shapes import keys_of, shapes_at
 
+MAX_EXPLAINED = 200  # each unknown key is looked for in every section
+
 _LIST = "write a list, such as [a, b]"
 _SECTION = "write keys under it, each as `key: value` on its own indented line"
 _NUMBER = "write a plain number, such as 12 or 0.5, with no unit"
@@ -35,7 +37,7 @@ _FIXES = {
 
 def explain(error: ValidationError, model: type[BaseModel], document: Document) -> list[str]:
     found: dict[Key, list[str]] = {}
-    for details in error.errors():
+    for details in error.errors()[:MAX_EXPLAINED]:
         key, text = _explain(details, model)
         found.setdefault(key, []).append(text)
     # Each member of a union objects; the one that got furthest is the one that was meant.

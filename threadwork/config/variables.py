@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 
-from threadwork.config.document import CURLY_QUOTED, read_text
+from threadwork.config.document import CURLY_QUOTED, MAX_CHARS, read_text
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
 _SECRET_NAME = re.compile(r"token|secret|passw|credential|(key|pass|pwd|auth|(?<![a-z])pat)(?![a-z])", re.I)
@@ -28,6 +28,7 @@ class Variables:
 
     def __init__(self, env_file: Path) -> None:
         self._env_file = env_file
+        self._chars = 0
         self.secrets: set[str] = set()
 
     def substitute(self, text: str, *, secret: bool) -> str:
@@ -37,6 +38,11 @@ class Variables:
             if not (name := match["name"]):
                 raise BadReference("write a variable as ${NAME}, with no default, or $${ for a literal ${.")
             value = os.environ.get(name) or self._from_file(name)
+            self._chars += len(value)
+            if self._chars > MAX_CHARS:
+                raise BadReference(
+                    f"variables stand for more than {MAX_CHARS:,} characters in all; use fewer."
+                )
             if secret or names_secret(name):
                 self.secrets.add(value)
             return value

@@ -9,11 +9,16 @@ import yaml
 from pydantic import ValidationError
 
 from schemas.settings.root import SessionSettings, Settings
-from threadwork.config.document import read_text
+from threadwork.config.document import MAX_DEPTH, MAX_VALUES, read_text
 from threadwork.errors import UserError
 from threadwork.openclaw.agents import agents_of
 from threadwork.openclaw.discord import discord_of, thread_bindings_of
 from threadwork.openclaw.reading import NAME, Findings, Node, Tree
+
+# Brackets and commas, outside strings and comments.
+_STRUCTURE = re.compile(
+    r"""(["'])(?:\\.|(?!\1).)*+.?|//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<mark>[\[\]{},])""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Conversion:
 def convert(path: Path) -> Conversion:
     findings = Findings()
     try:
-        root = Node(json5.loads(read_text(path)), findings)
+        root = Node(json5.loads(_bounded_text(path)), findings)
         _refuse_includes(root)
     except (ValueError, RecursionError) as error:
         cause = str(error).replace("<string>:", "line ")
@@ -46,6 +51,21 @@ def convert(path: Path) -> Conversion:
     variables = {name: findings.variables.get(name, "") for name in names}
     root["env"].leave("Put the variables listed above in .env, and an agent's own under its `env`.")
     return Conversion(text, variables, list(root.leftovers()), findings.advice)
+
+
+def _bounded_text(path: Path) -> str:
+    """The parser recurses, and is slow."""
+    text, depth = read_text(path), 0
+    marks = [found["mark"] for found in _STRUCTURE.finditer(text) if found["mark"]]
+    if len(marks) > MAX_VALUES:
+        raise UserError(
+            f"{path} has more than {MAX_VALUES} values; import a copy without the largest sections."
+        )
+    for mark in marks:
+        depth += (mark in "[{") - (mark in "]}")
+        if depth > MAX_DEPTH:
+            raise UserError(f"{path} is nested more than {MAX_DEPTH} levels deep; check the brackets.")
+    return text
 
 
 def _tree(root: Node) -> Tree:
