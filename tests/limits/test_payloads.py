@@ -2,15 +2,23 @@
 
 import logging
 from datetime import timedelta
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from temporalio.testing import ActivityEnvironment
 
+from activities.hooks import HookActivities
 from gateway import bounds
 from gateway.http.triggers import trigger_for
 from gateway.http.wire import MAX_NAME_CHARS, Message
+from schemas.address import Address
 from schemas.base import utcnow
+from schemas.binding import BindingPlace
+from schemas.calls import CallSpawning
+from schemas.hooks import SpawningEvent, SpawningResult, Subagent
 from schemas.mandate import Actor
 from schemas.masking import Masker
 from schemas.trigger import (
@@ -163,3 +171,17 @@ def write("""
     assert reply.text.startswith("refused: No Thread has such a key")
     assert reply.text.endswith("a \N{REPLACEMENT CHARACTER} b")
     assert (await s.ask("say again", thread="t")).text.endswith("again")
+
+
+async def test_a_hooks_result_is_bounded():
+    home = "discord:default:" + "1" * 5_000
+    place = BindingPlace(address=Address(thread=home, channel="c"), channel_id="c", thread_id="t")
+    subagent = Subagent.model_construct(requester=Address(thread="discord:default:1", channel="c"))
+    request = CallSpawning.model_construct(
+        event=SpawningEvent.model_construct(subagent=subagent, thread="required")
+    )
+    for given in (SpawningResult(status="error", error=BROKEN + WIDE * 10**6), SpawningResult(place=place)):
+        plugin = SimpleNamespace(subagent_spawning=AsyncMock(return_value=given))
+        hooks = HookActivities(SimpleNamespace(hooks=lambda _, it=plugin: [it]), Masker(()), 20)
+        result = await ActivityEnvironment().run(hooks.spawning, request)
+        assert result.status == "error" and size(result) < 4_100
