@@ -2,8 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Self
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel

@@ -8,6 +8,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 _MARKDOWN = MarkdownIt().enable("table")
+_BLOCKS = MarkdownIt().enable("table").disable("inline")  # which takes seconds on a comment full of brackets
 _URL = r"https?://[\w.-]+/[\w./@-]*"
 _VERBATIM = re.compile(rf"\\[\\`]|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|{_URL}")
 _MENTION = re.compile(r"(?<![\w/])@([a-z0-9][\w-]*(?:\[bot\]|/[\w-]+)?)", re.IGNORECASE | re.ASCII)
@@ -70,7 +71,7 @@ def escaped(text: str) -> str:
 def _in_prose(text: str, hidden: tuple[str, ...], change: Callable[[str], str]) -> str:
     """Change what is outside blocks of these types, code spans and URLs."""
     lines = re.split(r"\r\n?|\n", text)
-    blocks = (token.map for token in _MARKDOWN.parse(text) if token.type in hidden and token.map)
+    blocks = (token.map for token in _BLOCKS.parse(text) if token.type in hidden and token.map)
     skipped = {number for start, end in blocks for number in range(start, end)}
     return "\n".join(
         line if number in skipped else "".join(_changed(line, change)) for number, line in enumerate(lines)

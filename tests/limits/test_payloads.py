@@ -180,8 +180,8 @@ async def test_a_hooks_result_is_bounded():
     request = CallSpawning.model_construct(
         event=SpawningEvent.model_construct(subagent=subagent, thread="required")
     )
-    for given in (SpawningResult(status="error", error=BROKEN + WIDE * 10**6), SpawningResult(place=place)):
-        plugin = SimpleNamespace(subagent_spawning=AsyncMock(return_value=given))
+    for answer in (SpawningResult(status="error", error=BROKEN + WIDE * 10**6), SpawningResult(place=place)):
+        plugin = SimpleNamespace(subagent_spawning=AsyncMock(return_value=answer))
         hooks = HookActivities(SimpleNamespace(hooks=lambda _, it=plugin: [it]), Masker(()), 20)
         result = await ActivityEnvironment().run(hooks.spawning, request)
         assert result.status == "error" and size(result) < 4_100
