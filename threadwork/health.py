@@ -18,6 +18,7 @@ from schemas.ids import PROBE_QUERY, PROBE_WORKFLOW, SourceId
 from schemas.settings.temporal import TemporalSettings
 from store import leases
 from store.db import Store, StoreUnavailable
+from threadwork.temporal import why_unreachable
 
 READY_SECONDS = 3
 
@@ -48,7 +49,7 @@ async def check_temporal(client: Client, settings: TemporalSettings, seconds: fl
         elif status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED):
             text = f"Temporal refuses access to {place}; correct temporal.apiKey or temporal.tls."
         else:
-            text = f"Temporal does not answer at {settings.address}; run `threadwork dev`, or set temporal.address."
+            text = why_unreachable(settings, error)
         return failed("temporal", text)
     return ok("temporal", f"It serves {place}.")
 

@@ -1,5 +1,6 @@
 """The connection to Temporal."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,24 @@ from temporalio.service import RPCError, RPCStatusCode
 from schemas.ids import SEARCH_ATTRIBUTES
 from schemas.settings.temporal import TemporalSettings, TlsSettings
 from threadwork.errors import UserError
+
+# The SDK reports every failure to connect as a RuntimeError, whose text alone gives the cause.
+_CAUSES = (
+    ("NotValidForName", "has a certificate for another name; set temporal.tls.serverName"),
+    ("UnknownIssuer", "has a certificate from an unknown authority; set temporal.tls.caFile"),
+    ("InvalidCertificate", "has a certificate that is not valid; renew it, or correct temporal.tls.caFile"),
+    (
+        "PrivateKeyParse|CertificateParse",
+        "cannot be reached with the files under temporal.tls; give PEM files",
+    ),
+    ("InvalidContentType", "does not speak TLS; remove temporal.tls and temporal.apiKey"),
+    ("FRAME_SIZE_ERROR", "does not speak plain gRPC; set temporal.tls, or correct temporal.address"),
+    (
+        "Unauthenticated|PermissionDenied|status: 40[13]",
+        "refuses access; correct temporal.apiKey or temporal.tls",
+    ),
+    ("AlertReceived|status: 400", "refuses this client; correct temporal.tls.certFile and keyFile"),
+)
 
 
 class _CompactJson(PydanticJSONPlainPayloadConverter):
@@ -51,9 +70,20 @@ async def connect(settings: TemporalSettings, *, lazy: bool = False) -> Client:
             lazy=lazy,
         )
     except RuntimeError as error:
-        raise UserError(
-            f"Temporal does not answer at {settings.address}; run `threadwork dev`, or set temporal.address."
-        ) from error
+        raise UserError(why_unreachable(settings, error)) from error
+
+
+def why_unreachable(settings: TemporalSettings, error: Exception) -> str:
+    for signs, words in _CAUSES:
+        if re.search(signs, str(error)):
+            return f"Temporal at {settings.address} {words}."
+    secured = settings.tls or settings.api_key
+    fix = (
+        "check temporal.address and temporal.tls"
+        if secured
+        else "run `threadwork dev`, or set temporal.address"
+    )
+    return f"Temporal does not answer at {settings.address}; {fix}."
 
 
 def _tls(settings: TlsSettings) -> TLSConfig:

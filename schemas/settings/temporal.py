@@ -1,8 +1,9 @@
 """`temporal`."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
 from schemas.settings.base import Seconds, Section
 
@@ -18,6 +19,12 @@ class TlsSettings(Section):
     """Its private key."""
     server_name: str | None = None
     """The name to expect in the server's certificate."""
+
+    @model_validator(mode="after")
+    def _has_both(self) -> Self:
+        if (self.cert_file is None) != (self.key_file is None):
+            raise ValueError("`certFile` and `keyFile` go together; set both, or neither")
+        return self
 
 
 class TemporalSettings(Section):
