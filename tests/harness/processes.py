@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
 
 THREADWORK = str(Path(sys.executable).with_name("threadwork"))
+START_SECONDS = 150  # a fleet starts five interpreters at once
 
 
 def clean_environment(home, **more):
@@ -48,7 +49,7 @@ class Child:
             assert self.exit_code() is None, f"It exited before {what}:\n{self.output()}"
             return condition()
 
-        return await eventually(check, what)
+        return await eventually(check, what, seconds=START_SECONDS)
 
     def wait(self):
         self._process.wait(PATIENCE_SECONDS)
