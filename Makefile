@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: dev test test-full test-fleet lint docs demo histories bench fuzz chaos
+.PHONY: dev test test-full test-fleet lint docs demo histories saved-store bench fuzz chaos
 
 # Flags go in ARGS: make dev ARGS='--ui-port 9000'
 dev: $(INSTALLED)
@@ -29,6 +29,10 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python -m tests.app.reference
 	$(BIN)/python -m tests.rules.diagrams
+
+# After a change to the newest migration.
+saved-store: $(INSTALLED)
+	$(BIN)/python -m tests.upgrades.save_store
 
 demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
