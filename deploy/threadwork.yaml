@@ -1,0 +1,13 @@
+# One config for every worker and gateway. docs/deployment.md explains it.
+temporal:
+  address: ${TEMPORAL_ADDRESS}
+  namespace: ${TEMPORAL_NAMESPACE}
+  # apiKey: ${TEMPORAL_API_KEY}
+  drainSeconds: 300 # the unit and the compose file wait a minute longer
+store:
+  url: ${STORE_URL}
+http:
+  host: ${HTTP_HOST}
+  token: ${HTTP_TOKEN}
+agents:
+  main: {executor: command, command: [sh]} # put your own here: docs/agents.md
