@@ -15,6 +15,7 @@ from gateway.kinds import BadPlugin
 from schemas.deployment import Deployment
 from store import policies
 from store.db import Store
+from store.migrate import migrate
 from threadwork import temporal
 from threadwork.errors import UserError
 from threadwork.storage import open_store
@@ -33,12 +34,15 @@ class Runtime:
 
 @asynccontextmanager
 async def open_runtime(deployment: Deployment, role: str, *, lazy: bool = False) -> AsyncIterator[Runtime]:
-    store = await asyncio.to_thread(open_store, deployment)
+    def prepare(store: Store) -> None:
+        migrate(store)
+        store.write_now(policies.apply, deployment.settings.current_policy, "config")
+
+    store = await asyncio.to_thread(open_store, deployment, prepare)
     try:
         # A worker that starts first makes the token, so that it knows what to mask. The gateway reports errors.
         with suppress(OSError):
             deployment.mask.keep(ensure_token(deployment) or "")
-        await store.write(policies.apply, deployment.settings.current_policy, "config")
         client = await temporal.connect(deployment.settings.temporal, lazy=lazy)
         try:
             connectors = Connectors.of(deployment, store)

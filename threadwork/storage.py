@@ -1,6 +1,7 @@
 """Opening the store, for processes and for commands that only read it."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 from schemas.deployment import Deployment
 from store.db import BadStoreUrl, Store, StoreUnavailable
@@ -10,16 +11,14 @@ from threadwork.errors import UserError
 
 def open_store(deployment: Deployment, prepare: Callable[[Store], None] = migrate) -> Store:
     try:
-        store = Store.of(deployment)
-        prepare(store)
+        with ExitStack() as on_failure:
+            store = on_failure.enter_context(closing(Store.of(deployment)))
+            prepare(store)
+            on_failure.pop_all()
     except (BadStoreUrl, StoreTooNew) as error:
         raise UserError(str(error)) from None
     except StoreUnavailable as error:
-        fix = (
-            "store.url, and that its database is up"
-            if deployment.settings.store.url
-            else deployment.state_dir
-        )
+        fix = "store.url and its server" if deployment.settings.store.url else deployment.state_dir
         raise UserError(f"{deployment.mask(str(error))}. Check {fix}.") from None
     except OSError as error:
         raise UserError(

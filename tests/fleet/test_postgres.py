@@ -22,6 +22,7 @@ from tests.panel.rig import Operator, wired
 from tests.panel.seed import CONFIG, DISCORD, Seeder, seed
 from tests.panel.test_pages import PAGES
 from threadwork.errors import UserError
+from threadwork.runtime import open_runtime
 from threadwork.storage import open_store
 
 
@@ -55,6 +56,15 @@ def test_a_missing_driver_or_server_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "store.postgres")
     monkeypatch.setitem(sys.modules, "psycopg", None)
     assert "pip install '.[postgres]'" in refusal(url, tmp_path)
+
+
+async def test_a_store_that_is_locked_at_start_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("store.sqlite.BUSY_SECONDS", 0)
+    deployment = deployment_on(None, tmp_path)
+    refused = pytest.raises(UserError, match="database is locked")
+    with closing(open_store(deployment)) as other, other.writing.begin(), refused:
+        async with open_runtime(deployment, "worker"):
+            pass
 
 
 @pytest.mark.full
