@@ -11,7 +11,7 @@ from schemas.ids import ThreadKey
 from schemas.signals import ThreadSignal, TicketSignal
 from schemas.ticket import Ticket
 
-MAX_SIGNALS_AT_ONCE = 25
+MAX_SIGNALS_AT_ONCE = 10  # times 50 Tickets and 5 kB: one workflow task may send 4 MiB
 
 
 class SignalThread(Value):

@@ -15,6 +15,9 @@ from workflows.rules.machine import Machine
 
 MAX_HANDOVER_BYTES = 1_500_000  # Temporal refuses a payload over 2 MiB; a larger backlog is worked off first
 DRAIN_PATIENCE = timedelta(seconds=2)
+# Temporal refuses signals after 10,000, and ends a run at 51,200 events or 50 MiB. Better to cut off a long job.
+OVERDUE_EVENTS = 9_000
+OVERDUE_BYTES = 30 * 2**20
 
 # These cannot be handed over and may take long, so a run does not begin to drain beside one.
 _LONG = (calls.RunAssignment, calls.Assess, calls.CallSpawning, calls.PrepareBinding, calls.CleanTicket)
@@ -39,6 +42,13 @@ def _stops(effect: Effect) -> bool:
     if isinstance(effect, SignalTicket | SignalThread):
         return isinstance(effect.signal, Stop | Recall)
     return isinstance(effect, calls.SettleAssignment) or (isinstance(effect, calls.Admit) and effect.urgent)
+
+
+def _overdue() -> bool:
+    info = workflow.info()
+    return (
+        info.get_current_history_length() > OVERDUE_EVENTS or info.get_current_history_size() > OVERDUE_BYTES
+    )
 
 
 class Runner:
@@ -81,7 +91,9 @@ class Runner:
                     raise asyncio.CancelledError
                 return
             draining = self._drain()
-            if draining and not self._running:
+            # The next run begins such a job again, and an Assignment then counts as cut off.
+            left = _LONG if _overdue() else ()
+            if draining and all(isinstance(running.job.effect, left) for running in self._running.values()):
                 workflow.continue_as_new(self._state)
             self._reconcile_jobs(start=not draining)
             self._reconcile_timers()
@@ -151,7 +163,7 @@ class Runner:
         busy = any(isinstance(running.job.effect, _LONG) for running in self._running.values())
         # A run whose jobs get nowhere must not hand them on for ever.
         earned = self._jobs_done > self._drain_after or not self._machine.outbox.lanes
-        if long and earned and not busy and not self._cancelled and self._fits():
+        if ((long and earned and not busy) or (busy and _overdue())) and not self._cancelled and self._fits():
             self._drain_until = now + DRAIN_PATIENCE
         return self._drain_until is not None
 
