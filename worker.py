@@ -59,6 +59,8 @@ TUNING: dict[str, Any] = {
     "sticky_queue_schedule_to_start_timeout": timedelta(seconds=2),
     # Activities mostly wait, and Assignments must never take the slot that a stop or a delivery needs.
     "max_concurrent_activities": 10_000,
+    # A workflow task's clock runs from when it is taken. With many at once, a busy worker finishes none in time.
+    "max_concurrent_workflow_tasks": 16,
     "max_cached_workflows": 1_000,
     # `InFlight` decides when running activities are cut off.
     "graceful_shutdown_timeout": timedelta(days=8),
@@ -159,8 +161,10 @@ async def _poll(
 
 
 def _chores(runtime: Runtime) -> list[Coroutine[Any, Any, None]]:
-    settings = runtime.deployment.settings
+    deployment, edges, settings = runtime.deployment, runtime.connectors, runtime.deployment.settings
+    hooks = HookActivities(edges, deployment.mask, settings.session.hook_timeout_seconds)
     return [
+        StatusMessages(deployment, runtime.store, edges, hooks).keep_tidy(),
         Announcer(runtime.store, runtime.client).run(),
         watch_config(runtime.deployment, runtime.store),
         keep_schedules(runtime.client, settings),

@@ -9,6 +9,7 @@ from temporalio.exceptions import ApplicationError
 
 from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
+from activities.pulse import Pulse
 from activities.wording import word
 from schemas.address import Address
 from schemas.base import utcnow
@@ -37,6 +38,7 @@ class DeliveryActivities:
     def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
         self._deployment, self._settings, self._mask = deployment, deployment.settings, deployment.mask
         self._store, self._edges, self._hooks = store, edges, hooks
+        self._pulse = Pulse(self._settings.temporal.heartbeat_seconds)
 
     @activity.defn(name="deliver")
     async def deliver(self, request: Deliver) -> None:
@@ -115,18 +117,21 @@ class DeliveryActivities:
         ]
 
     async def _post(self, channel: Channel, write: Write, part: Part, *, last: bool) -> WriteRow | None:
-        entry = await self._store.write(ledger.begin_post, write.id, part)
-        if entry is None or entry[0].message_id is not None:
-            return None  # a stop dropped the write, or this part is already there
-        (post, new), message_id = entry, None
-        if not new:
-            known = await self._store.read(ledger.known_posts, part.address.lane, post.begun_at - CLOCK_SLACK)
-            message_id = await channel.find(part, post.begun_at, known)
-        try:
-            message_id = message_id or await _send_or_plain(channel, part)
-        except ChannelRefused:
-            await self._store.write(ledger.forget_post, part.key)
-            raise
+        async with self._pulse.unless_suspended():
+            entry = await self._store.write(ledger.begin_post, write.id, part)
+            if entry is None or entry[0].message_id is not None:
+                return None  # a stop dropped the write, or this part is already there
+            (post, new), message_id = entry, None
+            if not new:
+                known = await self._store.read(
+                    ledger.known_posts, part.address.lane, post.begun_at - CLOCK_SLACK
+                )
+                message_id = await channel.find(part, post.begun_at, known)
+            try:
+                message_id = message_id or await _send_or_plain(channel, part)
+            except ChannelRefused:
+                await self._store.write(ledger.forget_post, part.key)
+                raise
         return await self._store.write(_note_post, write, part, message_id, last)
 
     async def _failed(self, write: Write, row: WriteRow, error: Exception) -> WriteRow:

@@ -5,8 +5,6 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from sqlmodel import Session
-
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
 from activities.wording import word
@@ -21,13 +19,14 @@ from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.write import Status
 from store import assignments
 from store.db import Store, StoreUnavailable
-from store.tables import AssignmentRow
 
 log = logging.getLogger(__name__)
 
 EDIT_EVERY_SECONDS = 2
 AFTER_FAILURE_SECONDS = 10
 ROW_POLL_SECONDS = 0.1
+TIDY_SECONDS = 5
+MAX_TIDIED_AT_ONCE = 50
 MAX_PROGRESS_CHARS = 300
 
 
@@ -68,12 +67,33 @@ class StatusMessages:
                 await self.clear(request.id)
 
     async def clear(self, assignment_id: str) -> None:
+        """One try, since an answer or a stop is waiting. `keep_tidy` makes the others."""
         try:
             if found := await self._store.read(assignments.status_of, assignment_id):
-                await self._edges.channel(found[0].source).clear_status(*found)
+                await self._remove(*found)
                 await self._store.write(assignments.save_status, assignment_id, None, None)
-        except (ChannelRefused, ChannelUnavailable, StoreUnavailable) as error:
+        except (ChannelUnavailable, StoreUnavailable) as error:
             log.info("status.not_cleared assignment=%s: %s", assignment_id, error)
+
+    async def _remove(self, address: Address, ticket_id: str, message_id: str | None) -> None:
+        try:
+            channel = self._edges.channel(address.source)
+            if message_id := message_id or await channel.find_status(address, ticket_id):
+                await channel.clear_status(address, message_id)
+        except ChannelRefused as error:
+            log.info("status.stays ticket=%s: %s", ticket_id, error)
+
+    async def keep_tidy(self) -> None:
+        """Or a turn that has ended would seem to be working for ever."""
+        while True:
+            await asyncio.sleep(TIDY_SECONDS)
+            try:
+                for assignment_id in await self._store.read(assignments.with_status_left, MAX_TIDIED_AT_ONCE):
+                    await self.clear(assignment_id)
+            except StoreUnavailable:
+                pass
+            except Exception:  # a plugin's Channel must not end the worker
+                log.exception("status.tidying_failed")
 
     async def _keep_up(
         self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event
@@ -99,11 +119,13 @@ class StatusMessages:
                 text=f"{title}\n{channel.literal(doing)}".strip(),
             )
             try:
+                shown.set()
                 # With a slow store the Assignment may have no row yet, and a post not noted there would stay.
-                if message_id is None and not await self._store.read(_has_row, request.id):
+                if message_id is None and not await self._store.write(
+                    assignments.begin_status, request.id, address
+                ):
                     await asyncio.sleep(ROW_POLL_SECONDS)
                     continue
-                shown.set()
                 message_id = await to_completion(self._show(request.id, address, status, message_id))
                 if message_id is None:
                     return
@@ -121,7 +143,3 @@ class StatusMessages:
         if posted != message_id:  # so that it can be cleared after a crash
             await self._store.write(assignments.save_status, assignment_id, address, posted)
         return posted
-
-
-def _has_row(session: Session, assignment_id: str) -> bool:
-    return session.get(AssignmentRow, assignment_id) is not None

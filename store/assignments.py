@@ -64,11 +64,30 @@ def save_status(session: Session, key: str, address: Address | None, message_id:
     row.status_address, row.status_message_id = dump(address) if address else None, message_id
 
 
-def status_of(session: Session, key: str) -> tuple[Address, str] | None:
+def begin_status(session: Session, key: str, address: Address) -> bool:
+    """Noted before it is posted, so that it is removed whatever happens. False: it is too early, or too late."""
+    row = session.get(AssignmentRow, key, with_for_update=True)
+    if row is None or row.state == "ended":
+        return False
+    row.status_address = dump(address)
+    return True
+
+
+def status_of(session: Session, key: str) -> tuple[Address, str, str | None] | None:
+    """Where it may be, its Ticket, and its id if that is known."""
     row = session.get(AssignmentRow, key)
-    if row is None or row.status_address is None or row.status_message_id is None:
+    if row is None or row.status_address is None:
         return None
-    return Address.model_validate_json(row.status_address), row.status_message_id
+    return Address.model_validate_json(row.status_address), row.ticket_id, row.status_message_id
+
+
+def with_status_left(session: Session, limit: int) -> list[str]:
+    """Ended ones. One whose id is unknown waits while its Ticket shows another, which could be taken for it."""
+    shown = col(AssignmentRow.status_address).is_not(None)
+    rows = session.exec(select(AssignmentRow).where(shown)).all()
+    busy = {row.ticket_id for row in rows if row.state != "ended"}
+    ended = (row for row in rows if row.state == "ended")
+    return [row.id for row in ended if row.status_message_id or row.ticket_id not in busy][:limit]
 
 
 def finish(session: Session, key: str, report: Report | None) -> AssignmentResult:
