@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlmodel import Session
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
@@ -141,8 +141,11 @@ class DeliveryActivities:
             failures = await self._store.write(ledger.count_failure, write.id, reason)
             if failures < MAX_FAILURES:
                 wait = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
+                log.warning("write.retrying write=%s ticket=%s: %s", write.id, write.ticket_id, reason)
                 raise ApplicationError(
-                    reason, next_retry_delay=timedelta(seconds=wait) if wait else None
+                    reason,
+                    next_retry_delay=timedelta(seconds=wait) if wait else None,
+                    category=ApplicationErrorCategory.BENIGN,  # or the SDK logs a traceback as well
                 ) from None
         fallback = write.fallback
         if fallback and fallback.lane != Address.model_validate_json(row.address).lane:

@@ -85,10 +85,11 @@ def cards_in(session: Session, place: str, limit: int = MAX_MATCHES) -> list[Tic
 
 def cards_named(session: Session, target: str, place: str | None = None) -> list[TicketCard]:
     """Every Ticket that a target could mean: by id or its prefix, session key, label or number here."""
-    wanted = col(TicketRow.id) == ticket_id_in(target)
+    if (whole := ticket_id_in(target)) and (row := session.get(TicketRow, whole)):
+        return _cards([row])  # a stop must not wait for a scan
+    wanted = func.lower(TicketRow.label) == func.lower(target)
     if len(target) >= MIN_PREFIX_CHARS:
         wanted |= col(TicketRow.id).startswith(target.lower(), autoescape=True)
-    wanted |= func.lower(TicketRow.label) == func.lower(target)
     if (number := target.removeprefix("#")).isascii() and number.isdigit() and len(number) < 10:
         wanted |= (col(TicketRow.place) == place) & (col(TicketRow.number) == int(number))
     query = select(TicketRow).where(wanted).order_by(col(TicketRow.created_at).desc()).limit(MAX_MATCHES)

@@ -18,7 +18,7 @@ URGENT: tuple[CommandName, ...] = ("stop", "interrupt")
 _NAMES = "|".join(name for name in (*get_args(CommandName), "session") if name != "session_ttl")
 # Any space ends the name: a Chinese keyboard types U+3000, and a phone may type U+00A0.
 _COMMAND = re.compile(rf"/((?a:{_NAMES}))(?:\s+|$)", re.IGNORECASE)
-_BARE_STOP = re.compile(r"stop[.!]*", re.IGNORECASE | re.ASCII)
+_BARE_STOP = re.compile(r"(?:stop|停止?|停下)[.!\u3002\uff01]*", re.IGNORECASE | re.ASCII)
 _SPAWN_OPTION = re.compile(r"(agent|thread|mode)[:=](\S{1,64})", re.IGNORECASE | re.ASCII)
 _NUMBER = r"(\d{1,9}(?:\.\d{1,9})?)"
 _DURATION = re.compile(rf"(?:{_NUMBER}d)?(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?", re.ASCII)
