@@ -1,5 +1,6 @@
 """How long each page of the panel takes with 100,000 Triggers in a SQLite store."""
 
+import gc
 import statistics
 import tempfile
 import time
@@ -70,6 +71,7 @@ async def pages(options):
             "Bindings": "/bindings",
         }
         async with serving(wiring) as url, Operator(url) as operator:
+            gc.freeze()  # as a gateway does once it serves
             await operator.sign_in()
             for name, path in paths.items():
                 first, *rest = [await timed(operator, path) for _ in range(options.samples + 1)]
