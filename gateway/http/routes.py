@@ -37,6 +37,8 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
         except InboxUnavailable as error:
             if isinstance(error.__cause__, StoreUnavailable):
                 raise error.__cause__ from None
+            if error.__cause__ is None:  # Temporal answers, but the Thread has no room
+                raise HTTPException(503, f"{error}, then send this again.") from error
             raise HTTPException(
                 503,
                 f"Temporal does not answer at {deployment.settings.temporal.address}; start it or correct "
