@@ -152,7 +152,8 @@ class SourceHost:
             before, self._backoff = self._backoff, self._after_failure(self._backoff)
             try:
                 await self._store.write(backoff.save, self._account, self._backoff)
-                await self._source.run(self._inbox, health)
+                # In a task of its own: on Python 3.11 a TaskGroup that fails can leave its task `cancelling`.
+                await asyncio.create_task(self._source.run(self._inbox, health))
                 cause = "It stopped reading."
             except Exception as error:
                 if failure := _source_failure(error):

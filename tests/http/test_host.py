@@ -205,6 +205,17 @@ async def test_a_source_failure_is_one_sentence_and_other_accounts_go_on(store, 
     assert record.exc_info is None
 
 
+async def test_a_source_whose_task_group_fails_runs_again(host):
+    class Grouped(Scripted):
+        async def run(self, inbox, health):
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(super().run(inbox, health))
+
+    source = Grouped(OSError("reset"))
+    host(source)
+    await eventually(lambda: source.running)
+
+
 async def test_a_source_whose_clean_up_fails_still_stops(store, host):
     class Untidy(Scripted):
         async def run(self, inbox, health):
