@@ -74,10 +74,20 @@ class Webhooks:
 
 
 async def _find_or_create(client: discord.Client, channel_id: str) -> discord.Webhook:
+    if found := await _oldest(client, channel_id):
+        return found
+    made = await client.http.create_webhook(channel_id, name=WEBHOOK_NAME)
+    own = discord.Webhook.partial(int(made["id"]), made["token"], client=client)
+    # Workers that each made one at the same moment all take the oldest, so nobody uses the others.
+    found = await _oldest(client, channel_id) or own
+    if found.id != own.id:
+        await own.delete(prefer_auth=False)
+    return found
+
+
+async def _oldest(client: discord.Client, channel_id: str) -> discord.Webhook | None:
     # The raw payloads, because discord.py's Webhook drops `application_id`.
     listed = await client.http.channel_webhooks(channel_id)
     ours = [it for it in listed if it.get("application_id") == str(client.application_id) and it.get("token")]
-    # The oldest, so that workers which each made one at the same moment come to agree.
     found = min(ours, key=lambda it: int(it["id"]), default=None)
-    found = found or await client.http.create_webhook(channel_id, name=WEBHOOK_NAME)
-    return discord.Webhook.partial(int(found["id"]), found["token"], client=client)
+    return discord.Webhook.partial(int(found["id"]), found["token"], client=client) if found else None

@@ -119,6 +119,15 @@ async def test_unreadable_history_is_not_taken_for_a_lost_persona_post(discord, 
         await channel.find(this, since, ())
 
 
+async def test_workers_that_make_a_webhook_at_once_keep_one(discord, thread):
+    at, held = discord.address(thread, persona=True), discord.hold("POST", "/channels/*/webhooks", times=2)
+    sending = asyncio.gather(*(discord.connector().channel().send(part(at)) for _ in range(2)))
+    await discord.until(lambda: held.hits == 2)
+    held.release()
+    await sending
+    assert [post.webhook_id for post in discord.posts(thread)] == 2 * list(discord.webhooks)
+
+
 async def test_one_webhook_is_reused_found_again_and_remade(discord, channel, thread):
     foreign = discord.add_webhook(discord.general, discord.alice, "Threadwork")
     at = discord.address(thread, persona=True)
@@ -148,7 +157,7 @@ async def test_the_bot_speaks_where_a_webhook_cannot(discord, channel, thread, o
     await channel.send(part(at, "two"))
     assert [post.author for post in discord.posts()] == [discord.bot] * 2
     assert discord.posts()[0].attachments[0].content == b"a"
-    assert len(discord.calls("GET", "/channels/*/webhooks")) <= 1
+    assert len(discord.calls("GET", "/channels/*/webhooks")) <= 1 + (obstacle == "locked")  # which makes one
 
 
 async def test_names_that_discord_forbids_are_mended(discord, channel, thread):

@@ -33,12 +33,22 @@ def create_webhook(world, call, channel_id):
     return payloads.webhook(world, webhook, call.bot)
 
 
-def _webhook_and_channel(world, call, webhook_id, token):
+def _webhook(world, webhook_id, token):
     webhook = world.webhooks.get(webhook_id)
     if webhook is None:
         raise ApiError(404, 10015, "Unknown Webhook")
     if webhook.token != token:
         raise ApiError(401, 50027, "Invalid Webhook Token")
+    return webhook
+
+
+@route("DELETE", WEBHOOK, authorized=False)
+def delete_webhook(world, call, webhook_id, token):
+    del world.webhooks[_webhook(world, webhook_id, token).id]
+
+
+def _webhook_and_channel(world, call, webhook_id, token):
+    webhook = _webhook(world, webhook_id, token)
     if "thread_id" not in call.query:
         if webhook.channel.type == model.FORUM:
             raise ApiError(
