@@ -1,6 +1,7 @@
 """What Feishu says of an account's settings. Scopes are tried, so only those that read can be checked."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from gateway.connector import Account
 from gateway.feishu.api import CHATS, MESSAGES, Api, under
@@ -26,8 +27,7 @@ async def findings(account: Account[FeishuSettings], api: Api) -> AsyncIterator[
         yield failed(subject, f"Listing its groups, with im:chat:read: {error}")
         return
     if groups := list(names):
-        shown = ", ".join(f"{headline(names[chat], 40)} ({chat})" for chat in groups[:MAX_SHOWN])
-        yield ok(subject, f"The bot is in {len(groups)} group(s): {shown}.")
+        yield ok(subject, f"The bot is in {len(groups)} group(s): {_shown(names)}.")
     else:
         yield warning(subject, "The bot is in no group, so it hears only direct messages; add it to one.")
     listed = [entry.removeprefix("group:") for entry in settings.allow_from if entry.startswith("group:")]
@@ -39,6 +39,15 @@ async def findings(account: Account[FeishuSettings], api: Api) -> AsyncIterator[
     for chat in dict.fromkeys([*groups[:1], *listed]):
         doing = f"Listing the members of {chat}, with im:chat.members:read"
         yield await _tried(subject, doing, api, under(CHATS, chat, "members"), member_id_type="open_id")
+    if groups and not settings.allow_from:  # Feishu's own app shows nobody their open_id
+        with suppress(ChannelRefused):
+            page = await api.get(under(CHATS, groups[0], "members"), member_id_type="open_id")
+            people = {it["member_id"]: it.get("name") or "" for it in page.get("items") or ()}
+            yield ok(subject, f"For allowFrom, group:{groups[0]} has {_shown(people)}.")
+
+
+def _shown(names: dict[str, str]) -> str:
+    return ", ".join(f"{headline(name, 40)} ({id})" for id, name in list(names.items())[:MAX_SHOWN])
 
 
 async def _tried(subject: str, doing: str, api: Api, path: str, **query: str) -> Finding:

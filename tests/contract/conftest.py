@@ -4,7 +4,8 @@ from tests.contract.drivers import DRIVERS
 from tests.contract.rig import Rig
 
 
-@pytest.fixture(params=DRIVERS)
+# The other kinds have quick tests of these rules in their own folders.
+@pytest.fixture(params=[pytest.param(it, marks=() if it == "feishu" else pytest.mark.full) for it in DRIVERS])
 def kind(request):
     return request.param
 

@@ -1,5 +1,7 @@
 """What every Source promises."""
 
+import pytest
+
 
 async def test_a_first_start_begins_at_now_and_a_restart_where_it_left_off(service, rig):
     service.ask("before the first start")
@@ -39,6 +41,7 @@ async def test_the_position_moves_only_once_the_inbox_has_the_trigger(service, r
     assert rig.texts == ["held up", "with no restart"]
 
 
+@pytest.mark.full
 async def test_a_threads_backlog_arrives_together_and_in_order(service, rig):
     await rig.start()
     await rig.stop()

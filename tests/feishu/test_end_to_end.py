@@ -9,6 +9,8 @@ from tests.core.probes import tree_in
 from tests.executors.rig import living
 from tests.harness.waiting import eventually
 
+pytestmark = pytest.mark.full
+
 
 async def test_a_request_runs_once_and_its_topic_goes_on_in_chinese(feishu, deploy):
     alice, general = feishu.alice, feishu.general
@@ -37,7 +39,6 @@ async def test_a_request_runs_once_and_its_topic_goes_on_in_chinese(feishu, depl
     await feishu.until(lambda: [it for it in feishu.posts(general, "turn 2") if it.topic == subject.topic])
 
 
-@pytest.mark.full
 async def test_a_long_turn_holds_up_no_other_thread_and_a_burst_keeps_its_order(feishu, deploy, tmp_path):
     alice, general = feishu.alice, feishu.general
     s = await deploy()
@@ -58,7 +59,6 @@ async def test_a_long_turn_holds_up_no_other_thread_and_a_burst_keeps_its_order(
     assert (await feishu.wait_for_post(general, "burst")).text == "burst 0\nburst 1\nburst 2"
 
 
-@pytest.mark.full
 async def test_each_way_that_a_person_says_stop_ends_a_tool_call_before_its_write(feishu, deploy, tmp_path):
     alice = feishu.alice
     await deploy()
@@ -75,7 +75,6 @@ async def test_each_way_that_a_person_says_stop_ends_a_tool_call_before_its_writ
     assert not list(tmp_path.glob("*-late"))
 
 
-@pytest.mark.full
 async def test_five_children_that_finish_while_their_parent_is_busy_give_it_five_results(
     feishu, deploy, tmp_path
 ):
@@ -93,7 +92,6 @@ async def test_five_children_that_finish_while_their_parent_is_busy_give_it_five
     assert {post.topic for post in feishu.posts()} == {request.topic}
 
 
-@pytest.mark.full
 async def test_an_event_is_acknowledged_only_once_temporal_has_it(feishu, deploy, caplog):
     s = await deploy(options={"private_temporal": True, "start": ("gateway",)})
     s.temporal.kill()

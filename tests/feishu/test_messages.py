@@ -118,7 +118,7 @@ async def test_a_listed_group_is_read_through_its_pages_and_an_outage_makes_nobo
     feishu.page_size = 2
     team = feishu.add_group(*(feishu.add_user(f"P{number}") for number in range(4)), feishu.bob)
     role = f"group:{team.id}"
-    await rig.start(allowFrom=[role], membersSeconds=0.001)
+    await rig.start(allowFrom=[role], membersSeconds=1e-6)
     outage = feishu.fail("GET", f"/im/v1/chats/{team.id}/members", 503)
     feishu.dm(feishu.bob, "a member")
     assert (await rig.trigger("a member")).actor.roles == (role,) and outage.hits == 1
