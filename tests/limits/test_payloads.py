@@ -119,15 +119,13 @@ def test_a_request_over_a_limit_is_refused_and_context_is_cut_with_a_note():
 async def test_a_ticket_with_every_queue_full_of_the_largest_triggers_goes_on(stack, caplog):
     s = await stack({"agents": {"main": {"executor": "acp", "command": COMMAND}}})
     go, now = s.directory / "go", utcnow()
-    state = None
 
-    async def holds(**counts):
-        ticket = (await state.query("state"))["ticket"]
-        return all(len(ticket[name]) == count for name, count in counts.items())
+    def holds(**counts):
+        ticket = s.ticket(ticket_id)
+        return all(len(getattr(ticket, name)) == count for name, count in counts.items())
 
     await s.inbox.submit([largest(0, f"touch began; wait {go};")])
     ticket_id = (await eventually(s.tickets))[0].id
-    state = s.client.get_workflow_handle(f"ticket/{ticket_id}")
     await eventually(lambda: (s.ticket_dir(ticket_id) / "began").exists())
 
     people = [largest(number, "silent;", at=now) for number in range(1, MAX_INPUTS + 1)]
