@@ -28,7 +28,7 @@ class Content:
             case "text":
                 return _PLACEHOLDER.sub(lambda found: self._mention(found[0], found[0]), body["text"])
             case "post":
-                post = body if "content" in body else next(iter(body.values()), {})  # under its locale
+                post: Any = body if "content" in body else next(iter(body.values()), {})  # under its locale
                 paragraphs = ("".join(map(self._element, elements)) for elements in post["content"])
                 return "\n".join([post.get("title") or "", *paragraphs])
             case "image":
