@@ -38,6 +38,12 @@ def postgres_server():
 
 
 @pytest.fixture
+async def store_url(postgres_server):
+    """For a test with a store and no stack. None, which means SQLite, unless TEST_STORE says otherwise."""
+    return await postgres_server.new_database() if os.environ.get("TEST_STORE") == "postgres" else None
+
+
+@pytest.fixture
 async def stack(request, tmp_path, temporal_server, postgres_server):
     from tests.harness.stack import ROLES, Stack, merged
     from tests.harness.temporal import TemporalServer

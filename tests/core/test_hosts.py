@@ -83,6 +83,7 @@ async def test_a_ticket_says_that_its_host_is_gone_and_goes_on_elsewhere(hostles
 
 
 @pytest.mark.full
+@pytest.mark.one_worker(reason="Another would start what the draining one leaves.")
 async def test_on_sigterm_a_worker_finishes_its_turns_obeys_a_stop_and_starts_nothing(stack, tmp_path):
     s = await stack({"temporal": {"drainSeconds": 600}}, processes=True)
     go = tmp_path / "go"

@@ -146,7 +146,7 @@ async def test_without_bubblewrap_start_up_warns_and_on_refuses(stack, monkeypat
     monkeypatch.setattr(choice, "probe", lambda: "bubblewrap is not installed")
     shell = {"executor": "command", "command": ["sh"]}
     s = await stack({"agents": {"main": shell | {"sandbox": "auto"}, "ops": shell | {"sandbox": "off"}}})
-    [warning] = [message for message in caplog.messages if "UNCONFINED" in message]
+    [warning] = {message for message in caplog.messages if "UNCONFINED" in message}
     assert "main" in warning and "not installed" in warning and "ops" not in warning
     s.configure({"agents": {"ops": {"sandbox": "on"}}})
     with pytest.raises(UserError, match=r"agents.ops.sandbox` is on, but bubblewrap is not installed"):

@@ -184,5 +184,8 @@ class Stack:
         places = [TicketDirectory(it.state_dir.resolve() / "tickets", ticket_id).work for it in self.workers]
         return next((place for place in places if place.exists()), places[0])
 
+    def worker_log(self):
+        return "".join(worker.log.read_text() for worker in self.workers)
+
     def logs(self):
         return {path.name: path.read_text(errors="replace") for path in self.directory.glob("*.log")}

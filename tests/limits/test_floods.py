@@ -73,8 +73,8 @@ async def test_nothing_endless_takes_a_process_down(stack):
     async with model, LoopbackGitHub() as github:
         channels = {"github": github.config(webhookSecret="a-webhook-secret", pollSeconds=600)}
         s = await stack({"agents": agents, "channels": channels}, processes=True)
-        cap(s.worker.pid)
-        cap(s.gateway.pid)
+        for role in *s.workers, *s.gateways:
+            cap(role.pid)
 
         for text, agent, cause in [
             ("cat /dev/zero", "shell", "raise `agents.shell.maxOutputChars`"),

@@ -11,6 +11,7 @@ from tests.harness.waiting import eventually
 from tests.loopback.discord.server import LoopbackDiscord
 
 SHELL = {"executor": "command", "command": ["sh"]}
+ONE_QUEUE = pytest.mark.one_worker(reason="maxRunning counts for each worker.")
 ACP = {"executor": "acp", "command": COMMAND}
 HOLD = "touch began; until [ -e go ]; do sleep 0.05; done; echo held"
 
@@ -31,6 +32,7 @@ def total(s):
     return spent.input_tokens + spent.output_tokens, spent.cost_usd
 
 
+@ONE_QUEUE
 async def test_a_waiting_requester_is_told_and_goes_before_anothers_burst(stack):
     async with LoopbackDiscord() as discord:
         alice, bob, general = discord.alice, discord.bob, discord.general
@@ -63,6 +65,7 @@ async def test_a_waiting_requester_is_told_and_goes_before_anothers_burst(stack)
         await s.stop()
 
 
+@ONE_QUEUE
 async def test_a_full_queue_refuses_but_holds_up_no_stop_command_or_other_agent(stack):
     agents = {"main": SHELL | {"maxRunning": 1}, "spare": SHELL}
     s = await stack({"agents": agents, "limits": {"maxWaiting": 2}})
@@ -88,6 +91,7 @@ async def test_a_full_queue_refuses_but_holds_up_no_stop_command_or_other_agent(
 
 
 @pytest.mark.full
+@ONE_QUEUE
 async def test_a_queued_command_outlives_its_worker_and_runs_once(stack):
     s = await stack({"limits": {"maxRunning": 1}, "temporal": {"heartbeatSeconds": 6}})
     await s.post(HOLD)
@@ -99,6 +103,7 @@ async def test_a_queued_command_outlives_its_worker_and_runs_once(stack):
 
 
 @pytest.mark.full
+@ONE_QUEUE
 async def test_time_limits_begin_with_the_turn_and_a_silent_agent_is_ended(stack):
     s = await stack(
         {
@@ -162,6 +167,7 @@ async def test_spend_is_recorded_however_a_turn_ends_and_the_budget_stops_new_tu
     assert (await s.ask("/retry", thread="work")).text.endswith("kept")
 
 
+@ONE_QUEUE
 async def test_the_budget_stops_a_child_and_the_turn_that_its_result_would_start(stack):
     s = await stack({"agents": {"main": ACP | {"maxRunning": 1}}, "limits": {"dailyTokens": 120}})
     await s.post('usage; call sessions_spawn {"task": "say child"}; say asked')

@@ -48,8 +48,8 @@ def small_batches(monkeypatch):
 
 
 @pytest.fixture
-def store(tmp_path):
-    store = open_store(Deployment(Settings(), tmp_path, Masker(())))
+def store(tmp_path, store_url):
+    store = open_store(Deployment(Settings(store={"url": store_url}), tmp_path, Masker(())))
     yield store
     store.close()
 

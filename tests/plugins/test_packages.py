@@ -87,7 +87,7 @@ async def test_the_example_adds_a_source_and_hooks(stack, tmp_path, monkeypatch)
     assert await eventually(lambda: answer("hello")) == "hello"
     assert "Agents do not deploy here" in await eventually(lambda: answer("ship"))
     await eventually(lambda: [ticket.mandate.source for ticket in s.tickets()] == ["folder:default"])
-    await eventually(lambda: f"ending {s.tickets()[0].id}/1: completed" in s.worker.log.read_text())
+    await eventually(lambda: f"ending {s.tickets()[0].id}/1: completed" in s.worker_log())
 
     with pytest.raises(UserError, match="pollSeconds"):
         s.configure({"channels": {"folder": {"polSeconds": 2}}})

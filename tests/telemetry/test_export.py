@@ -84,7 +84,7 @@ async def test_real_processes_export_every_metric_and_log_the_trace(collector, s
     assert collector.keys == {"collector-key"}
     assert not any(WORDS.encode() in body for body in collector.bodies)
 
-    lines = [json.loads(line) for line in s.worker.log.read_text().splitlines() if line != "ready: worker"]
+    lines = [json.loads(line) for line in s.worker_log().splitlines() if line != "ready: worker"]
     [started] = (line for line in lines if line["message"].startswith("assignment.started"))
     ids = (ticket.request.home, ticket.id, spans[0].trace_id.hex())
     assert (started["thread"], started["ticket"], started["trace"]) == ids
