@@ -46,13 +46,21 @@ def queued(session: Session) -> set[str]:
 
 def start(session: Session, request: RunAssignment, host: str) -> bool:
     """Set the start marker. False: the Ticket has already given up on this Assignment."""
-    row = _row(session, request.ticket_id, request.number)
-    if not _move(row, "start"):
-        return False
-    row.agent, row.sender, row.host = request.agent_id, request.mandate.sender_key, host
-    row.inputs = json.dumps([item.id for item in request.inputs])
-    row.session_id, row.started_at = request.session_id, utcnow()
-    return True
+    marker = {
+        "agent": request.agent_id,
+        "sender": request.mandate.sender_key,
+        "host": host,
+        "inputs": json.dumps([item.id for item in request.inputs]),
+        "session_id": request.session_id,
+        "started_at": utcnow(),
+    }
+    names = {"id": request.id, "ticket_id": request.ticket_id, "number": request.number}
+    if insert_new(session, AssignmentRow, **names, **marker, state="running"):
+        return True
+    row = locked(session, AssignmentRow, request.id)
+    if started := _move(row, "start"):
+        row.sqlmodel_update(marker)
+    return started
 
 
 def save_session(session: Session, key: str, session_id: str) -> None:

@@ -12,10 +12,11 @@ from store.db import dump, hold, insert_new
 from store.tables import PolicyRow
 
 _NEWEST_FIRST = col(PolicyRow.seq).desc()
+_CURRENT = select(PolicyRow.version).order_by(_NEWEST_FIRST).limit(1)  # built once: every message asks
 
 
 def current_version(session: Session) -> str | None:
-    return session.exec(select(PolicyRow.version).order_by(_NEWEST_FIRST).limit(1)).first()
+    return session.connection().scalar(_CURRENT)
 
 
 def get(session: Session, version: str) -> Policy | None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlmodel import Session, col, func, select
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, delete, func, select, update
 
 from schemas.ids import ticket_id_in
 from schemas.ticket import OPEN_PHASES, Ticket, TicketCard
@@ -13,19 +14,17 @@ from store.tables import PlaceRow, TicketRow
 MIN_PREFIX_CHARS = 4
 MAX_MATCHES = 20
 
+_SAVED = select(TicketRow.phase, TicketRow.revision).where(TicketRow.id == bindparam("key"))
+_CHANGE = update(TicketRow).where(col(TicketRow.id) == bindparam("key"))
+
 
 def save(session: Session, ticket: Ticket, closed: bool) -> None:
+    """Twice a turn, so it uses statements that are built once."""
     hold(session, "ticket", ticket.id)
-    row = session.get(TicketRow, ticket.id)
     if ticket.phase == "discarded":
-        if row:
-            session.delete(row)
+        session.exec(delete(TicketRow).where(col(TicketRow.id) == ticket.id))
         return
-    # A stop outranks any revision, since a wind-up counts on from a snapshot that may not be the last.
-    if row and (row.phase == "stopped", row.revision) > (ticket.phase == "stopped", ticket.revision):
-        return  # an attempt that timed out has arrived late
-    place = ticket.request.place
-    last = select(func.max(TicketRow.number)).where(TicketRow.place == place)
+    saved = session.connection().execute(_SAVED, {"key": ticket.id}).first()
     values: dict[str, Any] = {
         "revision": ticket.revision,
         "label": ticket.label,
@@ -37,9 +36,17 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         "changed_at": ticket.changed_at,
         "body": dump(ticket),
     }
-    if row:
-        row.sqlmodel_update(values)
-        return
+    if saved is None:
+        _add(session, ticket, values)
+    # An attempt that timed out may arrive late. A stop outranks any revision, since a wind-up counts on from a
+    # snapshot that may not be the last.
+    elif (saved.phase == "stopped", saved.revision) <= (ticket.phase == "stopped", ticket.revision):
+        session.connection().execute(_CHANGE, {"key": ticket.id, **values})
+
+
+def _add(session: Session, ticket: Ticket, values: dict[str, Any]) -> None:
+    place = ticket.request.place
+    last = select(func.max(TicketRow.number)).where(TicketRow.place == place)
     hold(session, "numbers", place)
     kept, pruned = session.exec(last).one() or 0, session.get(PlaceRow, place)
     session.add(
