@@ -132,8 +132,8 @@ async def _poll(
     temporal, host = runtime.deployment.settings.temporal, host_of(runtime.deployment.state_dir)
     anywhere, on_host = activities_of(runtime, policy, executor, host)
     in_flight = InFlight()
-    common = TUNING | {"interceptors": [in_flight, *runtime.interceptors]}
-    whole = common | {
+    common: dict[str, Any] = TUNING | {"interceptors": [in_flight, *runtime.interceptors]}
+    whole: dict[str, Any] = common | {
         "task_queue": temporal.task_queue,
         "workflows": WORKFLOWS,
         "workflow_runner": SANDBOX,

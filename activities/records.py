@@ -65,8 +65,9 @@ async def status_of(client: Client, workflow_id: str) -> WorkflowExecutionStatus
 
 
 def _record_thread(session: Session, request: RecordThread) -> None:
-    for trigger in request.unclaimed:
-        triggers.claim(session, trigger, "late")
+    for arrival in request.unclaimed:
+        if arrival.claim:
+            triggers.claim(session, arrival.trigger, arrival.claim)
     triggers.add_decisions(session, request.decisions)
     triggers.add_dispositions(session, request.dispositions)
     if request.memory:

@@ -69,7 +69,8 @@ class RecordThread(Value):
     type: Literal["record_thread"] = "record_thread"
     thread: ThreadKey
     memory: ThreadMemory | None = None  # None: unchanged
-    unclaimed: tuple[Trigger, ...] = ()
+    # Each under its own claim. This may be written by a workflow task that then times out and is run again.
+    unclaimed: tuple[Arrival, ...] = ()
     decisions: tuple[Decision, ...] = ()
     dispositions: tuple[Disposition, ...] = ()
 

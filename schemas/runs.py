@@ -14,7 +14,6 @@ from schemas.outbox import Outbox
 from schemas.signals import InputAnswer, Order, ThreadSignal, TicketSignal
 from schemas.thread import Admitted, Terms, ThreadMemory
 from schemas.ticket import Phase, Ticket
-from schemas.trigger import Trigger
 from schemas.write import Write
 
 
@@ -67,7 +66,7 @@ class ThreadRun(State):
 
     # Not yet in the store.
     saved_outline: str = ""
-    unclaimed: list[Trigger] = Field(default_factory=list)
+    unclaimed: list[Arrival] = Field(default_factory=list)
     decisions: list[Decision] = Field(default_factory=list)
     dispositions: list[Disposition] = Field(default_factory=list)
 

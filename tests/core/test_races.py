@@ -74,7 +74,7 @@ async def test_a_late_unbind_leaves_the_successor_bound(discord, deploy):
 
 async def test_a_command_that_never_ran_is_run_though_it_may_not_be_rerun(stack, tmp_path):
     s = await stack()
-    with refusing(s, "UPDATE", AssignmentRow, "NEW.number = 1 AND NEW.state = 'running'"):
+    with refusing(s, "INSERT", AssignmentRow, "NEW.number = 1 AND NEW.state = 'running'"):
         reply = await s.ask(f"echo ran | tee -a {tmp_path}/ran")
     assert reply.text == "ran" and count_lines(tmp_path / "ran") == 1
     assert endings(s, reply.ticket_id) == ["never_ran", "finished"]

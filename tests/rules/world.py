@@ -293,7 +293,7 @@ class World:
                 return calls.Snapshot(ticket=snapshot and snapshot.snapshot())
             case calls.RecordThread():
                 self.decisions |= {decision.id: decision for decision in effect.decisions}
-                self.claims = {trigger.id: "late" for trigger in effect.unclaimed} | self.claims
+                self.claims = {it.trigger.id: it.claim for it in effect.unclaimed} | self.claims
                 if effect.memory:
                     self.memories[effect.thread] = effect.memory
             case calls.RecordTicket(ticket=ticket):

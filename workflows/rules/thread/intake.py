@@ -36,7 +36,7 @@ def arrive(t: ThreadCore, trigger: Trigger, run_id: str) -> None:
         run.inbox.append(arrival)
     else:
         reason = say("inbox_full", limit=MAX_INBOX)
-        run.unclaimed.append(trigger)
+        run.unclaimed.append(arrival)
         run.dispositions.append(
             Disposition(
                 id=digest(trigger.id, "full", length=20),
@@ -107,7 +107,7 @@ def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
             t.enqueue(arrival)
         else:
             if admission.offline:
-                run.unclaimed.append(item.trigger)
+                run.unclaimed.append(arrival)
     _shelve(t, too_old)
 
 
