@@ -45,7 +45,12 @@ class Rest:
         """
         try:
             async with asyncio.timeout(LONG_CALL_SECONDS if long else CALL_SECONDS):
-                yield await self._logged_in()
+                client = await self._logged_in()
+                try:
+                    yield client
+                except asyncio.CancelledError:
+                    _reopen_routes(client)
+                    raise
         except discord.LoginFailure:
             raise errors.bad_token(self._key) from None
         except discord.HTTPException as error:
@@ -120,6 +125,16 @@ class Rest:
     ) -> None:
         if isinstance(failure.exception, OSError):
             raise _unreachable(failure.exception) from None
+
+
+def _reopen_routes(client: discord.Client) -> None:
+    """A cancellation can leave a route's bucket empty with no time to refill it. discord.py would mend that
+    once a call had waited 30 s, but ours give up sooner, so the route would stay closed for good.
+    """
+    for bucket in client.http._buckets.values():
+        if bucket.remaining <= 0 and bucket.outgoing == 0 and bucket.expires is None:
+            bucket.reset()
+            bucket._wake_next()
 
 
 def _rate_limited(seconds: float) -> ChannelUnavailable:

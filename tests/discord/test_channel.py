@@ -119,6 +119,16 @@ async def test_unreadable_history_is_not_taken_for_a_lost_persona_post(discord, 
         await channel.find(this, since, ())
 
 
+async def test_a_call_that_is_cancelled_twice_does_not_block_its_route(discord, channel):
+    at, held = discord.address(discord.general), discord.hold("POST", BOT_POST)
+    sending = asyncio.create_task(channel.send(part(at, "cut off")))
+    await discord.until(lambda: held.hits)
+    while sending.cancel():  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    await channel.send(part(at, "next"))
+    assert [post.content for post in discord.posts()] == ["next"]
+
+
 async def test_workers_that_make_a_webhook_at_once_keep_one(discord, thread):
     at, held = discord.address(thread, persona=True), discord.hold("POST", "/channels/*/webhooks", times=2)
     sending = asyncio.gather(*(discord.connector().channel().send(part(at)) for _ in range(2)))
