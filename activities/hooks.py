@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Sequence
+from datetime import timedelta
 from typing import TypeVar
 
 from temporalio import activity
@@ -108,7 +109,8 @@ class HookActivities:
                 raise ChannelRefused(f"{name} gave a thread whose address is too long, or is not text.")
             return result
         except ChannelUnavailable as error:
-            raise ApplicationError(self._brief(str(error))) from None  # for Temporal to retry
+            wait = timedelta(seconds=error.retry_after_seconds) if error.retry_after_seconds else None
+            raise ApplicationError(self._brief(str(error)), next_retry_delay=wait) from None  # it is retried
         except ChannelRefused as error:
             reason = str(error)
         except TimeoutError:
