@@ -40,6 +40,10 @@ LOCAL_TRY = timedelta(milliseconds=500)
 
 _ONCE = RetryPolicy(maximum_attempts=1)
 _A_FEW_TIMES = RetryPolicy(initial_interval=timedelta(milliseconds=500), maximum_attempts=6)
+# Our own crashes use up attempts too, and a request must outlast those and its service's outage.
+_FOR_HOURS = RetryPolicy(
+    initial_interval=timedelta(milliseconds=500), maximum_interval=timedelta(minutes=1), maximum_attempts=300
+)
 _UNTIL_IT_WORKS = RetryPolicy(
     initial_interval=timedelta(milliseconds=200), maximum_interval=timedelta(seconds=10)
 )
@@ -67,10 +71,10 @@ _HOW: dict[type, _How] = {
     calls.Forward: _How(None),
     calls.SettleAssignment: _How(AssignmentResult, seconds=60, heartbeats=True),
     calls.CleanTicket: _How(Cleanup, seconds=600, heartbeats=True),
-    calls.CallSpawning: _How(SpawningResult, _A_FEW_TIMES, 300, heartbeats=True),
+    calls.CallSpawning: _How(SpawningResult, _FOR_HOURS, 300, heartbeats=True),
     calls.PrepareBinding: _How(SpawningResult, _A_FEW_TIMES, 300, heartbeats=True),
-    calls.CallSpawned: _How(None, _A_FEW_TIMES, 300, heartbeats=True),
-    calls.CallEnded: _How(None, _A_FEW_TIMES, 300, heartbeats=True),
+    calls.CallSpawned: _How(None, _FOR_HOURS, 300, heartbeats=True),
+    calls.CallEnded: _How(None, _FOR_HOURS, 300, heartbeats=True),
     # These two keep their own time, and the rules decide what follows a failure.
     calls.Assess: _How(calls.Assessed, _ONCE, 3600, heartbeats=True),
     calls.RunAssignment: _How(AssignmentResult, _ONCE, 30 * 86_400, heartbeats=True),

@@ -103,3 +103,11 @@ async def test_stopping_a_parent_stops_its_children(discord, deploy, tmp_path):
     for thread in discord.threads():
         await discord.wait_for_post(thread, "Stopped")
         await unbound(s, thread)
+
+
+async def test_a_request_outlasts_many_failures_to_make_its_thread(discord, deploy):
+    await deploy(threadBindings=BOUND)
+    limited = discord.rate_limit("POST", "/channels/*/messages/*/threads", 0.01, is_global=True, times=8)
+    discord.mention(discord.alice, discord.general, "say hello")
+    await discord.until(lambda: voiced(discord) or discord.posts(containing="could not start"))
+    assert (voiced(discord), limited.hits) == (["hello"], 8)
