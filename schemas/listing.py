@@ -15,5 +15,6 @@ class ListedTicket(TicketCard):
     attention: Attention | None = None
     assignments: int
     queued: bool = False  # its Assignment waits for a slot
+    failed: bool = False  # it ended on a `failed` Report
     created_at: datetime
     changed_at: datetime

@@ -26,6 +26,7 @@ def _listed(ticket: Ticket, number: int, queued: set[str]) -> ListedTicket:
         attention=ticket.attention,
         assignments=ticket.assignments,
         queued=ticket.phase == "working" and ticket.id in queued,
+        failed=ticket.failed,
         created_at=ticket.created_at,
         changed_at=ticket.changed_at,
     )

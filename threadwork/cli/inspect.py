@@ -41,7 +41,7 @@ def tickets(
             (
                 t.id,
                 t.state,
-                "queued" if t.queued else t.phase,
+                "failed" if t.failed else "queued" if t.queued else t.phase,
                 t.agent,
                 local_time(t.changed_at),
                 t.mandate.sender.name,
