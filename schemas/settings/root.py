@@ -46,7 +46,7 @@ class SessionSettings(Section):
     """How many levels of children an agent's spawns may have."""
     max_children: int = Field(5, ge=0, le=50)
     """How many unfinished children one Ticket may have."""
-    hook_timeout_seconds: Seconds = Field(20, le=60)
+    hook_timeout_seconds: float = Field(20, gt=0, le=60)
     """How long one call of a spawn hook may take."""
     status_after_seconds: Seconds = 4
     """How long a turn runs before it gets a status message."""

@@ -143,6 +143,7 @@ def test_variables_stay_text_and_secret_ones_are_masked():
         ("#" * (MAX_FILE_BYTES + 1), "larger than 256 KiB"),
         ("a: " + "[" * 5000, ":1: nested more than 20 levels"),
         ("a: &a [*a]", ":1: a: aliases nest more than 20 levels"),
+        ("session: {hookTimeoutSeconds: 61}", "session.hookTimeoutSeconds"),
         (ALIAS_BOMB, "more than 20000 values"),
     ],
     ids=lambda value: ascii(value[-30:]),
