@@ -21,6 +21,13 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert "typer" in imported and not imported & HEAVY
 
 
+@pytest.mark.full
+def test_a_worker_imports_no_model_library_until_it_needs_one(tmp_path):
+    done = run(tmp_path, sys.executable, "-c", "import sys, worker; print(*sys.modules)")
+    loaded = set(done.stdout.split())
+    assert "activities.assessor" in loaded and not loaded & {"anthropic", "openai", "pydantic_ai"}
+
+
 @pytest.mark.parametrize("arguments", [("--config", "a.yaml", "gateway"), ("gateway", "--config", "a.yaml")])
 def test_config_goes_before_or_after_the_command_and_its_error_is_one_line(tmp_path, arguments):
     (tmp_path / "a.yaml").write_text("htp: {}")
