@@ -117,7 +117,7 @@ async def _call_on_host(
     That worker mostly has the directory. If not, it names the host that has; that answer stands if the host is gone.
     """
     result = await _call(request, heartbeat_seconds)
-    if isinstance(result, Failed) or result.elsewhere is None:
+    if isinstance(result, Failed) or result.elsewhere is None or _withdrawn():
         return result
     there = await _call(
         request,
@@ -126,6 +126,12 @@ async def _call_on_host(
         schedule_to_start_timeout=timedelta(seconds=request.patience_seconds),
     )
     return result if isinstance(there, Failed) and there.unclaimed else there
+
+
+def _withdrawn() -> bool:
+    """An activity that ends in the workflow task that cancels it gives its result, and raises no cancellation."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 async def _call(request: Call, heartbeat_seconds: float, **routing: Any) -> Any:
@@ -137,8 +143,8 @@ async def _call(request: Call, heartbeat_seconds: float, **routing: Any) -> Any:
                 request.type, request, start_to_close_timeout=LOCAL_TRY, retry_policy=_ONCE, **common
             )
         except FailureError:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise  # the job was withdrawn
+            if _withdrawn():
+                raise
     try:
         return await workflow.execute_activity(
             request.type,

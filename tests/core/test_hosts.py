@@ -7,10 +7,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import pytest
+from temporalio import activity
 
 import worker
+from activities.assignment import AssignmentActivities
 from schemas.ids import ticket_id_for
-from tests.core.probes import assert_sound, endings, events, ticket_workflow, tree_in
+from schemas.report import AssignmentResult
+from tests.core.probes import assert_sound, endings, events, in_phase, ticket_workflow, tree_in
 from tests.executors.rig import living
 from tests.harness.waiting import eventually
 from threadwork.hosts import host_of
@@ -80,6 +83,34 @@ async def test_a_ticket_says_that_its_host_is_gone_and_goes_on_elsewhere(hostles
         assert (moved.text, moved.ticket_id) == ("new", first.ticket_id)
         assert (await s.ask("pwd", thread="t")).text.startswith(str(s.directory / "two"))
         await assert_sound(s)
+
+
+@pytest.mark.full
+async def test_a_stop_that_comes_with_the_name_of_the_host_sends_no_turn_there(
+    hostless, monkeypatch, tmp_path
+):
+    s = await hostless(heartbeatSeconds=60)
+    async with worker_on(s, "one"):
+        ticket_id = (await s.ask("true", thread="t")).ticket_id
+    tokens = []
+
+    def answer_later(*_):
+        tokens.append(activity.info().task_token)
+        activity.raise_complete_async()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(AssignmentActivities, "_other", answer_later)
+        async with worker_on(s, "two"):
+            await s.post(f"touch {tmp_path}/ran", thread="t")
+            await eventually(lambda: tokens)
+
+    # With no worker up, one workflow task gets both.
+    elsewhere = AssignmentResult(ending="never_ran", elsewhere=host_of(s.directory / "one"))
+    await s.client.get_async_activity_handle(task_token=tokens[0]).complete(elsewhere)
+    await ticket_workflow(s, ticket_id).signal("stop")
+    async with worker_on(s, "one"):
+        await in_phase(s, ticket_id, "stopped")
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.full
