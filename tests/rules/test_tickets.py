@@ -7,7 +7,7 @@ from schemas.hooks import EndedEvent
 from schemas.mandate import Actor
 from schemas.outbox import StartTicket
 from schemas.phrase import say
-from schemas.report import Attention
+from schemas.report import AssignmentResult, Attention, Report
 from schemas.ticket import DEAD_PHASES, OPEN_PHASES
 from schemas.trigger import Command
 from tests.rules.test_subscriptions import SHELL, ended, working
@@ -195,6 +195,21 @@ def test_an_idle_ticket_ends_is_cleaned_up_and_can_still_be_revived():
     assert not world.machines()
     world.say("back again", addressed=False)
     assert (len(world.started), world.texts(), world.turns[-1].session_id) == (1, ["back again"], None)
+
+
+def test_a_hand_over_does_not_tie_a_cleaned_ticket_to_its_old_host():
+    world = working({"agents": {"other": {"executor": "acp", "command": ["x"]}}})
+    saved = AssignmentResult(ending="finished", report=Report(kind="ready", text="done"), host="old")
+    world.complete(*world.running()[:2], saved)
+    world.settle()
+    assert world.ticket().host == "old"
+    world.wait(days=8)
+    world.submit(world.trigger(f"/handoff other {world.ticket().id}"))
+    while not isinstance((job := world.doable()[0])[2], calls.SettleAssignment):
+        world.do(job)
+    world.complete(*job[:2], saved)
+    world.say("back again", addressed=False)
+    assert (world.turns[-1].agent_id, world.turns[-1].host) == ("other", None)
 
 
 def test_a_stop_reaches_a_ticket_that_is_still_starting():

@@ -119,11 +119,11 @@ def on_assignment(
     if isinstance(result, Failed):
         t.kill()  # and so learn how far it got
         return
-    if request.number > ticket.handed_over_at:
-        ticket.session_id = result.session_id or ticket.session_id
-    if result.ending != "never_ran":
-        ticket.last_run = max(ticket.last_run, request.number)
-        ticket.host, ticket.host_gone = result.host, False
+    if request.number > ticket.last_run:  # one that is settled again may name a directory that is gone
+        if request.number > ticket.handed_over_at:
+            ticket.session_id = result.session_id or ticket.session_id
+        if result.ending != "never_ran":
+            ticket.last_run, ticket.host, ticket.host_gone = request.number, result.host, False
     t.changed()
     if ticket.phase != "working":
         return  # it was stopped, interrupted or handed over, and its result no longer counts
