@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from gateway.backlog import with_stops_joined
@@ -26,6 +27,7 @@ MAX_LATELY = 200
 PATIENT_TRIES = 4
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 5
+SAVE_WAITS_SECONDS = 0.25
 
 _PASSING = (ChannelUnavailable, InboxUnavailable, StoreUnavailable)
 
@@ -116,7 +118,7 @@ class _Reader:
         async with self._handing:
             await self._hand_in(sweep.messages, via)
             sweep.commit()
-            await self._memory.save()
+            await self._save()
         return sweep.problem
 
     async def _hand_in(self, events: Sequence[Message | Recall], via: str) -> None:
@@ -138,9 +140,15 @@ class _Reader:
         if found:
             backlog = with_stops_joined(found)
             await self._insist(lambda _: self._inbox.submit(backlog))
-        await self._insist(lambda _: self._memory.save())
+        await self._save()
         while len(self._lately) > MAX_LATELY:
             self._lately.popitem(last=False)
+
+    async def _save(self) -> None:
+        """The next event may be a stop. What is not saved now goes with the next, or at worst is read again."""
+        with suppress(TimeoutError, StoreUnavailable):
+            async with asyncio.timeout(SAVE_WAITS_SECONDS):
+                await self._memory.save()
 
     async def _insist(self, step: Callable[[int], Awaitable[None]]) -> None:
         for tries in itertools.count():

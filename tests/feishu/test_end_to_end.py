@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.scripted_acp import call
-from tests.core.probes import tree_in
+from tests.core.probes import tree_in, write_locked
 from tests.executors.rig import living
 from tests.harness.waiting import eventually
 
@@ -110,3 +110,18 @@ async def test_an_event_is_acknowledged_only_once_temporal_has_it(feishu, deploy
         path.read_bytes() for path in s.directory.rglob("*") if path.is_file() and path != s.config_path
     )
     assert not [it for it in (feishu.secret, *feishu.tokens, *feishu.tickets) if it.encode() in kept]
+
+
+async def test_a_stop_that_follows_a_message_kills_the_tree_while_the_store_is_locked(
+    feishu, deploy, tmp_path
+):
+    s = await deploy()
+    feishu.dm(feishu.alice, f"spawn {tmp_path}/tree; wait {tmp_path}/go")
+    tree = await tree_in(tmp_path / "tree")
+    await feishu.until(lambda: feishu.pushes[-1].acknowledged)
+    async with write_locked(s):
+        feishu.dm(feishu.alice, "say one more thing")
+        await feishu.until(lambda: len(feishu.pushes) == 2 and feishu.pushes[-1].acknowledged)
+        feishu.dm(feishu.alice, "/stop")
+        await eventually(lambda: not living(tree), "the tree to die")
+    await feishu.wait_for_post(containing="Stopped")
