@@ -20,6 +20,7 @@ from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
 from activities.records import RecordActivities
 from activities.resend import ResendActivities
+from activities.retention import keep_pruning
 from activities.status import StatusMessages
 from activities.sweep import Sweep
 from executors.confinement.choice import ConfinementUnavailable, startup_warning
@@ -169,6 +170,7 @@ def _chores(runtime: Runtime) -> list[Coroutine[Any, Any, None]]:
         watch_config(runtime.deployment, runtime.store),
         keep_schedules(runtime.client, settings),
         Sweep(settings, runtime.store, runtime.client, runtime.inbox).run(),
+        keep_pruning(runtime.store, settings.cleanup),
     ]
 
 

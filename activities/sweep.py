@@ -1,4 +1,4 @@
-"""Periodic work: pruning the record, and finding terminated or cancelled workflows, which tell nobody."""
+"""Finds workflows that were terminated or cancelled, which tell nobody."""
 
 import asyncio
 import logging
@@ -12,7 +12,6 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from activities.records import status_of
-from activities.retention import keep_pruning
 from schemas import ids
 from schemas.base import utcnow
 from schemas.ports import Inbox, InboxUnavailable
@@ -39,9 +38,6 @@ class Sweep:
         self._handled: set[str] = set()  # the runs that the last pass saw
 
     async def run(self) -> None:
-        await asyncio.gather(self._keep_sweeping(), keep_pruning(self._store, self._settings.cleanup))
-
-    async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(self._settings.cleanup.check_seconds)
             try:

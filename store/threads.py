@@ -45,10 +45,6 @@ def subscribed(session: Session, threads: Sequence[ThreadKey]) -> set[ThreadKey]
     return set(session.exec(select(SubscriptionRow.thread).where(col(SubscriptionRow.thread).in_(threads))))
 
 
-def subscriptions(session: Session, source: SourceId) -> list[SubscriptionRow]:
-    return list(session.exec(select(SubscriptionRow).where(SubscriptionRow.source == source)))
-
-
 def of_open_tickets(session: Session, source: SourceId) -> dict[ThreadKey, datetime]:
     """The Threads to which an open Ticket is subscribed, and when the oldest such Ticket began."""
     query = select(SubscriptionRow.thread, TicketRow.created_at).where(

@@ -33,7 +33,7 @@ def add_bot(draft: Draft, wanted: bool, allow: list[str], given_urls: Mapping[st
         return False
     if not (token or wanted or typer.confirm("Set up a Discord bot?", True)):
         return False
-    token, application = _log_in(draft, token, urls)
+    token, application = _log_in(token, urls)
     print(inert(f"The token is that of the bot {application.name}."))
     allow = allow or _people(draft, application)
     _advise(draft, application)
@@ -49,7 +49,7 @@ def add_bot(draft: Draft, wanted: bool, allow: list[str], given_urls: Mapping[st
     return True
 
 
-def _log_in(draft: Draft, token: str | None, urls: Mapping[str, str]) -> tuple[str, "AppInfo"]:
+def _log_in(token: str | None, urls: Mapping[str, str]) -> tuple[str, "AppInfo"]:
     if not token:
         print(_WHERE)
     while True:

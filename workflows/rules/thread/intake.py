@@ -98,7 +98,7 @@ def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
         if admission.duplicate:
             continue
         item = Admitted(admission=admission, **{name: getattr(arrival, name) for name in _CARRIED})
-        if admission.stale_hours is not None and not request.urgent and _is_request(t, item):
+        if admission.stale_hours is not None and not request.urgent and _is_request(item):
             too_old.append(item)
             continue
         try:
@@ -114,7 +114,7 @@ def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
 _CARRIED = ("seq", "trigger", "offered", "handed_back_by", "attempts", "acknowledged")
 
 
-def _is_request(t: ThreadCore, item: Admitted) -> bool:
+def _is_request(item: Admitted) -> bool:
     """Whether it could start a turn. Facts such as a merge still reach their Tickets, however old."""
     trigger = item.trigger
     if trigger.parent:
