@@ -41,7 +41,7 @@ def bounded(trigger: Trigger, mask: Masker, policy: Policy) -> Trigger:
         update={
             "text": _cut(trigger.text),
             "attachments": trigger.attachments[:MAX_ATTACHMENTS],
-            "command": trigger.command and _command(trigger.command),
+            "command": trigger.command and _command(trigger.command, mask),
             "skipped": trigger.skipped or _refusal(trigger),
         }
     )
@@ -93,10 +93,10 @@ def _actor(trigger: Trigger, mask: Masker, policy: Policy) -> Actor:
     return actor.model_copy(update={"name": clip_bytes(mask(actor.name), MAX_NAME_BYTES), "roles": roles})
 
 
-def _command(command: Command) -> Command:
+def _command(command: Command, mask: Masker) -> Command:
     words = {name: getattr(command, name) for name in ("target", "duration", "binding_id", "agent", "label")}
     return command.model_copy(
-        update={name: clip_bytes(word, MAX_NAME_BYTES) for name, word in words.items() if word}
+        update={name: clip_bytes(mask(word), MAX_NAME_BYTES) for name, word in words.items() if word}
     )
 
 

@@ -22,6 +22,7 @@ from schemas.hooks import SpawningEvent, SpawningResult, Subagent
 from schemas.mandate import Actor
 from schemas.masking import Masker
 from schemas.trigger import (
+from schemas.trigger import Command
     MAX_ATTACHMENTS,
     MAX_SLIM_BYTES,
     MAX_TEXT_CHARS,
@@ -183,3 +184,9 @@ async def test_a_hooks_result_is_bounded():
         hooks = HookActivities(SimpleNamespace(hooks=lambda _, it=plugin: [it]), Masker(()), 20)
         result = await ActivityEnvironment().run(hooks.spawning, request)
         assert result.status == "error" and size(result) < 4_100
+
+
+def test_a_secret_is_masked_in_a_slash_commands_arguments():
+    secret = "s3cr3t-t0k3n"
+    trigger = WORLD.trigger("work", command=Command(name="spawn", label=f"use {secret}", target=secret))
+    assert secret not in bounds.bounded(trigger, Masker([secret]), WORLD.policy).model_dump_json()
