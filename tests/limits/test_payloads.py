@@ -22,11 +22,11 @@ from schemas.hooks import SpawningEvent, SpawningResult, Subagent
 from schemas.mandate import Actor
 from schemas.masking import Masker
 from schemas.trigger import (
-from schemas.trigger import Command
     MAX_ATTACHMENTS,
     MAX_SLIM_BYTES,
     MAX_TEXT_CHARS,
     Attachment,
+    Command,
     Quote,
     Trigger,
 )
