@@ -106,9 +106,8 @@ async def test_an_event_is_acknowledged_only_once_temporal_has_it(feishu, deploy
     await s.worker.start()
     await feishu.wait_for_post(containing="waited")
 
-    kept = b"".join(
-        path.read_bytes() for path in s.directory.rglob("*") if path.is_file() and path != s.config_path
-    )
+    configs = {gateway.config_path for gateway in s.gateways}
+    kept = b"".join(it.read_bytes() for it in s.directory.rglob("*") if it.is_file() and it not in configs)
     assert not [it for it in (feishu.secret, *feishu.tokens, *feishu.tickets) if it.encode() in kept]
 
 

@@ -176,6 +176,7 @@ async def test_each_failure_is_one_call_and_names_its_fix(model, caplog):
 
 
 @pytest.mark.full
+@pytest.mark.one_worker(reason="maxConcurrent counts for each worker.")
 async def test_calls_past_the_cap_wait_without_using_their_time(assessed, script):
     s = await assessed({"policy": {"assessor": {"maxConcurrent": 1, "timeoutSeconds": 600}}})
     script.held.add("echo first")

@@ -54,8 +54,11 @@ async def test_a_change_voids_a_running_eval_even_after_the_model_has_answered(a
     assert (len(script.about("echo too late")), len(s.tickets())) == (1, 1)
 
 
+@pytest.mark.one_worker(reason="It counts signals, and every worker sends its own.")
 async def test_only_affected_open_tickets_are_told_even_if_no_worker_ran_then(assessed, script):
-    s = await assessed({"policy": {"acceptMode": "auto"}})
+    # Run again after the restart, so that the Tickets stay open.
+    agents = {"main": {"executor": "command", "command": ["sh"], "rerun": True}}
+    s = await assessed({"policy": {"acceptMode": "auto"}, "agents": agents})
     script.answers["sleep 601"] = verdict("accept", matched_rules=["red"])
     by_rule = await working(s, "sleep 601", by="carol", addressed=False)
     alice = await working(s, "sleep 600")

@@ -2,6 +2,7 @@ import asyncio
 
 import httpx
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel
@@ -29,6 +30,7 @@ async def status_with(token):
         return (await http.post(url, headers={"Authorization": authorization}, json={})).status_code
 
 
+@pytest.mark.one_worker(reason="It needs two agents on one worker's tool server.")
 async def test_a_token_acts_for_its_own_ticket_and_only_during_an_assignment(deploy):
     s = await deploy()
     idle, busy = await asyncio.gather(s.ask("token", thread="idle"), s.ask("token", thread="busy"))
