@@ -40,7 +40,9 @@ def bounded(trigger: Trigger, mask: Masker, policy: Policy) -> Trigger:
     trigger = trigger.model_copy(
         update={
             "text": _cut(trigger.text),
-            "attachments": trigger.attachments[:MAX_ATTACHMENTS],
+            "attachments": tuple(
+                it.model_copy(update={"name": mask(it.name)}) for it in trigger.attachments[:MAX_ATTACHMENTS]
+            ),
             "command": trigger.command and _command(trigger.command, mask),
             "skipped": trigger.skipped or _refusal(trigger),
         }

@@ -21,7 +21,7 @@ from schemas.trigger import Trigger
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
-from workflows.rules.commands import URGENT
+from workflows.rules.commands import URGENT, with_command
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +33,10 @@ CHECK_EVERY_TRIGGERS = 200  # of one Thread
 MAX_COUNTED_THREADS = 10_000
 POLICY_WAITS_SECONDS = 0.25  # it may be a stop
 SIGNAL_TIMEOUT = timedelta(seconds=5)
+
+
+class _HeldUp(InboxUnavailable):
+    """Temporal answers, but a Trigger has to wait for the store or for its Thread."""
 
 
 def _is_urgent(trigger: Trigger) -> bool:
@@ -49,6 +53,14 @@ class TemporalInbox:
         self._task_queue = deployment.settings.temporal.task_queue
 
     async def submit(self, triggers: Sequence[Trigger]) -> None:
+        try:
+            await self._submit(triggers)
+        except _HeldUp:
+            # Its Source will bring them all again. A stop withdraws by time, so it may arrive first.
+            await self._submit([trigger for trigger in triggers if _is_urgent(with_command(trigger))])
+            raise
+
+    async def _submit(self, triggers: Sequence[Trigger]) -> None:
         by_home: dict[ThreadKey, list[Trigger]] = {}
         for trigger in triggers:
             try:
@@ -62,12 +74,8 @@ class TemporalInbox:
                 backlog.sort(key=lambda trigger: not _is_urgent(trigger))
             for start in range(0, len(backlog), MAX_TRIGGERS_PER_SIGNAL):
                 batch = tuple(backlog[start : start + MAX_TRIGGERS_PER_SIGNAL])
-                if not await self._has_room(home, len(batch)):
-                    if stops := tuple(filter(_is_urgent, batch)):
-                        await self.signal(home, Arrivals(triggers=stops))
-                    if stops == batch:
-                        continue
-                    raise InboxUnavailable(f"The Thread {home} is far behind; check that a worker is running")
+                if not (all(map(_is_urgent, batch)) or await self._has_room(home, len(batch))):
+                    raise _HeldUp(f"The Thread {home} is far behind; check that a worker is running")
                 await self.signal(home, Arrivals(triggers=batch))
 
     async def _has_room(self, thread: ThreadKey, count: int) -> bool:
@@ -114,7 +122,7 @@ class TemporalInbox:
             if slim.clipped and (whole.command is None or whole.command.name == "spawn"):
                 await self._store.write(stored_triggers.keep, whole)
         except StoreUnavailable as error:
-            raise InboxUnavailable(str(error)) from error
+            raise _HeldUp(str(error)) from error
         return slim
 
     async def _policy_for(self, trigger: Trigger) -> Policy:

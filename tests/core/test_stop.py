@@ -1,10 +1,17 @@
 """Stop means stop, by every route and at every moment."""
 
+from unittest.mock import patch
+
+import pytest
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
+from gateway.http.triggers import trigger_for
+from gateway.http.wire import Message
 from schemas.ids import ticket_id_for, wind_up_workflow_id
+from schemas.ports import InboxUnavailable
 from store import ledger
+from store.db import StoreUnavailable
 from store.tables import TicketRow
 from tests.core.probes import (
     POSTS,
@@ -78,6 +85,16 @@ async def test_a_stop_kills_the_tree_while_the_store_is_locked(discord, deploy, 
     await discord.wait_for_post(thread, "afresh")
     assert not answers(discord, thread) and len(s.tickets()) == 2
     await assert_sound(s)
+
+
+async def test_a_stop_gets_past_a_message_that_waits_for_the_store(stack, tmp_path):
+    s = await stack()
+    await s.post(f"echo $$ > pid; mv pid {tmp_path}/tree; sleep 600", thread="t")
+    tree = await tree_in(tmp_path / "tree")
+    backlog = [trigger_for(Message(text=text, thread="t")) for text in ("long " * 1_000, "/stop")]
+    with patch("store.triggers.keep", side_effect=StoreUnavailable), pytest.raises(InboxUnavailable):
+        await s.inbox.submit(backlog)
+    await eventually(lambda: not living(tree))
 
 
 async def test_a_stop_reaches_a_ticket_that_is_starting_and_drops_queued_output(discord, deploy, tmp_path):
