@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.chaos import report, stores
 from tests.chaos.checker import check
 from tests.chaos.plan import make_plan
-from tests.chaos.run import FORGETFUL_WORKER, WORKER, run_plan
+from tests.chaos.run import FORGETFUL, PRODUCT, run_plan
 
 
 def main():
@@ -29,8 +29,8 @@ def main():
         parser.error(str(error))
     directory = Path(tempfile.mkdtemp(prefix="threadwork-chaos-"))
     print(f"Running. The logs are in {directory}, and stay there if it fails.", flush=True)
-    worker = FORGETFUL_WORKER if options.no_deduplication else WORKER
-    outcome = asyncio.run(run_plan(plan, directory, store=options.store, worker=worker))
+    program = FORGETFUL if options.no_deduplication else PRODUCT
+    outcome = asyncio.run(run_plan(plan, directory, store=options.store, program=program))
     violations = check(outcome.evidence)
     print(report.table(plan, outcome, violations))
     if violations or outcome.struck.total() < len(plan.faults):

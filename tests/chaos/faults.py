@@ -115,9 +115,9 @@ class Faults:
         self._run.begin(fault.bait)
 
     async def _duplicate(self, fault, random, service):
-        """The latest messages again, and some from long ago. The bait's have been answered by then."""
+        """The latest messages again, and some from long ago. The bait's first two have been answered."""
         talk = self._run.begin(fault.bait)
-        await _until(lambda: len(talk.written) > 1 and talk.is_answered and service.is_connected)
+        await _until(lambda: len(talk.transcript.asks) > 2 and service.is_connected)
         self._run.note(fault)
         written = [it for other in self._run.talks if other.service is service for it in other.written]
         written.sort(key=service.position)

@@ -102,7 +102,7 @@ def _faults(writer, number, kinds, span):
         seconds, service = random.uniform(*FAULTS[kind][:2]), next(targets[kind], None)
         if kind == "absent store" and long_outage_due:
             seconds, long_outage_due = LONG_OUTAGE_SECONDS, False
-        bait = service and Conversation(service, writer.bait(service, hold=kind == "kill agent"), None)
+        bait = service and Conversation(service, writer.bait(service, kind), None)
         at = (index + random.random()) * span / number
         faults.append(Fault(kind, at, seconds, random.getrandbits(32), bait))
     return tuple(faults)
@@ -130,10 +130,12 @@ class _Writer:
     def stranger(self):
         return (self._request(listed=False),)
 
-    def bait(self, service, *, hold):
-        if hold:
+    def bait(self, service, fault):
+        if fault == "kill agent":
             return (self._request(work="hold"), *self._ending(service))
         asks = self._request(work="0"), self._message("ask", pause=0.5, work="0")
+        if fault == "duplicate events":  # they come during this last turn, while the Thread is still bound
+            asks += (self._message("ask", pause=0, work="2", waits_for="answers"),)
         return (*asks, *self._ending(service))
 
     def script(self, service):

@@ -22,8 +22,8 @@ from tests.harness.temporal import TemporalServer
 from tests.harness.waiting import eventually
 
 ROOT = str(Path(__file__).parents[2])
-WORKER = [THREADWORK, "worker"]
-FORGETFUL_WORKER = [sys.executable, "-m", "tests.chaos.forgetful_worker"]
+PRODUCT = (THREADWORK,)
+FORGETFUL = (sys.executable, "-m", "tests.chaos.forgetful")
 PATIENCE_SECONDS = 120  # with nothing new to see, after which whatever is missing counts as lost
 QUIET_SECONDS = 3
 LOOK_SECONDS = 0.1
@@ -36,7 +36,7 @@ class Outcome:
     seconds: float
 
 
-async def run_plan(plan, directory, *, store="sqlite", worker=WORKER):
+async def run_plan(plan, directory, *, store="sqlite", program=PRODUCT):
     """Logs, and what happened when, stay in `directory`."""
     async with AsyncExitStack() as closing:
         temporal = TemporalServer(directory)
@@ -52,15 +52,15 @@ async def run_plan(plan, directory, *, store="sqlite", worker=WORKER):
             {"agents": agents.section(), "channels": channels, "store": await database.section()}
         )
         stack.store.engine.dispose()  # locks on a file belong to the whole process
-        return await Run(stack, loopbacks, agents, database, worker).perform(plan)
+        return await Run(stack, loopbacks, agents, database, program).perform(plan)
 
 
 class Run:
-    def __init__(self, stack, loopbacks, agents, store, worker):
+    def __init__(self, stack, loopbacks, agents, store, program):
         self.stack, self.services, self.agents, self.store = stack, loopbacks, agents, store
-        self.gateway = Supervised("gateway", [THREADWORK, "gateway"], stack)
+        self.gateway = Supervised("gateway", [*program, "gateway"], stack)
         # Two, so that one takes over from the other, which may then wake.
-        self.workers = [Supervised(f"worker{number}", worker, stack) for number in (1, 2)]
+        self.workers = [Supervised(f"worker{number}", [*program, "worker"], stack) for number in (1, 2)]
         self.talks, self._struck = [], Counter()
         self._roles, self._tasks, self._group = [self.gateway, *self.workers], [], None
 

@@ -1,7 +1,9 @@
-"""A worker with deduplication switched off, which shows that the checker can fail."""
+"""The `threadwork` command with deduplication switched off, which shows that the checker can fail."""
 
+import runpy
+
+from gateway.discord.scope import Scope
 from store import triggers
-from worker import main
 from workflows.rules.thread import intake
 from workflows.rules.ticket import inputs
 
@@ -17,10 +19,11 @@ def _claim(session, trigger, token):
 
 if __name__ == "__main__":
     for module, name, stand_in in (
+        (Scope, "recent", _forget),  # the Discord Source's recent messages
         (intake, "remember", _forget),  # a Thread's recent Triggers
         (triggers, "claim", _claim),  # the store's record of all of them
         (inputs, "remember", _forget),  # a Ticket's
     ):
         assert hasattr(module, name), f"{module.__name__} has no {name} to switch off"
         setattr(module, name, stand_in)
-    main()
+    runpy.run_module("threadwork", run_name="__main__")
