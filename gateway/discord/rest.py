@@ -133,7 +133,7 @@ def _reopen_routes(client: discord.Client) -> None:
     """
     for bucket in client.http._buckets.values():
         if bucket.remaining <= 0 and bucket.outgoing == 0 and bucket.expires is None:
-            bucket.reset()
+            bucket.reset()  # type: ignore[no-untyped-call]
             bucket._wake_next()
 
 
