@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from bench.deployment import deployment, until
+from bench.deployment import deployment, megabytes, until
 from bench.paths import SETTLE_SECONDS, WARM_UP
 from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.model import LoopbackModel
@@ -85,7 +85,9 @@ async def report(options):
             async with deployment({"agents": agents, "channels": {"discord": account}}) as stack:
                 await discord.connected()
                 mentions = [await _mention(discord) for _ in range(WARM_UP + options.samples)][WARM_UP:]
+                idle = megabytes(stack.worker.pid)
                 burst = await _burst(discord)
+                busy = megabytes(stack.worker.pid)
                 await asyncio.sleep(4 * SETTLE_SECONDS)
                 worker = psutil.Process(stack.worker.pid)
                 stops = [await _stop(discord, shell, worker) for _ in range(STOPS)]
@@ -100,3 +102,6 @@ async def report(options):
         (f"The same, half a second into {BURST} mentions at once", max(loaded)),
     ):
         print(f"| {name} | {seconds * 1000:.0f} |")
+    print(
+        f"\nThe worker with a `builtin` agent: {idle:.0f} MB before the {BURST} mentions, {busy:.0f} after."
+    )

@@ -2,6 +2,7 @@
 
 import asyncio
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from bench.deployment import deployment, megabytes, until
 from tests.agents.scripted_acp import COMMAND
 from tests.app.dev import Dev
 from tests.core.probes import count_lines
+from tests.harness.processes import THREADWORK
 from tests.loopback.discord.server import LoopbackDiscord
 
 ROUNDS = 5
@@ -25,6 +27,12 @@ async def _dev_starts():
             times.append(time.monotonic() - began)
             await dev.child.stop()
     return times[1:]  # the first makes the databases
+
+
+def _help():
+    began = time.monotonic()
+    subprocess.run([THREADWORK, "--help"], check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - began
 
 
 async def _resumption(stack, number):
@@ -57,5 +65,6 @@ async def report(options):
             worker, gateway = megabytes(stack.worker.pid), megabytes(stack.gateway.pid)
             resumptions = [await _resumption(stack, number) for number in range(ROUNDS)]
     print(f"\n`threadwork dev` to `ready`, warm, p50 of {ROUNDS}: {statistics.median(starts):.1f} s.")
+    print(f"`threadwork --help`, p50 of {ROUNDS}: {statistics.median(_help() for _ in range(ROUNDS)):.2f} s.")
     print(f"Worker kill -9 to the turn's resuming, the worst of {ROUNDS}: {max(resumptions):.1f} s.")
     print(f"Idle, on Discord: worker {worker:.0f} + gateway {gateway:.0f} = {worker + gateway:.0f} MB.")
