@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.admission import AdmissionActivities
@@ -62,6 +62,8 @@ TUNING: dict[str, Any] = {
     "max_concurrent_activities": 10_000,
     # A workflow task's clock runs from when it is taken. With many at once, a busy worker finishes none in time.
     "max_concurrent_workflow_tasks": 16,
+    # Most of these wait for workflows that are already here, so a stop does not queue behind new Threads.
+    "workflow_task_poller_behavior": PollerBehaviorSimpleMaximum(16),
     "max_cached_workflows": 1_000,
     # `InFlight` decides when running activities are cut off.
     "graceful_shutdown_timeout": timedelta(days=8),

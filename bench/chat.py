@@ -100,6 +100,7 @@ async def report(options):
         (f"{BURST} mentions at once, to the last answer", burst),
         (f"`/stop` to a dead process tree, the worst of {STOPS}", max(stops)),
         (f"The same, half a second into {BURST} mentions at once", max(loaded)),
+        ("The p50 of those", statistics.median(loaded)),
     ):
         print(f"| {name} | {seconds * 1000:.0f} |")
     print(

@@ -25,8 +25,18 @@ async def _dev_starts():
             began = time.monotonic()
             await dev.start()
             times.append(time.monotonic() - began)
+            if len(times) > ROUNDS:
+                await dev.ask("echo hello")
+                memory = await _idle(dev.process("worker").pid, dev.process("gateway").pid)
             await dev.child.stop()
-    return times[1:]  # the first makes the databases
+        dev.child = None  # or its log is printed
+    return times[1:], memory  # the first start makes the databases
+
+
+async def _idle(*pids):
+    await asyncio.sleep(IDLE_SECONDS)
+    worker, gateway = map(megabytes, pids)
+    return f"worker {worker:.0f} + gateway {gateway:.0f} = {worker + gateway:.0f} MB"
 
 
 def _help():
@@ -51,7 +61,7 @@ async def _resumption(stack, number):
 
 
 async def report(options):
-    starts = await _dev_starts()
+    starts, bare = await _dev_starts()
     async with LoopbackDiscord() as discord:
         config = {
             "agents": {"main": {"executor": "acp", "command": COMMAND}},
@@ -61,10 +71,9 @@ async def report(options):
             await discord.connected()
             discord.mention(discord.alice, discord.general, "say warm")
             await discord.wait_for_post(discord.general, "warm")
-            await asyncio.sleep(IDLE_SECONDS)
-            worker, gateway = megabytes(stack.worker.pid), megabytes(stack.gateway.pid)
+            loaded = await _idle(stack.worker.pid, stack.gateway.pid)
             resumptions = [await _resumption(stack, number) for number in range(ROUNDS)]
     print(f"\n`threadwork dev` to `ready`, warm, p50 of {ROUNDS}: {statistics.median(starts):.1f} s.")
     print(f"`threadwork --help`, p50 of {ROUNDS}: {statistics.median(_help() for _ in range(ROUNDS)):.2f} s.")
     print(f"Worker kill -9 to the turn's resuming, the worst of {ROUNDS}: {max(resumptions):.1f} s.")
-    print(f"Idle, on Discord: worker {worker:.0f} + gateway {gateway:.0f} = {worker + gateway:.0f} MB.")
+    print(f"Idle after one answer, with no config: {bare}.\nWith Discord and an ACP agent: {loaded}.")

@@ -13,7 +13,7 @@ from schemas.masking import Masker
 from threadwork.cli.output import inert
 
 # At INFO these log every request or migration step, and a request's URL can hold a webhook's token.
-_CHATTY = ("alembic", "discord", "httpcore", "httpx", "mcp", "uvicorn")
+_CHATTY = ("temporalio.worker._worker", "alembic", "discord", "httpcore", "httpx", "mcp", "uvicorn")
 
 _IDS: ContextVar[Mapping[str, str]] = ContextVar("log_ids", default=MappingProxyType({}))
 

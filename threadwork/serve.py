@@ -19,6 +19,8 @@ Role = Callable[[Deployment, Callable[[], None]], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
+GC_EVERY_OBJECTS = 20_000  # Python's 700 is less than one workflow task makes
+
 
 def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio.Event | None = None) -> None:
     """The role calls its second argument once it is serving, and is cancelled to stop it.
@@ -52,6 +54,7 @@ async def _until_signalled(
 ) -> None:
     def ready() -> None:
         gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
+        gc.set_threshold(GC_EVERY_OBJECTS)
         print(f"ready: {name}", flush=True)
 
     task = asyncio.ensure_future(role(deployment, ready))

@@ -95,7 +95,8 @@ async def test_on_a_terminal_it_asks_again_and_hides_the_token(discord, aimed, e
     with on_terminal(*aimed, cwd=tmp_path, env=dict(env)) as terminal:
         await terminal.answer("Agent (sh)", "")
         await terminal.answer("Set up a Discord bot?", "y")
-        await terminal.answer("The bot's token:", discord.bot.token)
+        # The space comes once echo is off, and turning it off discards what was typed before.
+        await terminal.answer("The bot's token: ", discord.bot.token)
         await terminal.answer(f"Who may start work (ids) [{discord.alice.id}]", "bob")
         await terminal.answer("'bob' is not", f"{discord.bob.id}, role:7")
         assert await terminal.exit_status() == 0
