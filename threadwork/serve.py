@@ -19,7 +19,9 @@ Role = Callable[[Deployment, Callable[[], None]], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
-GC_EVERY_OBJECTS = 20_000  # Python's 700 is less than one workflow task makes
+# Python's first, 700 objects, is less than one workflow task makes. The others keep full collections frequent,
+# since only those free a workflow that has left the cache.
+GC_THRESHOLDS = (20_000, 1, 1)
 
 
 def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio.Event | None = None) -> None:
@@ -54,7 +56,7 @@ async def _until_signalled(
 ) -> None:
     def ready() -> None:
         gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
-        gc.set_threshold(GC_EVERY_OBJECTS)
+        gc.set_threshold(*GC_THRESHOLDS)
         print(f"ready: {name}", flush=True)
 
     task = asyncio.ensure_future(role(deployment, ready))
