@@ -38,9 +38,11 @@ demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
 
 # Saves this release's histories for the replay test. docs/upgrades.md says when.
+# One test is left out because it lowers a limit of the workflows, so its history would not replay.
 histories: $(INSTALLED)
 	export TEST_HISTORIES=$$(mktemp -d) && trap 'rm -r $$TEST_HISTORIES' EXIT && \
-	$(BIN)/python -m pytest -n 2 -p tests.replay.collect --ignore tests/replay --ignore tests/chaos && \
+	$(BIN)/python -m pytest -n 2 -p tests.replay.collect --ignore tests/replay --ignore tests/chaos \
+		--ignore tests/limits/test_histories.py && \
 	$(BIN)/python -m tests.replay.choose $$TEST_HISTORIES
 
 bench: $(INSTALLED)
