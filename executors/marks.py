@@ -75,12 +75,20 @@ def _kill(wanted: Wanted, live: Collection[int]) -> None:
     # One empty scan proves too little: a member may fork and exit between the listing and the look at it.
     while empty_scans < 2:
         members = _by_limit(wanted) if BY_LIMIT else _by_variable(wanted, sessions)
-        alive = [member.pid for member in members if _strike(member)]
+        # The oldest first, or an agent would see its command die and act on that.
+        alive = [member.pid for member in sorted(members, key=_born) if _strike(member)]
         empty_scans = 0 if alive else empty_scans + 1
         if alive:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"processes {alive} outlived SIGKILL; look for a hung disk or mount")
             time.sleep(0.002)
+
+
+def _born(process: psutil.Process) -> float:
+    try:
+        return process.create_time()
+    except psutil.Error:
+        return 0
 
 
 def _strike(process: psutil.Process) -> bool:

@@ -27,8 +27,11 @@ class Script:
         if self.report_tool not in request.tools:
             return "A title"
         tag, results = INPUT.findall("\n".join(request.texts("user")))[-1][0], len(request.texts("tool"))
+        step = results - self.results_before.setdefault(tag, results)
+        if step >= len(self.steps):
+            return "Never heard."  # when a question cancels its turn, the agent may begin one more request
         self.request = request
-        return self.steps[results - self.results_before.setdefault(tag, results)]
+        return self.steps[step]
 
 
 def sleepers(marker):

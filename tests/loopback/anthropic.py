@@ -127,7 +127,7 @@ class Handler(model.Handler):
     def serve(self, model, path):
         known = path in ("/v1/messages", "/v1/messages/count_tokens")
         require(self.command == "POST" and known, 404, f"no {self.path}")
-        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = Request(self.body())
         key = self.headers["X-Api-Key"] or self.headers.get("Authorization", "").removeprefix("Bearer ")
         require(key == model.API_KEY, 401, "wrong API key")
         require(self.headers["Anthropic-Version"], 400, "the anthropic-version header is required")

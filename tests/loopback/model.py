@@ -97,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
         model = self.server.model
         try:
             require(self.command == "POST" and self.path == "/v1/chat/completions", 404, f"no {self.path}")
-            request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            request = Request(self.body())
             require(self.headers["Authorization"] == f"Bearer {model.API_KEY}", 401, "wrong API key")
             require(request.body.get("model") == model.NAME, 404, "no such model")
             check_conversation(request.body.get("messages"))
@@ -114,6 +114,12 @@ class Handler(BaseHTTPRequestHandler):
             self.refuse(*(error.args if isinstance(error, Invalid) else (400, repr(error))))
 
     do_GET = do_POST
+
+    def body(self):
+        length = int(self.headers["Content-Length"])
+        if len(data := self.rfile.read(length)) < length:
+            raise ConnectionError("killed while it was sending")
+        return json.loads(data)
 
     def complete(self, body, message):
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
