@@ -28,13 +28,14 @@ _CAUSES = (
         "cannot be reached with the files under temporal.tls; give PEM files",
     ),
     ("InvalidContentType", "does not speak TLS; remove temporal.tls and temporal.apiKey"),
-    ("FRAME_SIZE_ERROR", "does not speak plain gRPC; set temporal.tls, or correct temporal.address"),
     (
-        "Unauthenticated|PermissionDenied|status: 40[13]",
+        "Unauthenticated|PermissionDenied|status(:| code) 40[13]",
         "refuses access; correct temporal.apiKey or temporal.tls",
     ),
-    ("AlertReceived|status: 400", "refuses this client; correct temporal.tls.certFile and keyFile"),
+    ("AlertReceived|status(:| code) 400", "refuses this client; correct temporal.tls.certFile and keyFile"),
 )
+# The words after this depend on a race between the server's last bytes and its closing the connection.
+_HUNG_UP = re.compile("error after connection.*transport::Error")
 
 
 class _CompactJson(PydanticJSONPlainPayloadConverter):
@@ -78,6 +79,9 @@ def why_unreachable(settings: TemporalSettings, error: Exception) -> str:
         if re.search(signs, str(error)):
             return f"Temporal at {settings.address} {words}."
     secured = settings.tls or settings.api_key
+    if _HUNG_UP.search(str(error)):
+        fix = "check temporal.tls.certFile and keyFile" if secured else "set temporal.tls"
+        return f"Temporal at {settings.address} hangs up; {fix}, or correct temporal.address."
     fix = (
         "check temporal.address and temporal.tls"
         if secured

@@ -1,5 +1,6 @@
 """Temporal behind TLS, mutual TLS and an API key."""
 
+import asyncio
 import json
 
 import pytest
@@ -64,6 +65,18 @@ async def test_the_roles_and_the_commands_work_with_an_api_key(front, stack, dis
     refused = await s.cli("worker", env={"TEMPORAL_API_KEY": "not-the-right-key"})
     assert refused.returncode == 1 and "temporal.apiKey" in refused.stderr.splitlines()[-1]
     assert "not-the-right-key" not in refused.stderr and "Traceback" not in refused.stderr
+
+
+@pytest.mark.parametrize("last_bytes", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
+async def test_a_server_that_hangs_up_is_named_whatever_it_said_last(last_bytes):
+    def hang_up(_reader, writer):
+        writer.write(last_bytes)
+        writer.close()
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1") as server:
+        settings = TemporalSettings(address=f"127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        with pytest.raises(UserError, match=r"hangs up; set temporal\.tls,"):
+            await connect(settings)
 
 
 async def test_each_mistake_is_named_at_start_and_by_doctor(front, temporal_server):
