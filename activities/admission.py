@@ -23,7 +23,7 @@ from schemas.trigger import Trigger
 from store import story, threads, tickets, triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
-from workflows.rules.commands import URGENT
+from workflows.rules.commands import is_urgent
 from workflows.rules.gate import mandate_holds, standing_of
 from workflows.rules.story import tell
 
@@ -126,7 +126,7 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
 
 def _undecided(session: Session, trigger: Trigger) -> tuple[str, ...]:
     command = trigger.command
-    if command is None or command.name not in URGENT or command.target or not trigger.top_level:
+    if command is None or not is_urgent(trigger) or command.target or not trigger.top_level:
         return ()
     return tuple(dict.fromkeys(other.home for other in triggers.undecided_before(session, trigger)))
 

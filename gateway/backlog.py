@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from schemas.ids import scoped
 from schemas.trigger import Trigger
-from workflows.rules.commands import URGENT, with_command
+from workflows.rules.commands import is_urgent, with_command
 
 TOP_LEVEL = "text"  # the `place` in an Address's `extra` where each message starts a Thread
 
@@ -16,13 +16,14 @@ def with_stops_joined(in_order: Iterable[Trigger]) -> list[Trigger]:
     joined: list[Trigger] = []
     last_request: dict[tuple[str, str], Trigger] = {}
     for trigger in in_order:
-        command = with_command(trigger).command
+        read = with_command(trigger)
+        command = read.command
         if trigger.reply_to.extra.get("place") == TOP_LEVEL and trigger.kind == "message":
             alone = trigger.home == scoped(trigger.source, trigger.message_id or "")
             request = last_request.get((trigger.sender, trigger.place))
             if command.name == "spawn" if command else trigger.addressed:
                 last_request[trigger.sender, trigger.place] = trigger
-            elif request and alone and command and command.name in URGENT and not command.target:
+            elif request and alone and command and is_urgent(read) and not command.target:
                 reply_to = trigger.reply_to.model_copy(update={"thread": request.home})
                 trigger = trigger.model_copy(update={"threads": request.threads, "reply_to": reply_to})
         joined.append(trigger)

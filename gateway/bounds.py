@@ -11,7 +11,7 @@ from schemas.masking import Masker
 from schemas.phrase import Phrase, say
 from schemas.policy import Policy
 from schemas.trigger import MAX_ATTACHMENTS, MAX_TEXT_CHARS, MIN_INLINE_BYTES, Command, Quote, Trigger
-from workflows.rules.commands import URGENT, with_command
+from workflows.rules.commands import is_urgent, with_command
 
 MAX_NAME_BYTES = 250  # of a sender, a command's argument, or how the Trigger was received
 MAX_LINK_BYTES = 500
@@ -58,7 +58,7 @@ def bounded(trigger: Trigger, mask: Masker, policy: Policy) -> Trigger:
 
 def _refusal(trigger: Trigger) -> Phrase | None:
     """Half a request may mean something else than the whole, so it is never run. A stop needs no text."""
-    if trigger.kind == "event" or (trigger.command and trigger.command.name in URGENT):
+    if trigger.kind == "event" or is_urgent(trigger):
         return None
     if len(trigger.text) > MAX_TEXT_CHARS:
         return say("message_too_long", count=f"{len(trigger.text):,}", limit=f"{MAX_TEXT_CHARS:,}")

@@ -21,7 +21,7 @@ from schemas.trigger import Trigger
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
-from workflows.rules.commands import URGENT, with_command
+from workflows.rules.commands import is_urgent, with_command
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +39,6 @@ class _HeldUp(InboxUnavailable):
     """Temporal answers, but a Trigger has to wait for the store or for its Thread."""
 
 
-def _is_urgent(trigger: Trigger) -> bool:
-    return trigger.command is not None and trigger.command.name in URGENT
-
-
 class TemporalInbox:
     def __init__(self, client: Client, store: Store, deployment: Deployment) -> None:
         self._client = client
@@ -57,7 +53,7 @@ class TemporalInbox:
             await self._submit(triggers)
         except _HeldUp:
             # Its Source will bring them all again. A stop withdraws by time, so it may arrive first.
-            await self._submit([trigger for trigger in triggers if _is_urgent(with_command(trigger))])
+            await self._submit([trigger for trigger in triggers if is_urgent(with_command(trigger))])
             raise
 
     async def _submit(self, triggers: Sequence[Trigger]) -> None:
@@ -71,10 +67,10 @@ class TemporalInbox:
                 by_home.setdefault(slim.home, []).append(slim)
         for home, backlog in by_home.items():
             if len(backlog) > MAX_TRIGGERS_PER_SIGNAL:  # a stop must not come after its request has started
-                backlog.sort(key=lambda trigger: not _is_urgent(trigger))
+                backlog.sort(key=lambda trigger: not is_urgent(trigger))
             for start in range(0, len(backlog), MAX_TRIGGERS_PER_SIGNAL):
                 batch = tuple(backlog[start : start + MAX_TRIGGERS_PER_SIGNAL])
-                if not (all(map(_is_urgent, batch)) or await self._has_room(home, len(batch))):
+                if not (all(map(is_urgent, batch)) or await self._has_room(home, len(batch))):
                     raise _HeldUp(f"The Thread {home} is far behind; check that a worker is running")
                 await self.signal(home, Arrivals(triggers=batch))
 

@@ -25,7 +25,7 @@ from schemas.trigger import Command, Trigger
 from store import ledger, tickets
 from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
-from workflows.rules.commands import URGENT
+from workflows.rules.commands import is_urgent
 from workflows.rules.gate import is_listed, standing_of
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Interactions:
         except UNREACHABLE:
             # The sender is told that it failed, and will try again. A stop must not wait for that.
             trigger = await self._translate(interaction, at)
-            if trigger and trigger.command and trigger.command.name in URGENT:
+            if trigger and is_urgent(trigger):
                 await self._submit(trigger, at)
             raise
         try:

@@ -13,7 +13,6 @@ from schemas.trigger import MAX_ARGUMENT_CHARS, Command, CommandName, Mode, Trig
 
 MAX_DURATION = timedelta(days=365)
 MIN_PREFIX_CHARS = 4
-URGENT: tuple[CommandName, ...] = ("stop", "interrupt")
 
 _NAMES = "|".join(name for name in (*get_args(CommandName), "session") if name != "session_ttl")
 # Any space ends the name: a Chinese keyboard types U+3000, and a phone may type U+00A0.
@@ -23,6 +22,11 @@ _SPAWN_OPTION = re.compile(r"(agent|thread|mode)[:=](\S{1,64})", re.IGNORECASE |
 _NUMBER = r"(\d{1,9}(?:\.\d{1,9})?)"
 _DURATION = re.compile(rf"(?:{_NUMBER}d)?(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?", re.ASCII)
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def is_urgent(trigger: Trigger) -> bool:
+    """A stop or an interrupt, which waits behind nothing."""
+    return trigger.command is not None and trigger.command.name in ("stop", "interrupt")
 
 
 def is_typed_command(text: str) -> bool:

@@ -9,7 +9,7 @@ from schemas.signals import BindingNews
 from schemas.thread import Admitted
 from schemas.trigger import Command, CommandName
 from workflows.rules import responses
-from workflows.rules.commands import URGENT, format_duration, parse_duration
+from workflows.rules.commands import format_duration, is_urgent, parse_duration
 from workflows.rules.story import moment
 from workflows.rules.thread import bindings, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
@@ -20,7 +20,7 @@ from workflows.rules.thread.targets import Refused, known, line_of, not_listed, 
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
     if item.trigger.parent:
         _agent_spawn(t, item, command)
-    elif not item.standing.listed and command.name not in URGENT:
+    elif not item.standing.listed and not is_urgent(item.trigger):
         t.filter(item, not_listed(item))
     else:
         try:

@@ -10,7 +10,7 @@ from schemas.signals import HandBack, Withdraw
 from schemas.thread import Admitted
 from schemas.trigger import Trigger
 from workflows.rules import responses
-from workflows.rules.commands import URGENT
+from workflows.rules.commands import is_urgent
 from workflows.rules.machine import remember
 from workflows.rules.thread import commands, evals, routing
 from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
@@ -30,7 +30,7 @@ def arrive(t: ThreadCore, trigger: Trigger, run_id: str) -> None:
     remember(run.recent, trigger.id, MAX_RECENT)
     seq = t.next_seq()
     arrival = Arrival(seq=seq, trigger=trigger, claim=f"{run_id}/{seq}")
-    if trigger.command and trigger.command.name in URGENT and len(run.stops) < MAX_STOPS:
+    if is_urgent(trigger) and len(run.stops) < MAX_STOPS:
         run.stops.append(arrival)
     elif len(run.inbox) < MAX_INBOX:
         run.inbox.append(arrival)
@@ -119,7 +119,7 @@ def _is_request(item: Admitted) -> bool:
     trigger = item.trigger
     if trigger.parent:
         return False  # its parent is waiting, and nobody else could ask for it again
-    return trigger.command.name not in URGENT if trigger.command else trigger.kind in ("message", "edit")
+    return not is_urgent(trigger) if trigger.command else trigger.kind in ("message", "edit")
 
 
 def _is_wanted(t: ThreadCore, item: Admitted) -> bool:
@@ -161,7 +161,7 @@ def _route(t: ThreadCore, item: Admitted) -> None:
         if _is_wanted(t, item) and trigger.by_person and trigger.kind == "message" and not trigger.held_until:
             t.write(responses.notice(trigger, trigger.skipped, "refused"))
     elif trigger.command and not item.admission.over_limit:
-        if trigger.command.name not in URGENT:
+        if not is_urgent(trigger):
             evals.advance(t)  # what came before it in this batch goes first
         commands.run(t, item, trigger.command)
     elif item.admission.over_limit:
