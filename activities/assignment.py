@@ -80,9 +80,11 @@ class AssignmentActivities:
                 if waits:
                     await self._insist(assignments.enqueue, request)
                     progress.set_queued(True)
-                    await place.decided.wait()
+                    await _decided_or_draining(place)
                     progress.set_queued(False)
-                start = await self._store.write(self._start, request, waits)
+                # Begun on a worker that is leaving, it might be cut off. The Ticket offers it to the next.
+                left = waits and activity.is_worker_shutdown()
+                start = None if left else await self._store.write(self._start, request, waits)
                 if start is None:
                     return await self._store.write(assignments.settle, request.ticket_id, request.number)
                 log.info("assignment.started ticket=%s number=%d", request.ticket_id, request.number)
@@ -192,6 +194,15 @@ class AssignmentActivities:
             return Cleanup(elsewhere=other)
         async with heartbeating():
             return await self._executor.clean(request.ticket_id)
+
+
+async def _decided_or_draining(place: Place) -> None:
+    waits = [asyncio.create_task(it) for it in (place.decided.wait(), activity.wait_for_worker_shutdown())]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in waits:
+            task.cancel()
 
 
 def _overran(request: RunAssignment, agent: AgentSettings, stalled: bool) -> Phrase:

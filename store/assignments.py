@@ -11,7 +11,7 @@ from schemas.calls import RunAssignment, assignment_id
 from schemas.report import AssignmentResult, Report
 from store.db import dump, insert_new, locked
 from store.tables import AssignmentRow
-from workflows.rules.lifecycles import AssignmentEvent, assignment_after
+from workflows.rules.lifecycles import ASSIGNMENT, AssignmentEvent, assignment_after
 
 
 def get(session: Session, key: str) -> AssignmentRow | None:
@@ -55,7 +55,8 @@ def start(session: Session, request: RunAssignment, host: str) -> bool:
         "started_at": utcnow(),
     }
     names = {"id": request.id, "ticket_id": request.ticket_id, "number": request.number}
-    if insert_new(session, AssignmentRow, **names, **marker, state="running"):
+    state, _ = ASSIGNMENT["pending"]["start"]  # most have no row yet, and so need only one statement
+    if insert_new(session, AssignmentRow, **names, **marker, state=state):
         return True
     row = locked(session, AssignmentRow, request.id)
     if started := _move(row, "start"):

@@ -13,6 +13,7 @@ import worker
 from activities.assignment import AssignmentActivities
 from schemas.ids import ticket_id_for
 from schemas.report import AssignmentResult
+from store import assignments
 from tests.core.probes import assert_sound, endings, events, in_phase, ticket_workflow, tree_in
 from tests.executors.rig import living
 from tests.harness.waiting import eventually
@@ -137,6 +138,24 @@ async def test_on_sigterm_a_worker_finishes_its_turns_obeys_a_stop_and_starts_no
     await s.worker.start()
     assert [(await s.reply(it)).text for it in (kept, late)] == ["ok", "late"]
     assert endings(s, ticket_id_for(kept.trigger_id)) == ["finished"]
+
+
+@pytest.mark.full
+async def test_a_turn_that_waits_for_a_slot_is_left_to_the_next_worker(stack, tmp_path):
+    config = {"temporal": {"drainSeconds": 600}, "limits": {"maxRunning": 1}}
+    s = await stack(config | {"store": {"url": f"sqlite:///{tmp_path}/store.db"}}, start=("gateway",))
+    async with worker_on(s, "one") as terminated:
+        go = tmp_path / "go"
+        kept = await s.post(f"echo $$ > pid; mv pid {tmp_path}/kept; until [ -e {go} ]; do sleep 0.1; done")
+        await tree_in(tmp_path / "kept")
+        queued = await s.post("pwd")
+        await eventually(lambda: s.store.read_now(assignments.queued))
+        terminated.set()
+        await eventually(lambda: endings(s, ticket_id_for(queued.trigger_id)) == ["never_ran"])
+        go.touch()
+        await eventually(lambda: endings(s, ticket_id_for(kept.trigger_id)) == ["finished"])
+        async with worker_on(s, "two"):
+            assert (await s.reply(queued)).text.startswith(str(s.directory / "two"))
 
 
 async def test_a_turn_that_outlasts_the_drain_is_cut_off(hostless, tmp_path):
