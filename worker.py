@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
@@ -69,20 +69,24 @@ TUNING: dict[str, Any] = {
     "graceful_shutdown_timeout": timedelta(days=8),
 }
 
-Activities = list[Callable[..., Any]]
+Activity = Callable[..., Any]
+Chore = Callable[[], Coroutine[Any, Any, None]]
 
 
-def activities_of(
-    runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: str
-) -> tuple[Activities, Activities]:
-    """Those that any worker can run, and those that need the host with the Ticket's directory."""
+class _Work(NamedTuple):
+    anywhere: list[Activity]  # activities that any worker can run
+    on_host: list[Activity]  # those that need the host with the Ticket's directory
+    chores: list[Chore]  # loops that run beside them
+
+
+def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: str) -> _Work:
     deployment, store, client, edges = runtime.deployment, runtime.store, runtime.client, runtime.connectors
     hooks = HookActivities(edges, deployment.mask, deployment.settings.session.hook_timeout_seconds)
     admission = AdmissionActivities(deployment.settings, store, policy, edges)
     records = RecordActivities(store, client, runtime.inbox)
     status = StatusMessages(deployment, store, edges, hooks)
     assignments = AssignmentActivities(deployment, store, client, edges, executor, status, host)
-    anywhere: Activities = [
+    anywhere: list[Activity] = [
         admission.admit,
         admission.check_mandate,
         AssessmentActivities(deployment, store, policy, load_model).assess,
@@ -100,7 +104,15 @@ def activities_of(
         records.forward,
         records.check_revivable,
     ]
-    return anywhere, [assignments.run, assignments.settle, assignments.clean]
+    chores: list[Chore] = [
+        status.keep_tidy,
+        Announcer(store, client).run,
+        Sweep(deployment.settings, store, client, runtime.inbox).run,
+        partial(watch_config, deployment, store),
+        partial(keep_schedules, client, deployment.settings),
+        partial(keep_pruning, store, deployment.settings.cleanup),
+    ]
+    return _Work(anywhere, [assignments.run, assignments.settle, assignments.clean], chores)
 
 
 async def run_worker(
@@ -133,7 +145,7 @@ async def _poll(
     terminated: asyncio.Event,
 ) -> None:
     temporal, host = runtime.deployment.settings.temporal, host_of(runtime.deployment.state_dir)
-    anywhere, on_host = activities_of(runtime, policy, executor, host)
+    anywhere, on_host, chores = _work_of(runtime, policy, executor, host)
     in_flight = InFlight()
     common: dict[str, Any] = TUNING | {"interceptors": [in_flight, *runtime.interceptors]}
     whole: dict[str, Any] = common | {
@@ -154,26 +166,13 @@ async def _poll(
     async with shared, own, asyncio.TaskGroup() as tasks:
         try:
             ready()
-            chores = [tasks.create_task(chore) for chore in _chores(runtime)]
+            running = [tasks.create_task(chore()) for chore in chores]
             await terminated.wait()
-            for chore in chores:
+            for chore in running:
                 chore.cancel()
             await drain([shared, own], in_flight, temporal.drain_seconds, stand_in)
         finally:
             in_flight.cut_off()
-
-
-def _chores(runtime: Runtime) -> list[Coroutine[Any, Any, None]]:
-    deployment, edges, settings = runtime.deployment, runtime.connectors, runtime.deployment.settings
-    hooks = HookActivities(edges, deployment.mask, settings.session.hook_timeout_seconds)
-    return [
-        StatusMessages(deployment, runtime.store, edges, hooks).keep_tidy(),
-        Announcer(runtime.store, runtime.client).run(),
-        watch_config(runtime.deployment, runtime.store),
-        keep_schedules(runtime.client, settings),
-        Sweep(settings, runtime.store, runtime.client, runtime.inbox).run(),
-        keep_pruning(runtime.store, settings.cleanup),
-    ]
 
 
 def main(config: Path | None = None) -> None:
