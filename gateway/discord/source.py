@@ -158,11 +158,16 @@ class _Connection(discord.Client):
         self._reader.guild_left(guild)
 
     async def on_message(self, message: discord.Message) -> None:
+        # Discord echoes our private responses with no server's id, which would make their place seem a DM.
+        if message.flags.ephemeral:
+            return
         async with self._in_order:
             if at := await self._locate(message.channel.id, message.guild.id if message.guild else None):
                 self._reader.put(Posted(at, message))
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        if event.message.flags.ephemeral:
+            return
         async with self._in_order:
             if at := await self._locate(event.channel_id, event.guild_id):
                 self._reader.put(Edited(at, event.message))

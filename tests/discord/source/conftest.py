@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.discord.source.listening import Listener
@@ -11,7 +13,9 @@ async def discord():
 
 
 @pytest.fixture
-async def listener(discord, tmp_path):
+async def listener(discord, tmp_path, monkeypatch):
+    # Or on a busy machine, a response would come too late to be shown.
+    monkeypatch.setattr("gateway.discord.interactions.HOLD", timedelta(seconds=60))
     listener = Listener(discord, tmp_path)
     yield listener
     await listener.stop()

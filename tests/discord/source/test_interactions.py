@@ -24,6 +24,7 @@ async def test_commands_are_registered_only_when_they_differ(discord, listener):
     assert len(registered) == len(slash.COMMANDS) == 12
     await listener.stop()
     await listener.start()
+    await listener.until(lambda: count("GET") == 2)
     await listener.trigger(await discord.slash(discord.alice, discord.general, "agents"))
     assert (count("GET"), count("PUT")) == (2, 1)
 
@@ -80,3 +81,17 @@ async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(d
     await discord.until(lambda: fault.hits)
     stop = await listener.trigger(await discord.slash(discord.alice, discord.general, "stop"))
     assert listener.triggers == [stop] and stop.held_until is None
+
+
+async def test_a_private_response_does_not_turn_its_thread_into_a_dm(discord, listener):
+    alice = discord.alice
+    thread = discord.start_thread(alice, discord.general)
+    await listener.start()
+    discord.post(alice, thread, "we should drop the database")
+    asked = await discord.slash(alice, thread, "agents")
+    respond(listener, await listener.trigger(asked), "none")
+    await discord.until(lambda: asked.answers)
+    await listener.trigger(discord.post(alice, thread, "later"))
+    dm = await listener.trigger(discord.dm(alice, "a real one"))
+    assert [it for it in listener.triggers if it.direct] == [dm]
+    assert not discord.calls("GET", f"/channels/{thread.id}/messages")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 DEFAULT, THREAD_CREATED, REPLY, COMMAND_RESPONSE, THREAD_STARTER = 0, 18, 19, 20, 21
 EPHEMERAL, LOADING = 64, 128
 GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
@@ -91,6 +91,7 @@ class Channel:
     tags: list[str] = field(default_factory=list)  # a forum's on offer, or a post's own
     requires_tag: bool = False
     denied: dict = field(default_factory=dict, repr=False)  # permission names by bot
+    only_for: list[User] | None = field(default=None, repr=False)  # the people who see a private channel
     messages: list["Message"] = field(default_factory=list, repr=False)  # oldest first
 
     @property

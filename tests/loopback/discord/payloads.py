@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from discord.utils import snowflake_time
 
-from tests.loopback.discord.model import DM, FORUM, PERMISSIONS, THREAD_STARTER, Bot, bits
+from tests.loopback.discord.model import DM, FORUM, PERMISSIONS, THREAD_STARTER, VOICE, Bot, bits
 
 JOINED_AT = "2020-01-01T00:00:00+00:00"
 
@@ -48,14 +48,22 @@ def channel(world, it):
         blank = {"moderated": False, "emoji_id": None, "emoji_name": None}
         data["available_tags"] = [{"id": tag, "name": f"tag-{tag}"} | blank for tag in it.tags]
         data["last_message_id"] = max((post.id for post in world.threads(it)), key=int, default=None)
+    if it.type == VOICE:
+        data |= {"bitrate": 64_000, "user_limit": 0}
     overwrites = [
         {"id": bot.id, "type": 1, "allow": "0", "deny": bits(names)} for bot, names in it.denied.items()
     ]
+    if it.only_for is not None:
+        view = bits(["view_channel"])
+        overwrites.append({"id": world.guild_id, "type": 0, "allow": "0", "deny": view})
+        overwrites += [{"id": bot.role_id, "type": 0, "allow": view, "deny": "0"} for bot in world.bots]
+        overwrites += [{"id": who.id, "type": 1, "allow": view, "deny": "0"} for who in it.only_for]
     return data | {"position": 0, "parent_id": None, "permission_overwrites": overwrites}
 
 
 def roles(world):
-    found = [{"id": world.guild_id, "name": "@everyone", "permissions": "0"}]
+    everyones = bits(["view_channel", "read_message_history"])
+    found = [{"id": world.guild_id, "name": "@everyone", "permissions": everyones}]
     found += [{"id": role_id, "name": name, "permissions": "0"} for role_id, name in world.roles.items()]
     granted = {"managed": True, "permissions": bits(PERMISSIONS)}
     return found + [{"id": b.role_id, "name": b.name, "tags": {"bot_id": b.id}} | granted for b in world.bots]
@@ -143,7 +151,7 @@ def message(world, it, viewer, *, content_intent=True, nested=False):
 
 def message_event(world, it, viewer, content_intent):
     data = message(world, it, viewer, content_intent=content_intent) | {"channel_type": it.channel.type}
-    if it.channel.type != DM:
+    if it.channel.type != DM and not it.ephemeral:
         data["guild_id"] = world.guild_id
         if not it.webhook_id:
             data["member"] = {key: value for key, value in member(it.author).items() if key != "user"}

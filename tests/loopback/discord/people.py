@@ -30,10 +30,9 @@ class People(World):
         self.emit("GUILD_ROLE_CREATE", {"guild_id": self.guild_id, "role": {"id": role_id, "name": name}})
         return role_id
 
-    def add_channel(self, name, *, forum=False, requires_tag=False):
-        channel = Channel(
-            self.new_id(), model.FORUM if forum else model.TEXT, name, requires_tag=requires_tag
-        )
+    def add_channel(self, name, *, forum=False, voice=False, requires_tag=False, only_for=None):
+        kind = model.FORUM if forum else model.VOICE if voice else model.TEXT
+        channel = Channel(self.new_id(), kind, name, requires_tag=requires_tag, only_for=only_for)
         channel.tags = [self.new_id()] if forum else []
         self.channels[channel.id] = channel
         self.emit("CHANNEL_CREATE", payloads.channel(self, channel))

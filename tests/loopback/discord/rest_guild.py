@@ -32,7 +32,9 @@ def application(world, call):
 
 @route("POST", "/users/@me/channels")
 def open_dm(world, call):
-    return payloads.channel(world, world.dm_channel(world.users[str(call.body["recipient_id"])], call.bot))
+    if (user := world.users.get(str(call.body["recipient_id"]))) is None:
+        raise ApiError(400, 50033, "Invalid Recipient(s)")
+    return payloads.channel(world, world.dm_channel(user, call.bot))
 
 
 def check_guild(world, guild_id):
@@ -177,3 +179,11 @@ def join_thread(world, call, channel_id, user_id):
     user = call.bot if user_id == "@me" else world.users[user_id]
     if user not in thread.members:
         thread.members.append(user)
+
+
+@route("GET", "/channels/{channel_id}/thread-members/{user_id}")
+def get_thread_member(world, call, channel_id, user_id):
+    thread = channel_for(world, call, channel_id)
+    if world.users.get(user_id) not in thread.members:
+        raise ApiError(404, 10007, "Unknown Member")
+    return {"id": thread.id, "user_id": user_id, "join_timestamp": payloads.JOINED_AT, "flags": 0}

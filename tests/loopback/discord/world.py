@@ -8,7 +8,7 @@ from datetime import timedelta
 from discord.utils import time_snowflake
 
 from tests.loopback.discord import model, payloads
-from tests.loopback.discord.model import DM, FORUM, TEXT, ApiError, Attachment, Channel, Message, now
+from tests.loopback.discord.model import DM, FORUM, TEXT, VOICE, ApiError, Attachment, Channel, Message, now
 
 EVERYBODY = {"parse": ["users", "roles", "everyone"], "replied_user": True}
 USERS_ONLY = {"parse": ["users"]}
@@ -53,7 +53,7 @@ class World:
         return [user for user in self.users.values() if isinstance(user, model.Bot)]
 
     def guild_channels(self):
-        return [channel for channel in self.channels.values() if channel.type in (TEXT, FORUM)]
+        return [channel for channel in self.channels.values() if channel.type in (TEXT, VOICE, FORUM)]
 
     def threads(self, parent=None):
         return [it for it in self.channels.values() if it.is_thread and parent in (None, it.parent)]
@@ -78,13 +78,15 @@ class World:
                 session.dispatch(event, data)
         self.changed()
 
-    def _listeners(self, channel):
-        intent = model.DIRECT_MESSAGES if channel.type == DM else model.GUILD_MESSAGES
+    def _listeners(self, channel, *, ephemeral=False):
+        intent = model.DIRECT_MESSAGES if ephemeral or channel.type == DM else model.GUILD_MESSAGES
         return [s for s in self.sessions.values() if s.intents & intent and channel.visible_to(s.bot)]
 
     def emit_message(self, message, event="MESSAGE_CREATE"):
         """Also for tests: Discord may deliver any event again, however late."""
-        for session in () if message.ephemeral else self._listeners(message.channel):
+        for session in self._listeners(message.channel, ephemeral=message.ephemeral):
+            if message.ephemeral and session.bot is not message.author:
+                continue
             content_intent = bool(session.intents & model.MESSAGE_CONTENT)
             session.dispatch(event, payloads.message_event(self, message, session.bot, content_intent))
         self.changed()
