@@ -1,6 +1,6 @@
 """Discord's part in a spawn: it makes the thread, and steers the Ticket's writes into it."""
 
-from gateway.discord.threads import DiscordThreads
+from gateway.discord.threads import DiscordThreads, NoThreadsHere
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, Hooks, SpawningEvent, SpawningResult
 from schemas.ids import SourceId
 from schemas.ports import ChannelRefused
@@ -32,6 +32,8 @@ class DiscordHooks(Hooks):
         try:
             return SpawningResult(place=await self._threads.create(subagent, at, message))
         except ChannelRefused as refusal:
+            if isinstance(refusal, NoThreadsHere) and event.thread == "if_possible":  # a voice channel's chat
+                return None
             return SpawningResult(status="error", error=str(refusal))
 
     async def subagent_delivery_target(self, event: DeliveryTargetEvent) -> DeliveryTarget | None:

@@ -23,6 +23,10 @@ ARCHIVE_MINUTES: Final = 10080
 Parent = discord.TextChannel | discord.ForumChannel
 
 
+class NoThreadsHere(ChannelRefused):
+    pass
+
+
 class DiscordThreads:
     def __init__(self, rest: Rest, webhooks: Webhooks) -> None:
         self._rest = rest
@@ -47,9 +51,7 @@ class DiscordThreads:
                     )
                 parent, message = await client.fetch_channel(parent.parent_id), None
         if not isinstance(parent, Parent):
-            raise ChannelRefused(
-                "This kind of channel cannot have threads; ask in a text channel or a forum."
-            )
+            raise NoThreadsHere("This kind of channel cannot have threads; ask in a text channel or a forum.")
         needs = "Create Public Threads" if isinstance(parent, discord.TextChannel) else "Create Posts"
         async with self._rest.calling(str(parent.id), needs) as client:
             made = None

@@ -89,6 +89,12 @@ async def test_where_no_thread_can_be_had_the_answer_comes_in_place_or_the_error
     assert discord.requests == []
 
 
+async def test_a_request_in_a_voice_channels_chat_is_answered_in_place(discord):
+    asked = discord.mention(discord.alice, discord.add_channel("lounge", voice=True), "go")
+    assert await spawn(discord, asked, "if_possible") is None
+    assert "cannot have threads" in (await spawn(discord, asked)).error
+
+
 async def test_private_work_gets_no_public_thread(discord):
     private = discord.start_thread(discord.alice, discord.general, private=True)
     assert "private" in (await spawn(discord, private)).error

@@ -32,7 +32,9 @@ class WriteSide(LoopbackDiscord):
         """Of a message or a channel, as the read side gives it."""
         message = where.id if isinstance(where, model.Message) else None
         channel = where.channel if message else where
-        place = {model.TEXT: "text", model.DM: "dm", model.FORUM: "forum"}.get(channel.type, "thread")
+        place = (
+            "thread" if channel.parent else {model.DM: "dm", model.FORUM: "forum"}.get(channel.type, "text")
+        )
         extra = {"place": place} | ({} if place == "dm" else {"guild": self.guild_id})
         extra |= {"parent": channel.parent.id} if channel.parent else {}
         thread = f"{SOURCE}:{where.id if place == 'text' else channel.id}"
