@@ -10,7 +10,8 @@ from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.finding import Finding
 from schemas.hooks import Hooks
-from schemas.ids import SourceId
+from schemas.ids import SourceId, ThreadKey
+from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.accounts import AccountSettings
 from schemas.turn import Variable
@@ -55,6 +56,10 @@ class Connector(Generic[S]):
         Its Thread is the one that replies will join. Where a channel holds many, `occasion` names a new one.
         """
         raise ChannelRefused(f"{self.account.source} cannot post unprompted; choose another Source.")
+
+    async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
+        """Whether the Mandate's sender, of any Source, could read this Thread. Raises as a Channel does."""
+        return True
 
     def hooks(self) -> Hooks | None:
         return None

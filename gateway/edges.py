@@ -8,7 +8,8 @@ from gateway.connector import Account, Connector
 from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
-from schemas.ids import SourceId, source_id
+from schemas.ids import SourceId, ThreadKey, source_id, source_of
+from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.root import Settings
 from schemas.turn import Variable
@@ -45,6 +46,9 @@ class Connectors:
 
     async def address(self, source: SourceId, channel: str, occasion: str) -> Address:
         return await self._require(source).address(channel, occasion)
+
+    async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
+        return await self._require(source_of(thread)).may_follow(thread, mandate)
 
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         connector = self._find(source)

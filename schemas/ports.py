@@ -210,6 +210,9 @@ class Edges(Protocol):
     def channel(self, source: SourceId) -> Channel:
         """Raises ChannelRefused for an account that is not configured."""
 
+    async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
+        """Whether the Mandate's sender could read this Thread. Raises as a Channel does."""
+
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         """The plugins', then the Source's own: it makes a thread only once nobody has refused."""
 

@@ -38,7 +38,7 @@ class AgentTools:
 
     def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         tools: dict[str, Tool] = {}
-        for tool in (*self._own(directory), *edges.tools(self._context(directory, edges))):
+        for tool in (*self._own(directory, edges), *edges.tools(self._context(directory, edges))):
             tools.setdefault(tool.name, tool)
         return list(tools.values())
 
@@ -63,7 +63,7 @@ class AgentTools:
     async def _send(self, request: Follow | Post) -> None:
         await (self._threads.subscribe(request) if isinstance(request, Follow) else self._link.post(request))
 
-    def _own(self, directory: Path) -> Sequence[Tool]:
+    def _own(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         return (
             Tool(
                 "report",
@@ -93,7 +93,7 @@ class AgentTools:
                 "follow",
                 "Receive another Thread's messages, as context only.",
                 arguments.ThreadArguments,
-                self._threads.follow,
+                partial(self._threads.follow, edges),
             ),
             Tool(
                 "unsubscribe",

@@ -17,13 +17,15 @@ class Location:
     guild_id: int | None = None
     parent_id: int | None = None  # of a discord thread
     owner_id: int | None = field(default=None, compare=False)  # who made a discord thread
+    private: bool = field(default=False, compare=False)  # a discord thread that only its members see
 
     @classmethod
     def of(cls, source: SourceId, channel: discord.abc.Snowflake, guild_id: int | None) -> "Location":
         if guild_id is None:
             return cls(source, "dm", channel.id)
         if isinstance(channel, discord.Thread):
-            return cls(source, "thread", channel.id, guild_id, channel.parent_id, channel.owner_id)
+            ids = channel.id, guild_id, channel.parent_id, channel.owner_id
+            return cls(source, "thread", *ids, private=channel.is_private())
         kind: Literal["forum", "text"] = "forum" if isinstance(channel, discord.ForumChannel) else "text"
         return cls(source, kind, channel.id, guild_id)
 
@@ -50,7 +52,8 @@ class Location:
         return self.key if self.is_thread else scoped(self.source, event_id)
 
     def threads(self, home: ThreadKey) -> tuple[ThreadKey, ...]:
-        return (home,) if self.kind == "dm" else (home, scoped(self.source, self.channel_id))
+        """Whoever follows a channel hears the Threads that have it as Correlation."""
+        return (home,) if self.kind == "dm" or self.private else (home, scoped(self.source, self.channel_id))
 
     def address(self, home: ThreadKey, message_id: int | None = None) -> Address:
         extra = {"place": self.kind, "guild": self.guild_id, "parent": self.parent_id}
