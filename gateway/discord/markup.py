@@ -4,6 +4,8 @@ import re
 
 from schemas.ids import ThreadKey, own_id_of
 
+MAX_MESSAGE_CHARS = 2_000
+
 _MENTION = r"<(?:@[!&]?|#)\d+>"
 _EMOJI = r"<a?(:\w+:)\d+>"
 # Addresses and emoji are passed over, since a backslash would break them.

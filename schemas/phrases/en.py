@@ -150,6 +150,11 @@ _COMMANDS = {
     "ttl_off": "This thread stays bound with no time limit.",
     "attached": "“{label}” now hears this conversation.",
     "unsubscribed": "{count} task(s) no longer hear this conversation.",
+    "interaction_unavailable": "Threadwork cannot reach Temporal or its store, so nothing was done. Try again in a moment.",
+    "interaction_queued": "This is queued, but no worker has answered yet. The answer will be posted here when one does.",
+    "interaction_received": "Received.",
+    "interaction_not_yours": "Only the person who asked for this work, or someone in allowFrom, can answer with a button.",
+    "interaction_unknown": "That command or button is no longer in use. Write a message instead.",
 }
 
 _TO_AGENTS = {
