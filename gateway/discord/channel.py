@@ -36,7 +36,7 @@ _OUT_OF_REACH = (errors.UNKNOWN_MESSAGE, errors.UNKNOWN_CHANNEL, errors.THREAD_A
 
 
 class DiscordChannel:
-    max_chars = 2_000
+    max_chars = markup.MAX_MESSAGE_CHARS
     literal = staticmethod(markup.literal)
     link = staticmethod(markup.link)
 

@@ -26,7 +26,7 @@ class StopButton:
 
 @dataclass(frozen=True)
 class ChoiceButton:
-    """The choice itself is the button's label."""
+    """The ledger has the choice itself."""
 
     ticket_id: str
     index: int
@@ -43,6 +43,11 @@ def parse_button(custom_id: str) -> StopButton | ChoiceButton | None:
     if match := _CHOICE.fullmatch(custom_id):
         return ChoiceButton(match[1], int(match[2]))
     return None
+
+
+def first_button(message: discord.Message) -> str | None:
+    rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
+    return rows[0].children[0].custom_id if rows else None
 
 
 def stop_view(ticket_id: str) -> discord.ui.View:

@@ -34,7 +34,8 @@ def _stream(at: Location) -> str:
 class Cursors:
     """Saves in the background: a position saved late only repeats a Trigger, and a stop must not wait."""
 
-    def __init__(self, store: Store, source: SourceId, known: dict[str, int]) -> None:
+    def __init__(self, store: Store, source: SourceId, known: dict[str, int], *, first_start: bool) -> None:
+        self.first_start = first_start
         self._store = store
         self._source = source
         self._known = known
@@ -44,10 +45,10 @@ class Cursors:
     @classmethod
     async def load(cls, store: Store, source: SourceId) -> "Cursors":
         known = await store.read(positions.read_all, source)
-        if FIRST_START not in known:
+        if first_start := FIRST_START not in known:
             known[FIRST_START] = discord.utils.time_snowflake(utcnow())
             await store.write(positions.advance, source, FIRST_START, known[FIRST_START])
-        return cls(store, source, known)
+        return cls(store, source, known, first_start=first_start)
 
     @property
     def shared(self) -> int:

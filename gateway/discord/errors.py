@@ -7,10 +7,13 @@ from schemas.ports import ChannelRefused, ChannelUnavailable
 
 UNKNOWN_CHANNEL = 10003
 UNKNOWN_MESSAGE = 10008
+UNKNOWN_USER = 10013
 UNKNOWN_WEBHOOK = 10015
 MISSING_ACCESS = 50001
+CANNOT_DM = 50007
 MISSING_PERMISSIONS = 50013
 BAD_WEBHOOK_TOKEN = 50027
+INVALID_RECIPIENT = 50033
 INVALID_FORM = 50035
 THREAD_ARCHIVED = 50083
 REACTION_BLOCKED = 90001
@@ -28,7 +31,7 @@ _SENTENCES = {
     40005: _TOO_LARGE,
     50045: _TOO_LARGE,
     40058: "{place} is a forum, which takes no messages; ask in one of its posts.",
-    50007: "This person does not accept direct messages from the bot; they can allow them for the server.",
+    CANNOT_DM: "This person does not accept direct messages from the bot; they can allow them for the server.",
     160005: "The thread {place} is locked; unlock it, or give the bot Manage Threads.",
     160006: "The server has too many active threads for another in {place}; archive some.",
     200000: _AUTOMOD,

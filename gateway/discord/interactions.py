@@ -8,11 +8,13 @@ from typing import Any
 
 import aiohttp
 import discord
+from sqlmodel import Session
 
 from gateway.connector import Account
 from gateway.discord.components import ChoiceButton, StopButton, answered_view, parse_button
 from gateway.discord.lane import Engaged, Event
 from gateway.discord.location import Location
+from gateway.discord.posts import own_post
 from gateway.discord.response import Notice, Response
 from gateway.discord.senders import Senders
 from gateway.discord.slash import command_of, read_call
@@ -25,7 +27,7 @@ from schemas.trigger import Command, Trigger
 from store import ledger, tickets
 from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
-from workflows.rules.commands import is_urgent
+from workflows.rules.commands import is_urgent, with_command
 from workflows.rules.gate import is_listed, standing_of
 
 log = logging.getLogger(__name__)
@@ -95,7 +97,7 @@ class Interactions:
         store = self._account.store
         ticket = await store.read(tickets.get, choice.replies_to_ticket or "")
         if ticket is None or ticket.phase in DEAD_PHASES:
-            return "unknown"  # or the bare choice would be taken for a new request
+            return "unknown"
         standing = standing_of(choice, await store.read(self._policy.read))
         listed = standing.listed and ticket.agent.id in standing.agents
         return None if listed or choice.sender == ticket.mandate.sender_key else "not_yours"
@@ -127,26 +129,15 @@ class Interactions:
                     interaction, at, home, via="button", command=command, text=f"/stop {ticket_id}"
                 )
             case ChoiceButton() as button if interaction.message:
-                if found := await self._choice(button, interaction.message):
+                if found := await self._account.store.read(_choice, at, button, interaction.message):
                     thread, text = found
+                    aim = {"replies_to_ticket": button.ticket_id, "only_a_reply": True}
                     home = home if at.is_thread else thread
-                    return await self._trigger(
-                        interaction, at, home, via="button", text=text, replies_to_ticket=button.ticket_id
-                    )
+                    choice = await self._trigger(interaction, at, home, via="button", text=text, **aim)
+                    # An agent wrote these words, so "Stop" or "/spawn ..." must not pass for a command.
+                    is_command = with_command(choice).command is not None
+                    return choice.model_copy(update={"text": f'"{text}"'}) if is_command else choice
         return None
-
-    async def _choice(self, button: ChoiceButton, message: discord.Message) -> tuple[ThreadKey, str] | None:
-        """The Thread that was asked, and the whole of the choice: a label holds only its start."""
-        store = self._account.store
-        post = await store.read(ledger.find_post, self._account.source, str(message.id))
-        if post and (write := await store.read(ledger.get, post.write_id)):
-            thread, choices = post.thread, ledger.reply_of(write).choices
-        # The ledger learns a post's id only after Discord has shown it.
-        elif (ticket := await store.read(tickets.get, button.ticket_id)) and ticket.attention:
-            thread, choices = ticket.request.home, ticket.attention.choices
-        else:
-            return None
-        return (thread, choices[button.index]) if button.index < len(choices) else None
 
     async def _suggest(self, interaction: discord.Interaction, at: Location) -> None:
         data: Any = interaction.data
@@ -183,3 +174,14 @@ class Interactions:
             direct=at.kind == "dm",
             **fields,
         )
+
+
+def _choice(
+    session: Session, at: Location, button: ChoiceButton, question: discord.Message
+) -> tuple[ThreadKey, str] | None:
+    """The Thread that was asked, and the whole of the choice: a label holds only its start."""
+    post = own_post(session, at, question.id, question)
+    if not (post and post.write_id and (write := ledger.get(session, post.write_id))):
+        return None
+    choices = ledger.reply_of(write).choices
+    return (post.thread, choices[button.index]) if button.index < len(choices) else None

@@ -9,15 +9,15 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import aiohttp
 import discord
 
+from gateway.backlog import with_stops_joined
 from gateway.connector import Account
-from gateway.discord.backlog import in_order
 from gateway.discord.catch_up import fate_of, messages_after, unread_places
 from gateway.discord.cursors import Cursors
 from gateway.discord.location import Location
@@ -28,6 +28,7 @@ from schemas.signals import Unbind
 from schemas.trigger import Trigger
 from store import threads
 from store.db import StoreUnavailable
+from workflows.rules.commands import is_urgent, with_command
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ MAX_QUEUED_EVENTS = 1_000
 MAX_UNSENT_TRIGGERS = 2_000
 FIRST_RETRY_SECONDS = 0.25
 LAST_RETRY_SECONDS = 5
+STOP_WAITS_SECONDS = 1
 OUTAGES = (InboxUnavailable, StoreUnavailable, discord.HTTPException, aiohttp.ClientError, OSError)
 
 
@@ -130,6 +132,15 @@ class Lane:
                 self.caught_up, pause = not self._behind, FIRST_RETRY_SECONDS
                 self._report(None)
 
+    async def hurry(self, stop: Posted) -> None:
+        """Send a stop ahead if the lane is held up. It withdraws by time, and its repeat is a duplicate."""
+        await asyncio.sleep(STOP_WAITS_SECONDS)
+        if self._shared.cursors.of(stop.at) < stop.message.id:
+            with suppress(*OUTAGES):
+                trigger = await self._shared.translator.preview(stop.at, stop.message)
+                if trigger and is_urgent(with_command(trigger)):
+                    await self._shared.inbox.submit([trigger])
+
     def _report(self, trouble: str | None) -> None:
         self.trouble = trouble
         self._shared.changed()
@@ -223,7 +234,8 @@ class Lane:
     async def _submit(self) -> None:
         inbox, cursors = self._shared.inbox, self._shared.cursors
         if self._triggers:
-            await inbox.submit(in_order(self._triggers))
+            in_order = sorted(self._triggers, key=lambda it: (it.at, int(it.message_id or 0)))
+            await inbox.submit(with_stops_joined(in_order))
             self._triggers = []
         for at in self._heard:
             cursors.advance(at, self._position(at))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import discord
 
-from gateway.discord.components import ChoiceButton, StopButton
+from gateway.discord.components import ChoiceButton, StopButton, first_button
 from gateway.discord.webhooks import username
 from schemas.address import Address
 from schemas.write import Part
@@ -35,14 +35,9 @@ async def find_post(client: discord.Client, part: Part, since: datetime, known: 
 async def find_status(client: discord.Client, address: Address, ticket_id: str) -> str | None:
     channel = client.get_partial_messageable(int(address.channel))
     async for message in channel.history(limit=MAX_READ_FOR_STATUS):
-        if message.author == client.user and _first_button(message) == StopButton(ticket_id).custom_id:
+        if message.author == client.user and first_button(message) == StopButton(ticket_id).custom_id:
             return str(message.id)
     return None
-
-
-def _first_button(message: discord.Message) -> str | None:
-    rows = [row for row in message.components if isinstance(row, discord.ActionRow)]
-    return rows[0].children[0].custom_id if rows else None
 
 
 def _same_sender(client: discord.Client, message: discord.Message, part: Part) -> bool:
@@ -60,6 +55,6 @@ def _same_post(message: discord.Message, part: Part) -> bool:
         message.content.split() == part.text.split()
         and [file.size for file in message.attachments]
         == ([len(part.file_content or b"")] if part.file_name else [])
-        and _first_button(message) == expected_button
+        and first_button(message) == expected_button
         and (message.reference is None or str(message.reference.message_id) == part.address.message)
     )

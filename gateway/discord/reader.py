@@ -7,6 +7,7 @@ import discord
 
 from gateway.connector import Account
 from gateway.discord.cursors import Cursors
+from gateway.discord.dms import dms_of_listed
 from gateway.discord.lane import Closed, Event, Lane, Posted, Shared
 from gateway.discord.location import Location
 from gateway.discord.scope import Scope
@@ -40,6 +41,7 @@ class Reader:
         self._busy: set[Lane] = set()
         self._absent_guilds: set[int] = set()
         self._connected = False
+        self._was_away = not cursors.first_start  # as the next login will find it
         self._phase = "awaiting servers"  # then "probing", then "reading"
         self._last_message_id = 0
         self._shown: str | bool = False  # True is up; a text is why it is down
@@ -47,9 +49,12 @@ class Reader:
     def put(self, event: Event) -> None:
         lane = self._lane(event.at.channel_id, event.at.guild_id)
         lane.put(event)
+        self._wake(lane)
         if isinstance(event, Posted):
             self._last_message_id = event.message.id
-        self._wake(lane)
+            # At a channel's top level, which Thread a stop means depends on what came before it.
+            if event.at.is_thread and self._shared.translator.reads_as_stop(event.at, event.message):
+                self._spawn(lane.hurry(event))
 
     def logged_in(self) -> None:
         """A fresh session: whatever happened before it is in history only."""
@@ -59,6 +64,9 @@ class Reader:
             lane.fall_behind()
         for dm_id in self._shared.cursors.dms(MAX_DMS_CAUGHT_UP):
             self._wake(self._lane(dm_id, None))
+        if self._was_away:
+            self._spawn(self._look_for_first_dms())
+        self._was_away = True
         if not self._absent_guilds:
             self.stop_awaiting_guilds()
 
@@ -93,6 +101,10 @@ class Reader:
         if self._phase == "awaiting servers":
             self._phase = "probing"
             self._spawn(self._probe_bindings())
+
+    async def _look_for_first_dms(self) -> None:
+        async for dm_id in dms_of_listed(self._shared.account, self._shared.client):
+            self._wake(self._lane(dm_id, None))
 
     async def _probe_bindings(self) -> None:
         """In its channel's lane, so that a thread's last messages reach its agent before it is unbound."""

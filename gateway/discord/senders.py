@@ -14,6 +14,10 @@ MAX_REMEMBERED = 2_000
 REMEMBER_SECONDS = 60
 
 
+def roleless(user: discord.User | discord.Member, *, webhook: bool) -> Actor:
+    return Actor(id=str(user.id), name=user.display_name, kind="bot" if user.bot or webhook else "person")
+
+
 class Senders:
     def __init__(self, account: Account[DiscordSettings], client: discord.Client) -> None:
         self._client = client
@@ -33,11 +37,8 @@ class Senders:
         else:
             guild_ids = [guild_id] if guild_id else [it.id for it in self._client.guilds[:MAX_SERVERS_ASKED]]
             roles = [role for each in guild_ids for role in await self._roles(each, user.id)]
-        return Actor(
-            id=str(user.id),
-            name=user.display_name,
-            kind="bot" if user.bot or webhook else "person",
-            roles=tuple(f"role:{role}" for role in roles),
+        return roleless(user, webhook=webhook).model_copy(
+            update={"roles": tuple(f"role:{role}" for role in roles)}
         )
 
     async def _roles(self, guild_id: int, user_id: int) -> list[int]:

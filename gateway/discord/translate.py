@@ -7,15 +7,15 @@ import discord
 from gateway.connector import Account
 from gateway.discord.content import attachments_of, enclosures, quote
 from gateway.discord.location import Location
-from gateway.discord.mentions import read_mentions
+from gateway.discord.mentions import Mentions, read_mentions
+from gateway.discord.posts import own_post
 from gateway.discord.scope import Scope
-from gateway.discord.senders import Senders
+from gateway.discord.senders import Senders, roleless
 from schemas.base import utcnow
-from schemas.ids import ThreadKey, scoped
+from schemas.ids import scoped
 from schemas.settings.discord import DiscordSettings
 from schemas.trigger import Quote, Trigger
-from store import ledger
-from workflows.rules.commands import is_typed_command, with_command
+from workflows.rules.commands import is_typed_command, is_urgent, with_command
 
 LIVE = "live event"
 CATCH_UP = "catch-up"
@@ -40,6 +40,14 @@ class Translator:
             return None
         trigger = await self._read(at, message, via, heard and at.is_thread)
         return trigger and self._remember(message.id, trigger)
+
+    def reads_as_stop(self, at: Location, message: discord.Message) -> bool:
+        """By its words alone."""
+        return is_urgent(with_command(_plain(at, message, self._mentions(message).text, LIVE)))
+
+    async def preview(self, at: Location, message: discord.Message) -> Trigger | None:
+        """What a live message is to become. It is not remembered, so it will be translated again."""
+        return await self._read(at, message, LIVE, False)
 
     async def edit(self, at: Location, message: discord.Message) -> Trigger | None:
         # Discord also sends an update for a pin or a link's preview, and those set no time of edit.
@@ -85,11 +93,11 @@ class Translator:
     async def _read(self, at: Location, message: discord.Message, via: str, heard: bool) -> Trigger | None:
         if message.type not in SPOKEN_TYPES or self._scope.is_own(message):
             return None
-        mentions = read_mentions(message.content, self._agent_ids(message.guild))
+        mentions = self._mentions(message)
         parent_id, parent = _replied_to(message)
         post = None
         if parent_id and (parent is None or self._scope.is_own(parent)):
-            post = await self._store.read(ledger.find_post, self._source, str(parent_id))
+            post = await self._store.read(own_post, at, parent_id, parent)
         to_agent = post is not None or (parent is not None and self._scope.is_own(parent))
         addressed = at.kind == "dm" or mentions.agent or to_agent
         commands = not message.author.bot and is_typed_command(mentions.text)
@@ -98,38 +106,28 @@ class Translator:
 
         home = at.home(message.id)
         if parent_id and not at.is_thread:
-            home = post.thread if post else await self._home_of(parent_id, parent) or home
+            if post:
+                home = post.thread
+            elif earlier := await self._scope.trigger_of(parent_id):
+                home = earlier.home
         to_another = mentions.others or (parent is not None and parent.author.id != message.author.id)
-        trigger = Trigger(
-            id=scoped(self._source, message.id),
-            threads=at.threads(home),
-            places=at.places,
-            actor=await self._senders.actor(message.author, at.guild_id, webhook=bool(message.webhook_id)),
-            text=mentions.text,
-            at=message.created_at,
-            via=via,
-            reply_to=at.address(home, message.id),
-            message_id=str(message.id),
-            link=at.link(message.id),
-            addressed=addressed,
-            aimed_elsewhere=to_another and not addressed,
-            direct=at.kind == "dm",
-            replies_to_ticket=post.ticket_id if post else None,
-            attachments=attachments_of(message),
-        )
+        trigger = _plain(at, message, mentions.text, via)
+        rest = {
+            "threads": at.threads(home),
+            "reply_to": at.address(home, message.id),
+            "addressed": addressed,
+            "aimed_elsewhere": to_another and not addressed,
+            "replies_to_ticket": post.ticket_id if post else None,
+            "actor": await self._senders.actor(message.author, at.guild_id, webhook=bool(message.webhook_id)),
+        }
+        trigger = trigger.model_copy(update=rest)
         context = (*await self._background(at, trigger, message, parent), *enclosures(message))
         return trigger.model_copy(update={"context": context})
 
-    def _agent_ids(self, guild: discord.Guild | None) -> set[int]:
+    def _mentions(self, message: discord.Message) -> Mentions:
         # Discord's picker often offers the bot's managed role in place of the bot.
-        return {agent.id for agent in (self._client.user, guild and guild.self_role) if agent}
-
-    async def _home_of(self, message_id: int, message: discord.Message | None) -> ThreadKey | None:
-        known = await self._scope.trigger_of(message_id)
-        # An answer that the ledger has yet to record still points at its request.
-        if not known and message and self._scope.is_own(message) and (request := _replied_to(message)[0]):
-            known = await self._scope.trigger_of(request)
-        return known.home if known else None
+        agents = self._client.user, message.guild and message.guild.self_role
+        return read_mentions(message.content, {agent.id for agent in agents if agent})
 
     async def _background(
         self, at: Location, trigger: Trigger, message: discord.Message, parent: discord.Message | None
@@ -150,6 +148,25 @@ class Translator:
                 holder = self._client.get_partial_messageable(at.id if inside else at.parent_id)
                 opener = await holder.fetch_message(at.id)
         return [quote("opener", opener)] if opener and opener.type in SPOKEN_TYPES else []
+
+
+def _plain(at: Location, message: discord.Message, text: str, via: str) -> Trigger:
+    """What takes no look-up."""
+    home = at.home(message.id)
+    return Trigger(
+        id=scoped(at.source, message.id),
+        threads=at.threads(home),
+        places=at.places,
+        actor=roleless(message.author, webhook=bool(message.webhook_id)),
+        text=text,
+        at=message.created_at,
+        via=via,
+        reply_to=at.address(home, message.id),
+        message_id=str(message.id),
+        link=at.link(message.id),
+        direct=at.kind == "dm",
+        attachments=attachments_of(message),
+    )
 
 
 def _replied_to(message: discord.Message) -> tuple[int | None, discord.Message | None]:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.agents.scripted_acp import call
-from tests.discord.team import BOUND, by_slash, shown
+from tests.discord.team import BOUND, by_slash, reasons, shown
 from tests.harness.waiting import eventually
 
 
@@ -51,3 +51,17 @@ async def test_a_stopped_tickets_choice_is_not_taken_for_a_new_request(discord, 
     discord.reply(discord.alice, question, "/stop")
     await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped"])
     await shown(await discord.press(discord.alice, question, "yes"), "no longer in use")
+
+
+async def test_a_choice_is_never_a_command_and_a_reply_to_a_status_joins_its_ticket(discord, deploy):
+    s, alice = await deploy({"session": {"statusAfterSeconds": 0.01}}), discord.alice
+    ask = call("ask", question="Go on?", choices=["Stop"])
+    discord.mention(alice, discord.general, f"pause go; {ask}")
+    status = await discord.wait_for_post(discord.general, "is working")
+    assert await reasons(s, discord.reply(alice, status, ask)) == ["fanned_out"]
+
+    [ticket] = s.tickets()
+    await eventually(s.ticket_dir(ticket.id).exists)
+    (s.ticket_dir(ticket.id) / "go").touch()
+    question = await discord.wait_for_post(discord.general, "Go on?")
+    assert await reasons(s, await discord.press(alice, question, "Stop")) == ["fanned_out"]

@@ -90,7 +90,6 @@ async def test_in_a_backlog_a_stop_overtakes_its_request(discord, deploy):
 async def test_requests_that_are_too_old_get_one_notice_and_run_on_retry(discord, deploy):
     alice, general = discord.alice, discord.general
     s = await deploy({"catchUp": {"maxAgeHours": 0.5 / 3600}})
-    await answer_to(discord, discord.post(alice, general, "/agents"), "")
     await s.gateway.stop()
     thread = discord.start_thread(alice, general)
     old = [discord.mention(alice, place, f"say old {n}") for n, place in enumerate((thread, thread, general))]

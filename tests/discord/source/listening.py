@@ -19,6 +19,7 @@ from store import ledger, positions, threads
 from tests.harness.waiting import eventually
 from tests.loopback.discord import model
 from threadwork.storage import open_store
+from workflows.rules.splitting import split
 
 SOURCE = "discord:default"
 TICKET = "tabcdefghijkl"
@@ -55,7 +56,8 @@ class Listener:
         self.states.append(reason)
 
     def source(self, **keys):
-        own = DiscordSettings.model_validate(self.discord.config(allowFrom=[self.discord.alice.id], **keys))
+        keys.setdefault("allowFrom", [self.discord.alice.id])
+        own = DiscordSettings.model_validate(self.discord.config(**keys))
         deployment = Deployment(Settings(channels={"discord": own}), self.directory, Masker(()))
         return DiscordSource(Account(SOURCE, own, deployment, self.store))
 
@@ -90,19 +92,18 @@ class Listener:
         return self.store.read_now(positions.read_all, SOURCE)
 
 
-def answer(listener, channel, thread, text="done", *, reply_to=None, choices=(), components=()):
-    """An agent's post, in Discord and in the ledger."""
+def answer(listener, channel, thread, text="done", *, reply_to=None, noted=True):
+    """The last part of an agent's answer, in Discord and in the ledger. Unless `noted`, that lacks its id."""
     discord = listener.discord
     kind = model.REPLY if reply_to else model.DEFAULT
-    message = discord.add_message(
-        channel, discord.bot, text, type=kind, reply_to=reply_to, components=list(components)
-    )
-    address = Address(thread=thread, channel=channel.id)
-    write = Write(id=message.id, kind="reply", address=address, ticket_id=TICKET, choices=choices)
+    message = discord.add_message(channel, discord.bot, split(text, 2000)[-1], type=kind, reply_to=reply_to)
+    address = Address(thread=thread, channel=channel.id, message=reply_to and reply_to.id)
+    write = Write(id=message.id, kind="reply", address=address, ticket_id=TICKET)
     part = Part(key=message.id, index=0, address=address, ticket_id=TICKET)
     listener.store.write_now(ledger.enter, write, address, text, held=False, done=False)
     listener.store.write_now(ledger.begin_post, write.id, part)
-    listener.store.write_now(ledger.posted, part.key, message.id)
+    if noted:
+        listener.store.write_now(ledger.posted, part.key, message.id)
     return message
 
 

@@ -11,7 +11,7 @@ from schemas.ports import SourceFailure
 from tests.discord.source.listening import key
 from tests.harness.waiting import eventually
 
-HISTORY = "/channels/*/messages"
+HISTORY, OPEN_DM = "/channels/*/messages", "/users/@me/channels"
 
 
 async def test_a_restart_reads_what_it_missed_and_nothing_else(discord, listener):
@@ -49,6 +49,31 @@ async def test_a_restart_reads_what_it_missed_and_nothing_else(discord, listener
     assert not discord.calls("GET", f"/channels/{quiet.id}/messages")
 
 
+async def test_a_listed_persons_first_dm_is_found_and_each_dm_is_opened_once(discord, listener, monkeypatch):
+    monkeypatch.setattr("gateway.discord.dms.PAUSE_SECONDS", 0)
+    alice, bob, carol = discord.alice, discord.bob, discord.add_user("carol")
+    listed = ["1", alice.id, carol.id, f"role:{discord.add_role('team')}"]
+
+    async def restart(*dms):
+        await listener.stop()
+        await eventually(lambda: int(discord.new_id()) > listener.positions()["start"])
+        for sender, text in dms:
+            discord.dm(sender, text)
+        await listener.start(allowFrom=listed)
+
+    await listener.start(allowFrom=listed)
+    too_fast = discord.fail("POST", OPEN_DM, 400, code=40003)
+    await restart()
+    await listener.until(lambda: too_fast.hits)
+    await restart((bob, "unlisted"), (carol, "first"))
+    await listener.until(lambda: listener.texts)
+    await restart((alice, "also a first"))
+    await listener.until(lambda: len(listener.texts) >= 2)
+    assert listener.texts == ["first", "also a first"]
+    opened = [str(call.body["recipient_id"]) for call in discord.calls("POST", OPEN_DM)]
+    assert opened == ["1", "1", alice.id, carol.id]
+
+
 async def test_a_live_message_does_not_jump_a_gap(discord, listener):
     alice, general = discord.alice, discord.general
     other = discord.add_channel("other")
@@ -81,7 +106,7 @@ async def test_while_temporal_is_away_positions_stay_and_overflow_is_read_back(
     listener.available = True
     await listener.until(lambda: listener.positions().get(discord.general.id) == int(sent[-1].id))
     assert listener.texts == [str(number) for number in range(12)]
-    assert listener.states[-1] == "up"
+    await listener.until(lambda: listener.states[-1] == "up")
 
 
 async def test_chatter_moves_the_shared_position_so_that_it_is_not_read_again(discord, listener):
@@ -93,7 +118,7 @@ async def test_chatter_moves_the_shared_position_so_that_it_is_not_read_again(di
     await listener.until(lambda: listener.positions().get("channels", 0) > int(old.id))
     await listener.stop()
     discord.requests.clear()
-    await listener.start()
+    await listener.start(allowFrom=[])
     assert [call.path for call in discord.calls("GET", HISTORY)] == [
         f"/channels/{discord.general.id}/messages"
     ]
@@ -104,7 +129,7 @@ async def test_a_silent_connection_is_shown_and_made_again(discord, listener):
     discord.go_silent()
     await listener.trigger(discord.mention(discord.alice, discord.general, "anyone?"))
     await listener.until(lambda: listener.states[-1] == "up")
-    assert "connection to Discord was lost" in listener.states[1]
+    assert any("connection to Discord was lost" in state for state in listener.states)
 
 
 async def test_new_sessions_catch_up_and_repeat_nothing(discord, listener, monkeypatch):
@@ -116,6 +141,7 @@ async def test_new_sessions_catch_up_and_repeat_nothing(discord, listener, monke
     for number in range(5):
         discord.reconnect(resume=False)
         await listener.trigger(discord.mention(discord.alice, discord.general, str(number)))
+        await discord.connected()
     assert listener.texts == ["0", "1", "2", "3", "4"]
     assert (discord.bot.identifies, discord.bot.resumes) == (6, 0)
 

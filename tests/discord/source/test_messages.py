@@ -74,8 +74,6 @@ async def test_replies_and_threads_join_the_request(discord, listener):
     to_answer = await listener.trigger(discord.reply(alice, answer(listener, general, key(request)), "more"))
     assert (to_answer.home, to_answer.addressed, to_answer.replies_to_ticket) == (key(request), True, TICKET)
     assert to_answer.context == (Quote(relation="reply", author="Threadwork", text="done"),)
-    unrecorded = discord.add_message(general, discord.bot, "just now", type=model.REPLY, reply_to=request)
-    assert (await listener.trigger(discord.reply(alice, unrecorded, "quick"))).home == key(request)
     to_request = discord.reply(discord.bob, request, f"{discord.bot.mention} me too")
     assert (await listener.trigger(to_request)).home == key(request)
 
@@ -83,7 +81,49 @@ async def test_replies_and_threads_join_the_request(discord, listener):
     inside = await listener.trigger(discord.post(alice, thread, "no mention"))
     assert (inside.threads, inside.places) == ((key(request), key(general)), (thread.id, general.id))
     assert inside.reply_to.extra == {"place": "thread", "guild": discord.guild_id, "parent": general.id}
-    assert listener.texts == ["fix it", "more", "quick", "me too", "no mention"]
+    assert listener.texts == ["fix it", "more", "me too", "no mention"]
+
+
+async def test_a_reply_finds_its_ticket_before_the_ledger_has_the_posts_id(discord, listener):
+    alice, general = discord.alice, discord.general
+    await listener.start()
+    one, two = (discord.post(alice, general, "a request") for _ in range(2))
+    posts = {
+        key(one): answer(listener, general, key(one), reply_to=one, noted=False),
+        key(two): answer(listener, general, key(two), reply_to=two, noted=False),
+        "discord:default:job": answer(listener, general, "discord:default:job", "nightly", noted=False),
+        "discord:default:long": answer(listener, general, "discord:default:long", "x\n" * 1500, noted=False),
+    }
+    for home, post in posts.items():
+        trigger = await listener.trigger(discord.reply(alice, post, "more"))
+        assert (trigger.home, trigger.replies_to_ticket) == (home, TICKET)
+    unknown = discord.reply(alice, discord.post(discord.bot, general, "not in the ledger"), "more")
+    assert (await listener.trigger(unknown)).home == key(unknown)
+
+
+async def test_a_private_thread_is_hidden_from_those_who_follow_its_channel(discord, listener):
+    private = discord.start_thread(discord.alice, discord.general, private=True)
+    await listener.start()
+    trigger = await listener.trigger(discord.mention(discord.alice, private, "psst"))
+    assert (trigger.threads, trigger.places) == ((key(private),), (private.id, discord.general.id))
+
+
+async def test_a_typed_stop_overtakes_a_message_that_holds_up_its_channel(discord, listener, monkeypatch):
+    monkeypatch.setattr("gateway.discord.lane.STOP_WAITS_SECONDS", 0)
+    alice, general = discord.alice, discord.general
+    slow, working = (discord.start_thread(alice, general) for _ in range(2))
+    await listener.start()
+    await listener.trigger(discord.mention(alice, working, "work"))
+    opener = discord.hold("GET", "/channels/*/messages/*")
+    discord.mention(alice, slow, "held up")
+    await discord.until(lambda: opener.hits)
+    discord.post(alice, working, "stop the bleeding")
+    stop = await listener.trigger(discord.post(alice, working, "stop"))
+    assert listener.texts == ["work", "stop"] and stop.home == key(working)
+
+    opener.release()
+    await listener.until(lambda: listener.positions().get(working.id) == int(stop.message_id))
+    assert listener.texts[2:] == ["held up", "stop the bleeding", "stop"] and listener.triggers[-1] == stop
 
 
 async def test_a_request_brings_its_context(discord, listener):
