@@ -14,7 +14,7 @@ from panel.access import LIFETIME_SECONDS, Keys, is_our_host, same
 from panel.actions import action_routes
 from panel.forms import Refusal, fields_of
 from panel.pages import page_routes
-from panel.render import Renderer
+from panel.render import Renderer, language_of, translate
 from panel.wiring import Wiring
 from schemas.ports import InboxUnavailable
 from store.db import StoreUnavailable
@@ -55,9 +55,9 @@ def create_panel(wiring: Wiring) -> FastAPI:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         response: Response
         if not is_our_host(host, http):
-            response = PlainTextResponse(_WRONG_HOST, 421)
+            response = PlainTextResponse(translate(language_of(request), _WRONG_HOST), 421)
         elif request.method == "POST" and origin not in (None, f"http://{host}", f"https://{host}"):
-            response = PlainTextResponse(_OTHER_ORIGIN, 403)
+            response = PlainTextResponse(translate(language_of(request), _OTHER_ORIGIN), 403)
         else:
             response = await proceed(request)
         response.headers.update(HEADERS)
@@ -112,12 +112,9 @@ def _explain_failures(app: FastAPI, render: Renderer, wiring: Wiring) -> None:
     @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: ValidationError | RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        field = next((part for part in problem["loc"] if part not in ("query", "path")), "")
-        detail = f"{field}: {problem['msg'].removeprefix('Value error, ')}"
-        return await refused(
-            request, Refusal(422, "A value cannot be used. Correct it, and try again.", detail)
-        )
+        field = next((part for part in error.errors()[0]["loc"] if part not in ("query", "path")), "")
+        sentence = "The value of “{field}” cannot be used. Correct it, and try again."
+        return await refused(request, Refusal(422, sentence, field=field))
 
     @app.exception_handler(InboxUnavailable)
     @app.exception_handler(StoreUnavailable)

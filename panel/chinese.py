@@ -3,7 +3,6 @@
 from schemas.phrases import zh
 
 _VALUES = {
-    **zh.VALUES["via"],
     "accept": "接单", "stop": "停止", "ignore": "忽略", "unavailable": "未完成",
     "explicit": "明确", "inferred": "推断",
     "filtered": "已过滤", "evaluated": "已评估", "fanned_out": "已扇出", "command": "命令",
@@ -34,7 +33,12 @@ CHINESE = _VALUES | {
     "{count} tokens": "{count} token",
     "(deleted)": "（已删除）",
     "(no text)": "（没有文字）",
-    "A value cannot be used. Correct it, and try again.": "有一项内容不可用，请改正后再试。",
+    "The value of “{field}” cannot be used. Correct it, and try again.": "“{field}”的值不可用，请改正后再试。",
+    "The text is blank.": "内容是空的。",
+    "The text is over {limit:,} characters. Send a shorter one.": "内容超过了 {limit:,} 个字符，请缩短后再发。",
+    "The body is over {limit:,} bytes; send a shorter text.": "请求体超过了 {limit:,} 字节，请缩短内容。",
+    "The panel does not answer under this name. Add it to http.panelHosts, or use the address.": "面板不响应这个主机名。请把它加入 http.panelHosts，或改用 IP 地址。",
+    "This form came from another site. Behind a proxy, pass the Host header on unchanged.": "这个表单来自另一个站点。如果用了代理，请原样转发 Host 头。",
     "Activity": "活动",
     "Agents reported {cost} USD in these days.": "这些天智能体上报的费用为 {cost} 美元。",
     "All open Tickets": "全部未结束的工单",
@@ -147,4 +151,30 @@ CHINESE = _VALUES | {
     "You ask as operator, under the Policy. The answer appears on the Ticket's page.": "你以 operator 的身份提出请求，同样受策略约束。答复会显示在工单页面上。",
     "You wrote:": "你写的内容：",
     "Your answer": "你的回答",
+}
+
+# What other parts of Threadwork put in the store as English text: how a Trigger came, and whole sentences.
+VIAS = {
+    **zh.VALUES["via"],
+    "{via} in the channel": "频道中的{via}",
+    "a spawn from {ticket}": "由 {ticket} 派生",
+}
+STORED = {
+    "an operator in Temporal": "Temporal 中的运维人员",
+    "Starting.": "正在启动。",
+    "The gateway has stopped.": "网关已停止。",
+    "{cause} The next try is in {seconds} s.": "{cause}将在 {seconds} 秒后重试。",
+    "Its last login failed.": "上次登录失败。",
+    "It stopped reading.": "它停止了读取。",
+    "It failed with {exception}.": "它出错了：{exception}。",
+    "A hook refused it.": "有一个钩子拒绝了它。",
+    "The command exited with status {status}.": "命令以状态码 {status} 退出。",
+    "The command was killed by signal {signal}.": "命令被信号 {signal} 终止。",
+    "The worker could not run the agent: {reason}": "worker 无法运行智能体：{reason}",
+    "The Channel failed with {exception}; the worker's log has the details.": "渠道出错（{exception}），详见 worker 的日志。",
+    "Temporal did not answer: {reason}": "Temporal 没有响应：{reason}",
+    "The store is not available: {reason}": "数据库不可用：{reason}",
+    "The Thread {thread} is far behind; check that a worker is running": "线程 {thread} 积压过多，请检查是否有 worker 在运行",
+    "The model did not answer in {seconds} s; check it, or raise {key}.": "模型在 {seconds} 秒内没有回答；请检查它，或调高 {key}。",
+    "The model's server could not be reached; start it, or correct {key}.": "连不上模型的服务器；请启动它，或改正 {key}。",
 }

@@ -11,11 +11,13 @@ from sqlmodel import Session
 
 from panel import plots
 from panel.forms import KEY_PATTERN, Name, Refusal
-from panel.render import Renderer, trigger_path
+from panel.render import Renderer, language_of, trigger_path
 from panel.triggers import trigger_id
 from panel.wiring import Wiring
+from panel.wording import R, reworded
 from schemas.decision import Disposition, DispositionKind
 from schemas.policy import Policy
+from schemas.story import WriteRecord
 from schemas.write import Reply
 from store import browse, ledger, overview, policies, story, timeline, triggers
 from workflows.rules.story import tell
@@ -45,8 +47,14 @@ def _outcome(session: Session, key: str) -> Outcome:
 def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     router, store, settings = APIRouter(), wiring.store, wiring.deployment.settings
 
-    async def outcome(did: str | None) -> Outcome | None:
-        return await store.read(_outcome, did) if did else None
+    async def worded(request: Request, writes: list[R]) -> list[R]:
+        return await store.read(reworded, writes, language_of(request), wiring.deployment.mask)
+
+    async def outcome(request: Request, did: str | None) -> Outcome | None:
+        if not did:
+            return None
+        found = await store.read(_outcome, did)
+        return found._replace(notices=await worded(request, found.notices))
 
     @router.get("/")
     async def show_overview(request: Request) -> Response:
@@ -58,7 +66,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         return await render(
             request,
             "overview",
-            found=found,
+            found=found._replace(undelivered=await worded(request, found.undelivered)),
             limit=overview.MAX_LISTED,
             activity=plots.stacked(found.activity, get_args(DispositionKind)),
             tokens=plots.stacked(tokens, ("input", "output")),
@@ -87,9 +95,13 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     @router.get("/tickets/{ticket_id}")
     async def show_ticket(request: Request, ticket_id: Name, did: Did = None) -> Response:
         if found := await store.read(timeline.of_ticket, ticket_id):
-            return await render(request, "ticket", found=found, outcome=await outcome(did))
+            writes = [entry.item for entry in found.entries if isinstance(entry.item, WriteRecord)]
+            texts = {write.write_id: write.text for write in await worded(request, writes)}
+            return await render(
+                request, "ticket", found=found, texts=texts, outcome=await outcome(request, did)
+            )
         if did:
-            return await render(request, "unborn", outcome=await outcome(did))
+            return await render(request, "unborn", outcome=await outcome(request, did))
         raise Refusal(404, "There is no such Ticket.")
 
     @router.get("/triggers")
@@ -112,6 +124,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         found = await store.read(story.explain_message, id)
         if found is None:
             raise Refusal(404, "The record has no such Trigger.")
+        found = found.model_copy(update={"writes": tuple(await worded(request, list(found.writes)))})
         return await render(request, "trigger", story=found, lines=tell(found))
 
     @router.get("/writes/{write_id}")
@@ -119,13 +132,14 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         row = await store.read(ledger.get, write_id)
         if row is None:
             raise Refusal(404, "The ledger has no such write.")
-        return await render(request, "write", write=story.write_record(row))
+        [write] = await worded(request, [story.write_record(row)])
+        return await render(request, "write", write=write)
 
     @router.get("/bindings")
     async def list_bindings(request: Request, did: Did = None) -> Response:
         rows = await store.read(overview.bound)
         return await render(
-            request, "bindings", rows=rows, limit=overview.MAX_BINDINGS, outcome=await outcome(did)
+            request, "bindings", rows=rows, limit=overview.MAX_BINDINGS, outcome=await outcome(request, did)
         )
 
     @router.get("/policy")

@@ -17,9 +17,9 @@ from panel.chinese import CHINESE
 from panel.glossary import TERMS, VALUES
 from panel.triggers import question_id
 from panel.wiring import Wiring
+from panel.wording import said, stored, via
 from schemas.base import clip, headline, utcnow
 from schemas.ids import source_of, thread_workflow_id, ticket_workflow_id
-from schemas.phrases.render import render as render_phrase
 from schemas.settings.accounts import Language
 from schemas.ticket import Ticket
 from workflows.rules.story import moment
@@ -61,7 +61,7 @@ def compact(number: float) -> str:
     return f"{number:g}"
 
 
-def _language(request: Request) -> Language:
+def language_of(request: Request) -> Language:
     chosen = request.query_params.get("lang") or request.cookies.get(LANGUAGE_COOKIE)
     return "zh" if (chosen or request.headers.get("accept-language", "")).startswith("zh") else "en"
 
@@ -72,7 +72,7 @@ class Renderer:
         self._environments = {language: self._environment(language) for language in get_args(Language)}
 
     async def __call__(self, request: Request, page: str, status: int = 200, **values: Any) -> Response:
-        language, query = _language(request), dict(request.query_params)
+        language, query = language_of(request), dict(request.query_params)
         # After a form, the address is one that takes no GET.
         path = quote(request.scope["path"]) if request.method == "GET" else "/"
         values |= {
@@ -124,10 +124,12 @@ class Renderer:
             headline=headline,
             moment=moment,
             question_id=question_id,
-            said=partial(render_phrase, language=language),
+            said=partial(said, language),
             source=lambda key: source_of(key).removesuffix(":default"),
             span=partial(span, language),
+            stored=partial(stored, language),
             trigger_path=trigger_path,
+            via=partial(via, language),
         )
         environment.tests.update(asking=is_asking, web_link=lambda link: bool(link and _WEB_LINK.match(link)))
         return environment

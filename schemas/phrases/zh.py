@@ -215,10 +215,11 @@ VALUES = {
         "progress": "有进展", "waiting": "等待中", "ready": "已完成", "blocked": "受阻", "failed": "失败",
         "dropped": "无需处理",
     },
+    "decision": {"accept": "接单", "stop": "停止", "ignore": "忽略", "unavailable": "未完成"},
     "standing": {"valid": "有效", "withdrawn": "已撤回", "revoked": "已吊销"},
     "strength": {"explicit": "明确请求", "inferred": "推断的请求"},
     "via": {
         "live event": "实时事件", "catch-up": "离线后补读", "poll": "轮询", "slash command": "斜杠命令",
-        "button": "按钮", "schedule": "定时任务", "panel": "面板",
+        "button": "按钮", "schedule": "定时任务", "panel": "面板", "webhook": "Webhook 推送",
     },
 }  # fmt: skip

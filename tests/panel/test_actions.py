@@ -7,6 +7,8 @@ import pytest
 from gateway.http.token import find_token
 from gateway.http.wire import base_url
 from panel import triggers as panel_triggers
+from schemas.phrase import say
+from schemas.phrases.render import render
 from store import ledger, timeline, triggers
 from tests.agents.scripted_acp import call
 from tests.discord.conftest import deploy, discord  # noqa: F401
@@ -51,11 +53,17 @@ async def test_start_retry_and_stop(stack, sign_in):
     page = await operator.sees(
         await double_click(operator, page.form("/stop")), "for good, as operator asked"
     )
-    assert f"/retry {ticket.id}" in (await operator.sees(page.url, f"/stop {ticket.id}")).text
+    for order in ("retry", "stop"):
+        await operator.sees(page.url, f"/{order} {ticket.id}")
     await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped"])
 
-    refused = await operator.submit(form, key="another-key", text="true", agent="nobody")
+    # The first form again, as the Back button can bring it.
+    refused = await operator.submit(form, text="true", agent="nobody")
     await operator.sees(refused.url, "There is no agent nobody")
+    await operator.sees(
+        refused.url.copy_add_param("lang", "zh"),
+        render(say("no_such_agent", agent="nobody", agents="main"), "zh"),
+    )
 
 
 async def test_answer_resend_and_unbind_reach_a_discord_thread(discord, deploy, sign_in):  # noqa: F811
@@ -71,6 +79,8 @@ async def test_answer_resend_and_unbind_reach_a_discord_thread(discord, deploy, 
     await operator.sees(url, f"It went to {ticket.id}")
     await eventually(lambda: s.ticket(ticket.id).attention is None)
     assert (await operator.submit(form, text="turns")).status == 200  # a repeat, however late
+    second = await operator.submit(form, text="on second thoughts")
+    assert second.status == 409 and "on second thoughts" in second.text
 
     for path in ("/channels/*/messages", "/webhooks/*/*"):
         discord.fail("POST", path, 403, code=50013, times=None)

@@ -11,14 +11,18 @@ import pytest
 import panel
 from panel.access import LIFETIME_SECONDS, sign_in_link
 from panel.app import create_panel
-from panel.chinese import CHINESE
+from panel.chinese import CHINESE, STORED, VIAS
 from panel.glossary import VALUES
 from panel.render import trigger_path
+from panel.wording import stored
 from schemas.mandate import Actor, MandateStanding
+from schemas.phrase import say
+from schemas.phrases.render import render
 from schemas.policy import AcceptMode
 from schemas.report import Attention, Report
+from schemas.signals import Stop
 from schemas.ticket import Phase, SubscriptionKind
-from schemas.write import WriteKind, WriteStatus
+from schemas.write import Write, WriteKind, WriteStatus
 from store import browse, ledger, tickets, triggers, usage
 from tests.panel.rig import TOKEN, Operator, wired
 from tests.panel.seed import Seeder, seed
@@ -213,7 +217,7 @@ async def test_a_refusal_names_its_cause_and_keeps_what_was_typed(operator, team
     form = (await operator.open("/tickets/new")).form("/tickets")
     away = await operator.submit(form, text="a long request")
     assert away.status == 503 and away.form("/tickets")[1] == form[1] | {"text": "a long request"}
-    assert "text: it is blank" in (await operator.submit(form, text=" ")).text
+    assert "The text is blank" in (await operator.submit(form, text=" ")).text
     answer = (await operator.open(f"/tickets/{team.asking.id}")).form("/answer")
     late = await operator.submit(answer, text="my reasons", question="another")
     assert late.status == 409 and "no longer open" in late.text and "my reasons" in late.text
@@ -236,12 +240,64 @@ async def test_one_language_at_a_time(operator):
         assert "总览" in text and "Overview" not in text and "accepted as asked" not in text
 
 
+async def test_notices_and_stored_reasons_follow_the_reader_but_an_agents_words_do_not(operator, wiring):
+    timed_out, failed = say("timed_out", limit="5m", key="agents.ops.timeoutSeconds"), say("failed")
+
+    def add(session):
+        s = Seeder(session, wiring.deployment.settings)
+        s.count = 8_000
+        report = Report(kind="failed", text=render(timed_out, "zh"))
+        trigger = s.trigger("…", 9_000).model_copy(update={"via": "a spawn from t1"})
+        ticket = s.ticket(trigger, "blocked", stopped_by=Stop().by)
+        ticket.last_report = report
+        s.save(ticket)
+        posted = f"{render(say('rerouted', error='403 Forbidden'), 'zh')}\n…"
+        for name, text, fields in (
+            ("w1", posted, {"kind": "reply", "phrase": failed, "text": report.text, "outcome": "failed"}),
+            ("w2", "…", {"kind": "notice", "phrase": say("stopped", label="Starting.", by=Stop().by)}),
+            ("w3", "…", {"kind": "reply", "text": "The gateway has stopped."}),
+        ):
+            write = Write(
+                id=name, address=trigger.reply_to, ticket_id=ticket.id, answers=(trigger.id,), **fields
+            )
+            ledger.enter(session, write, write.address, text, held=False, done=True).error = "403 Forbidden"
+        return ticket
+
+    ticket = wiring.store.write_now(add)
+    english = (await operator.open(f"/tickets/{ticket.id}")).text
+    assert f"belongs. 403 Forbidden {render(failed)} {render(timed_out)}" in english
+    assert not re.search("[\u4e00-\u9fff]", english.replace("中文", ""))
+
+    chinese = (await operator.open(f"/tickets/{ticket.id}?lang=zh")).text
+    why = (await operator.open(trigger_path(ticket.request.id))).text
+    assert render(timed_out, "zh") in chinese and "由 t1 派生" in chinese and "接单" in why
+    for text in chinese, why:
+        assert "“Starting.”" in text and "The gateway has stopped." in text  # a label, and an agent's words
+        assert not re.search("That failed|an operator|for good|accept", text)
+    assert stored("zh", "Its last login failed. The next try is in 4 s.") == "上次登录失败。将在 4 秒后重试。"
+    form = (await operator.open("/tickets/new")).form("/tickets")
+    assert "内容是空的" in (await operator.submit(form, text=" ")).text
+
+
 def test_every_word_has_its_chinese():
     folder = Path(panel.__file__).parent
     source = "".join(path.read_text() for path in (*folder.glob("*.py"), *folder.glob("templates/*")))
-    said = re.findall(r'(?:\bt\(|badge\(|Refusal\(\s*\d+,\s*|repeated\(form, |sentence = )"([^"]+)"', source)
+    said = re.findall(
+        r'(?:\bt\(|badge\(|Refusal\(\s*\d+,\s*|repeated\(form, |(?:sentence|_HOST|_ORIGIN) = )"([^"]+)"',
+        source,
+    )
     literals = (Phase, SubscriptionKind, WriteKind, WriteStatus, MandateStanding, AcceptMode)
     values = [value for group in (*VALUES.values(), *map(get_args, literals)) for value in group]
     assert len(said) > 100 and {*said, *values, *browse.TICKET_FILTERS} - set(CHINESE) == set()
-    for english, chinese in CHINESE.items():
+    for english, chinese in (CHINESE | STORED | VIAS).items():
         assert re.findall(r"\{.*?\}", english) == re.findall(r"\{.*?\}", chinese)
+
+
+def test_the_stored_sentences_are_still_worded_so_where_they_are_written():
+    root = Path(panel.__file__).parents[1]
+    folders = ("activities", "executors", "gateway", "schemas", "store", "workflows")
+    source = "".join(path.read_text() for folder in folders for path in (root / folder).rglob("*.py"))
+    pieces = {
+        piece for english in STORED | VIAS for piece in re.split(r"\{\w+\}|(?<=^The command )", english)
+    }
+    assert not {piece for piece in pieces if piece not in source}, "reword them in panel/chinese.py too"
