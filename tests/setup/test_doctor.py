@@ -53,9 +53,12 @@ async def test_the_command_fails_until_all_runs_and_readyz_agrees(discord, stack
     assert elsewhere.status == "failed" and "THREADWORK_STATE_DIR" in elsewhere.text
 
 
-async def test_it_names_a_bad_config_and_what_is_not_running(doctor):
+async def test_it_names_a_bad_config_and_what_is_not_running(doctor, monkeypatch):
     assert "did you mean `agents`" in (await doctor(agent={}))("config")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("OTEL_METRIC_EXPORT_INTERVAL", "10s")  # with which no process starts
     found = await doctor()
+    assert "milliseconds" in found("telemetry")
     assert "threadwork dev" in found("temporal") and "None answers" in found("gateway")
     assert "no tables yet" in found("store", "warning") and "`sh` is installed" in found("agents.main", "ok")
 

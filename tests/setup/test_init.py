@@ -84,6 +84,12 @@ async def test_a_refusal_names_its_cause_and_writes_nothing(aimed, env, tmp_path
     assert os.listdir(tmp_path) == ["bin"]
 
 
+async def test_a_token_that_cannot_be_read_is_not_taken_for_no_token(aimed, env, tmp_path):
+    (tmp_path / ".env").write_text("DISCORD_TOKEN=\u201cpasted\u201d", encoding="utf-8")
+    with pytest.raises(UserError, match="curly quotes"):
+        await run(*aimed, "--agent", "sh")
+
+
 async def test_a_models_key_survives_the_env_file(aimed, env):
     key = env["MODEL_KEY"] = """a "key" # with \\n and 'more'"""
     await run(*aimed, "--model", "anthropic:some-model")

@@ -11,6 +11,7 @@ from types import EllipsisType
 
 import yaml
 
+from schemas.base import scrub
 from threadwork.errors import UserError
 
 MAX_FILE_BYTES = 256 * 1024
@@ -79,6 +80,8 @@ def read_document(path: Path) -> Document:
         raise UserError(
             f"{path}:{line}: remove the control character U+{error.character:04X}, and save as UTF-8."
         ) from None
+    except (ValueError, OverflowError):  # the scanner leaves the range of an escape to chr()
+        raise UserError(f"{path}: not valid YAML: a \\U escape names no character; correct it.") from None
     return document
 
 
@@ -135,7 +138,7 @@ class _Builder:
         if len(key) > MAX_DEPTH:
             raise self._error(key[:1], f"aliases nest more than {MAX_DEPTH} levels deep; write them out.")
         if isinstance(node, yaml.ScalarNode):
-            self._count(node, key)
+            self._check(node, key)
             if node.style is None and CURLY_QUOTED.fullmatch(node.value):
                 raise self._error(key, 'these are curly quotes; use straight ones (").')
             return _NOT_TEXT.get(node.value, node.value) if node.style is None else str(node.value)
@@ -150,7 +153,7 @@ class _Builder:
         for name, value in node.value:
             if not isinstance(name, yaml.ScalarNode):
                 raise self._error(key, "a key is a list or a mapping; put quotes around it.")
-            self._count(name, key)
+            self._check(name, key)
             here = (*key, name.value)
             first = self._document.lines.get(here)
             self._document.lines[here] = name.start_mark.line + 1
@@ -164,7 +167,11 @@ class _Builder:
             found |= {name: value for name, value in defaults.items() if name not in found}
         return found
 
-    def _count(self, node: yaml.ScalarNode, key: Key) -> None:
+    def _check(self, node: yaml.ScalarNode, key: Key) -> None:
+        if scrub(node.value) != node.value:  # it would load, and then fit no payload or argument
+            raise self._error(
+                key, "an escape here is a NUL or half of a character; write the character itself."
+            )
         self._chars += len(node.value)
         if self._chars > MAX_CHARS:
             raise self._error(key[:1], f"more than {MAX_CHARS:,} characters, aliases included; use fewer.")

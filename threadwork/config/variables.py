@@ -19,6 +19,10 @@ class BadReference(Exception):
     """Its message names the cause and the fix."""
 
 
+class Unset(BadReference):
+    pass
+
+
 def names_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
@@ -75,7 +79,7 @@ class Variables:
         if broken := next((e for e in self._entries if e.error and name in e.original.string), None):
             raise BadReference(f"cannot read {name} at {self._env_file}:{_line(broken)}; write {name}=value.")
         state = "empty" if entries or name in os.environ else "not set"
-        raise BadReference(f"{name} is {state}; export it, or put {name}=value in {self._env_file}.")
+        raise Unset(f"{name} is {state}; export it, or put {name}=value in {self._env_file}.")
 
 
 def _line(entry: Binding) -> int:

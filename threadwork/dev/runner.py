@@ -33,7 +33,8 @@ which runs each request as a shell command. Try it from another terminal:
 
   {program} ask 'echo hello'
 
-For a real agent and Discord, put this in threadwork.yaml, and DISCORD_TOKEN=... in .env beside it:
+For a real agent and Discord, run `{program} init`.
+Or put this in threadwork.yaml, and DISCORD_TOKEN=... in .env beside it:
 
   agents:
     main: {{executor: acp, command: [opencode, acp]}}

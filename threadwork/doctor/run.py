@@ -11,7 +11,7 @@ from threadwork.config.load import load_deployment
 from threadwork.doctor import agents, services, sources
 from threadwork.errors import UserError
 from threadwork.storage import open_store
-from threadwork.telemetry.environment import endpoint
+from threadwork.telemetry.environment import endpoint, metric_interval
 
 
 async def examine(config: Path | None) -> AsyncIterator[Finding]:
@@ -29,7 +29,8 @@ async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
     path = deployment.config_path
     yield ok("config", f"{path} is valid." if path else "There is none, so the defaults apply.")
     try:
-        if endpoint("TRACES") or endpoint("METRICS"):
+        traces, metrics = endpoint("TRACES"), endpoint("METRICS") and metric_interval()
+        if traces or metrics:
             yield ok("telemetry", "The OTEL_* variables are valid, and ask for export.")
     except UserError as error:
         yield failed("telemetry", str(error))

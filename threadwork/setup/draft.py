@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from threadwork.config.load import CONFIG_FILE, Locations
-from threadwork.config.variables import BadReference, Variables
+from threadwork.config.variables import BadReference, Unset, Variables
 from threadwork.errors import UserError
 
 _HEADER = (
@@ -35,8 +35,10 @@ class Draft:
         """As the config would read it: from the environment, else from `.env`."""
         try:
             return self._saved.substitute(f"${{{name}}}", secret=True)
-        except BadReference:
+        except Unset:
             return None
+        except BadReference as error:
+            raise UserError(str(error)) from None
 
     def secret(self, name: str, value: str) -> str:
         """Returns what the config says in its place."""

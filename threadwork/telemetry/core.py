@@ -1,9 +1,7 @@
 """The logs and metrics of the Temporal SDK's core, which is not Python and has its own."""
 
 import logging
-import os
 from dataclasses import replace
-from datetime import timedelta
 
 from temporalio.runtime import (
     LogForwardingConfig,
@@ -13,10 +11,7 @@ from temporalio.runtime import (
     TelemetryConfig,
 )
 
-from threadwork.errors import UserError
-from threadwork.telemetry.environment import endpoint, otlp_variable
-
-DEFAULT_INTERVAL_MS = "60000"
+from threadwork.telemetry.environment import endpoint, metric_interval, otlp_variable
 
 
 def set_up_core(role: str) -> None:
@@ -28,13 +23,10 @@ def set_up_core(role: str) -> None:
 
         from threadwork.telemetry.export import resource_of
 
-        interval = os.getenv("OTEL_METRIC_EXPORT_INTERVAL") or DEFAULT_INTERVAL_MS
-        if not (interval.isdecimal() and int(interval)):
-            raise UserError("OTEL_METRIC_EXPORT_INTERVAL is not a number of milliseconds; correct it.")
         metrics = OpenTelemetryConfig(
             url,
             headers=dict(parse_env_headers(otlp_variable("METRICS", "HEADERS"), liberal=True)),
-            metric_periodicity=timedelta(milliseconds=int(interval)),
+            metric_periodicity=metric_interval(),
             durations_as_seconds=True,
             http=True,
         )

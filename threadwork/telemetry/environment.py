@@ -1,11 +1,13 @@
 """What the standard OTEL_* variables ask for."""
 
 import os
+from datetime import timedelta
 from typing import Literal
 
 from threadwork.errors import UserError
 
 DEFAULT_ENDPOINT = "http://localhost:4318"
+DEFAULT_INTERVAL_MS = "60000"
 PROTOCOL = "http/protobuf"
 
 Signal = Literal["TRACES", "METRICS"]
@@ -13,6 +15,13 @@ Signal = Literal["TRACES", "METRICS"]
 
 def otlp_variable(signal: Signal, name: str) -> str:
     return os.getenv(f"OTEL_EXPORTER_OTLP_{signal}_{name}") or os.getenv(f"OTEL_EXPORTER_OTLP_{name}", "")
+
+
+def metric_interval() -> timedelta:
+    interval = os.getenv("OTEL_METRIC_EXPORT_INTERVAL") or DEFAULT_INTERVAL_MS
+    if not (interval.isdecimal() and int(interval)):
+        raise UserError("OTEL_METRIC_EXPORT_INTERVAL is not a number of milliseconds; correct it.")
+    return timedelta(milliseconds=int(interval))
 
 
 def endpoint(signal: Signal) -> str | None:
