@@ -1,4 +1,4 @@
-"""Endless requests and endless agents, against a real worker and gateway under a cap on memory and time."""
+"""Endless requests, files and agents, against a real worker and gateway under a cap on memory and time."""
 
 import asyncio
 import json
@@ -9,8 +9,13 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from aiohttp import web
 
+from schemas.trigger import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from tests.agents.scripted_acp import COMMAND
+from tests.harness.stack import PATIENT_HEARTBEAT_SECONDS
+from tests.loopback.discord.server import LoopbackDiscord
+from tests.loopback.feishu.server import LoopbackFeishu
 from tests.loopback.github.server import LoopbackGitHub
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(sys.platform != "linux", reason="It needs prlimit.")]
@@ -61,6 +66,35 @@ async def endless_model(reader, writer):
     writer.close()
 
 
+class EndlessFiles(LoopbackFeishu):
+    """No Feishu message gives a file's size, so only the download can find it out."""
+
+    def _answer(self, handler, call, parameters):
+        async def blocks():
+            while True:
+                yield BLOCK
+                await asyncio.sleep(0)
+
+        answer = super()._answer(handler, call, parameters)
+        return web.Response(body=blocks()) if "/resources/" in call.path else answer
+
+
+async def attach_too_much(discord, feishu):
+    count = "echo got $(cat /dev/null $THREADWORK_ATTACHMENTS | wc -c) lacks $THREADWORK_ATTACHMENTS_MISSING"
+    count += "; rm -r .attachments"
+    files = {"fits": bytes(MAX_ATTACHMENT_BYTES), "over": bytes(MAX_ATTACHMENT_BYTES + 1)}
+    await discord.connected()
+    discord.mention(discord.alice, discord.general, count, files=files)
+    await discord.wait_for_post(None, f"got {MAX_ATTACHMENT_BYTES} lacks over")
+    many = {str(number): b"x" for number in range(MAX_ATTACHMENTS + 1)}
+    discord.mention(discord.alice, discord.general, count, files=many)
+    await discord.wait_for_post(None, f"the limit is {MAX_ATTACHMENTS}, so it was refused")
+
+    await feishu.connected()
+    feishu.mention(feishu.alice, feishu.attach(feishu.alice, feishu.general, "endless", b""), count)
+    await feishu.wait_for_post(None, "got 0 lacks endless")
+
+
 async def test_nothing_endless_takes_a_process_down(stack):
     model = await asyncio.start_server(endless_model, "127.0.0.1", 0)
     url = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"
@@ -70,9 +104,14 @@ async def test_nothing_endless_takes_a_process_down(stack):
         "talker": {"executor": "acp", "command": COMMAND, "maxOutputChars": 1_000},
         "model": {"executor": "builtin", "model": "openai-chat:m", "baseUrl": url},
     }
-    async with model, LoopbackGitHub() as github:
-        channels = {"github": github.config(webhookSecret="a-webhook-secret", pollSeconds=600)}
-        s = await stack({"agents": agents, "channels": channels}, processes=True)
+    async with model, LoopbackGitHub() as github, LoopbackDiscord() as discord, EndlessFiles() as feishu:
+        channels = {
+            "github": github.config(webhookSecret="a-webhook-secret", pollSeconds=600),
+            "discord": discord.config(allowFrom=[discord.alice.id]),
+            "feishu": feishu.config(allowFrom=[feishu.alice.id]),
+        }
+        patient = {"heartbeatSeconds": PATIENT_HEARTBEAT_SECONDS}
+        s = await stack({"agents": agents, "channels": channels, "temporal": patient}, processes=True)
         for role in *s.workers, *s.gateways:
             cap(role.pid)
 
@@ -85,6 +124,8 @@ async def test_nothing_endless_takes_a_process_down(stack):
         ]:
             reply = await s.ask(f"/spawn {text} agent:{agent}")
             assert cause in reply.text and len(reply.text) < 2_000
+
+        await attach_too_much(discord, feishu)
 
         mcp, authorization = (await s.ask("/spawn token agent:talker")).text.split(maxsplit=1)
         port = s.deployment.settings.http.port

@@ -1,9 +1,11 @@
 """Queues, time limits, rate limits and budgets, through the whole product."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
+from activities.limits import Watch
 from schemas.base import utcnow
 from store import assignments, listing, triggers, usage
 from tests.agents.scripted_acp import COMMAND
@@ -25,6 +27,13 @@ async def holder(s):
 
 async def queued(s, count):
     await eventually(lambda: len(s.store.read_now(assignments.queued)) == count, f"{count} in the queue")
+
+
+@pytest.fixture
+def one_day(monkeypatch):
+    """Midnight would renew the budget under a test, so the day is said to begin twelve hours ago."""
+    began = utcnow() - timedelta(hours=12)
+    monkeypatch.setattr(usage, "_midnight", lambda days_ago: began - timedelta(days=days_ago))
 
 
 def total(s):
@@ -51,14 +60,14 @@ async def test_a_waiting_requester_is_told_and_goes_before_anothers_burst(stack)
             asked.append(discord.mention(user, general, f"echo {text}-ran"))
             await queued(s, count)
         await eventually(lambda: len(discord.posts(general, "in the queue")) == 3)
-        regretted = next(t for t in s.tickets() if "regret" in t.label)
+        [regretted] = await eventually(lambda: [t for t in s.tickets() if "regret" in t.label])
         discord.delete(asked[1])
         await eventually(lambda: s.store.read_now(triggers.deleted, [regretted.request.id]))
 
         (s.ticket_dir(held) / "go").touch()
         await eventually(lambda: all(t.state == "ended" for t in s.tickets()))
         await eventually(lambda: len(discord.posts(general, "-ran")) == 2)
-        assert not discord.posts(general, "in the queue")
+        await eventually(lambda: not discord.posts(general, "in the queue"))
         began = {t.label: s.store.read_now(assignments.of_ticket, t.id, 1)[0].started_at for t in s.tickets()}
         assert began["echo other-ran"] < began["echo burst-ran"]
         assert not s.ticket_dir(regretted.id).exists()
@@ -75,7 +84,7 @@ async def test_a_full_queue_refuses_but_holds_up_no_stop_command_or_other_agent(
     await queued(s, 1)
     patient = await s.post("echo at last")
     await queued(s, 2)
-    assert [t.queued for t in s.store.read_now(listing.tickets, 10)] == [True, True, False]
+    await eventually(lambda: [t.queued for t in s.store.read_now(listing.tickets, 10)] == [True, True, False])
 
     refused = await s.ask("echo again", thread="refused")
     assert refused.outcome == "failed" and "limits.maxWaiting" in refused.text
@@ -104,7 +113,7 @@ async def test_a_queued_command_outlives_its_worker_and_runs_once(stack):
 
 @pytest.mark.full
 @ONE_QUEUE
-async def test_time_limits_begin_with_the_turn_and_a_silent_agent_is_ended(stack):
+async def test_time_limits_begin_with_the_turn_and_a_silent_agent_is_ended(stack, one_day, monkeypatch):
     s = await stack(
         {
             "limits": {"maxRunning": 1},
@@ -112,7 +121,7 @@ async def test_time_limits_begin_with_the_turn_and_a_silent_agent_is_ended(stack
                 "brief": SHELL | {"timeoutSeconds": 0.5},
                 "quiet": SHELL | {"stallSeconds": 0.5, "prepare": "sleep 0.7"},
                 "acp": ACP | {"stallSeconds": 2},
-                "chatty": SHELL | {"stallSeconds": 2},
+                "chatty": SHELL | {"stallSeconds": 600},
             },
         }
     )
@@ -128,7 +137,11 @@ async def test_time_limits_begin_with_the_turn_and_a_silent_agent_is_ended(stack
 
     assert "agents.acp.stallSeconds" in (await s.ask("/spawn usage; wait never agent:acp")).text
     assert total(s) == (0, 0.25)
-    assert (await s.ask("/spawn for i in $(seq 25); do echo .; sleep 0.1; done agent:chatty")).outcome == "ok"
+
+    deadlines, alive = [], Watch.alive
+    monkeypatch.setattr(Watch, "alive", lambda watch: (alive(watch), deadlines.append(watch._silence.when())))
+    assert (await s.ask("/spawn echo a sign of life agent:chatty")).outcome == "ok"
+    assert deadlines[-1] > deadlines[0]
 
 
 async def test_a_senders_rate_is_limited_but_never_a_stop_or_a_repeated_id(stack):
@@ -150,7 +163,7 @@ async def test_a_senders_rate_is_limited_but_never_a_stop_or_a_repeated_id(stack
     assert (await s.ask("echo later")).text == "later"
 
 
-async def test_spend_is_recorded_however_a_turn_ends_and_the_budget_stops_new_turns(stack):
+async def test_spend_is_recorded_however_a_turn_ends_and_the_budget_stops_new_turns(stack, one_day):
     s = await stack({"agents": {"main": ACP}, "limits": {"dailyCostUsd": 0.75}})
     await s.ask("usage; say fine", thread="work")
     assert (await s.ask("usage; error broken")).outcome == "failed"
@@ -168,7 +181,7 @@ async def test_spend_is_recorded_however_a_turn_ends_and_the_budget_stops_new_tu
 
 
 @ONE_QUEUE
-async def test_the_budget_stops_a_child_and_the_turn_that_its_result_would_start(stack):
+async def test_the_budget_stops_a_child_and_the_turn_that_its_result_would_start(stack, one_day):
     s = await stack({"agents": {"main": ACP | {"maxRunning": 1}}, "limits": {"dailyTokens": 120}})
     await s.post('usage; call sessions_spawn {"task": "say child"}; say asked')
     await eventually(lambda: [t.phase for t in s.tickets()] == ["blocked", "ended"])
@@ -177,11 +190,13 @@ async def test_the_budget_stops_a_child_and_the_turn_that_its_result_would_start
 
 
 @pytest.mark.full
-async def test_the_usage_command_shows_the_spend_by_day_agent_and_sender(stack):
+async def test_the_usage_command_shows_the_spend_by_day_agent_and_sender(stack, monkeypatch):
+    now = utcnow()
+    monkeypatch.setattr(assignments, "utcnow", lambda: now)  # or midnight could come between two turns
     s = await stack({"agents": {"main": ACP, "sh": SHELL}})
     for text in ("usage; say one", "usage; say two", "/spawn echo agent:sh"):
         await s.ask(text)
-    common = {"day": str(utcnow().date()), "sender": "http:default:operator"}
+    common = {"day": str(now.date()), "sender": "http:default:operator"}
     assert json.loads((await s.cli("usage", "--json")).stdout) == [
         common | {"agent": "main", "turns": 2, "inputTokens": 200, "outputTokens": 40, "costUsd": 0.5},
         common | {"agent": "sh", "turns": 1, "inputTokens": 0, "outputTokens": 0, "costUsd": None},

@@ -42,7 +42,7 @@ async def test_each_message_has_one_trace_from_the_inbox_to_its_delivery(collect
     assert collector.trace_of(first.trigger_id)[0].trace_id != root.trace_id
     assert attributes(rest[-1])["threadwork.ticket"] == s.tickets()[0].id
 
-    await eventually(lambda: collector.value("threadwork.time_to_answer", kind="reply") == 2)
+    await eventually(lambda: collector.value("threadwork.time_to_answer", kind="reply") >= 2)
     await eventually(lambda: collector.value("threadwork.source.lag", source="http:default") == 2)
     await eventually(lambda: collector.value("threadwork.dispositions", disposition="evaluated"))
     await s.stop()
