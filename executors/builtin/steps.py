@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models import Model
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
@@ -16,6 +16,7 @@ from executors.builtin.shell import Shell, abridged
 from executors.errors import TurnFailed
 from executors.job import Job
 from executors.prompt import compose
+from executors.tools.calls import call_tool
 from executors.trees import Trees
 from schemas.ports import Tool, ToolRefused
 from schemas.report import Report
@@ -60,17 +61,10 @@ def _define(name: str, description: str, arguments: type[BaseModel]) -> ToolDefi
 
 
 async def _call(tools: Mapping[str, Tool], call: ToolCallPart, job: Job) -> str:
-    """A model's mistake goes back to the model."""
-    tool = tools.get(call.tool_name)
-    if tool is None:
-        return f"Error: there is no such tool. The tools are {', '.join(tools)}."
+    arguments = call.args_as_dict()
+    job.host.progress(f"{call.tool_name} {arguments.get('command', arguments.get('path', ''))}")
     try:
-        arguments = tool.arguments.model_validate_json(call.args_as_json_str())
-    except ValidationError as error:
-        return f"Error in the arguments: {error.json(include_url=False, include_input=False)}"
-    job.host.progress(f"{tool.name} {getattr(arguments, 'command', getattr(arguments, 'path', ''))}")
-    try:
-        return await tool.call(arguments)
+        return await call_tool(tools, call.tool_name, arguments)
     except ToolRefused as refusal:
         return f"Error: {refusal}"
 

@@ -2,17 +2,13 @@
 
 import asyncio
 import contextvars
-import logging
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pydantic import ValidationError
-
+from executors.tools.calls import call_tool
 from schemas.ports import Tool, ToolRefused
-
-log = logging.getLogger(__name__)
 
 SERVER_NAME = "threadwork"
 MAX_CALLS_AT_ONCE = 16
@@ -46,29 +42,12 @@ class Grant:
         """Raises ToolRefused."""
         if self._assignment is None:
             raise ToolRefused(_OVER)
-        if name not in self.tools:
-            raise ToolRefused(f"There is no such tool. You have: {', '.join(self.tools)}.")
         if len(self._calls) >= MAX_CALLS_AT_ONCE:
             raise ToolRefused(f"At most {MAX_CALLS_AT_ONCE} calls run at once. Wait for the others.")
-        call = asyncio.create_task(_run(self.tools[name], arguments), context=self._assignment.copy())
+        call = asyncio.create_task(call_tool(self.tools, name, arguments), context=self._assignment.copy())
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
         await asyncio.wait([call])
         if call.cancelled():
             raise ToolRefused(_OVER)
         return call.result()
-
-
-async def _run(tool: Tool, arguments: Mapping[str, Any]) -> str:
-    try:
-        checked = tool.arguments.model_validate(arguments)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-        raise ToolRefused(f"Correct the arguments and call again. {'; '.join(problems)}") from None
-    try:
-        return await tool.call(checked)
-    except ToolRefused:
-        raise
-    except Exception:
-        log.exception("tool.failed name=%s", tool.name)  # its message may hold what an agent must not see
-        raise ToolRefused("The tool failed, and the worker's log says why. You may try again.") from None

@@ -9,14 +9,17 @@ import psutil
 import pytest
 
 from executors.local import LocalExecutor
+from gateway.http.connector import HttpConnector
 from schemas.deployment import Deployment
 from schemas.masking import Masker
+from schemas.ports import Arguments, Tool
 from schemas.settings.root import Settings
 from schemas.turn import Turn
 from store import usage
 from tests.executors.rig import MANDATE, Host, living, said
 from tests.harness.ports import free_port
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
+from tests.loopback.anthropic import LoopbackAnthropic
 from tests.loopback.model import Call, HttpError, LoopbackModel
 from threadwork.models import load_model
 
@@ -53,6 +56,11 @@ async def results(s, *calls, thread="work"):
     return json.loads(reply.text)
 
 
+def tokens_in(s):
+    """Over two days, since a test may run through midnight."""
+    return sum(spend.input_tokens for spend in s.store.read_now(usage.by_day, 2))
+
+
 async def sleeper(s):
     def find():
         tails = (p for p in psutil.process_iter(["cmdline"]) if (p.info["cmdline"] or [""])[0] == "tail")
@@ -67,7 +75,11 @@ def model():
         yield model
 
 
-async def test_it_works_with_its_tools_and_remembers_across_turns(stack, model):
+async def test_it_works_with_its_tools_and_remembers_across_turns(stack, model, monkeypatch):
+    async def broken(_):
+        raise RuntimeError("a private detail")
+
+    monkeypatch.setattr(HttpConnector, "tools", lambda *_: [Tool("broken", "A Source's.", Arguments, broken)])
     s = await stack({"agents": {"main": agent(model)}})
     assert await results(
         s,
@@ -77,7 +89,7 @@ async def test_it_works_with_its_tools_and_remembers_across_turns(stack, model):
         ("list", {}),
         shell("sh src/a.sh; echo oops >&2; exit 3"),
     ) == ["Written.", "Edited.", "echo bye #\r\n", "src/", "bye\noops\n\n[The command exited with status 3.]"]
-    assert s.store.read_now(usage.today).input_tokens == 600
+    assert tokens_in(s) == 600
 
     mistakes = await results(
         s,
@@ -87,11 +99,13 @@ async def test_it_works_with_its_tools_and_remembers_across_turns(stack, model):
         shell("sleep 600", timeout_seconds=0.2),
         shell("yes"),
         shell("env"),
+        ("broken", {}),
     )
     expected = ["occurs 0 times", "Field required", "No such file", "after 0.2 s", "for printing", "HOME="]
+    expected.append("The tool failed")
     assert all(part in result for part, result in zip(expected, mistakes, strict=True)), mistakes
     assert len(mistakes[4]) < 30_000
-    assert model.API_KEY not in json.dumps(model.requests[-1].body)
+    assert not re.search(f"{model.API_KEY}|private detail", json.dumps(model.requests[-1].body))
     assert model.requests[-1].texts("tool")[0] == "Written."
 
     reply = await s.ask(doing(("ask", {"question": "Which one?"})), thread="work")
@@ -135,7 +149,7 @@ async def test_an_interrupt_kills_the_command_and_the_conversation_is_mended(sta
     assert not living(processes)
     assert await results(s, ("list", {})) == ["began"]
     assert "may or may not" in model.requests[-1].texts("tool")[0]
-    assert s.store.read_now(usage.today).input_tokens == 100 * len(model.requests)
+    await eventually(lambda: tokens_in(s) == 100 * len(model.requests))
 
     [saved] = s.ticket_dir(ticket_id).parent.glob("conversation-*.json")
     saved.write_text("damaged")
@@ -208,15 +222,27 @@ async def test_twenty_run_at_once_on_one_loaded_model(model, tmp_path):
 
 
 @pytest.mark.full
+async def test_a_conversation_through_anthropics_api(stack):
+    write = Call("write", {"path": "a", "content": "é"}, "Writing.")
+    with LoopbackAnthropic(lambda request: write if request.last_role == "user" else "Done.") as model:
+        s = await stack({"agents": {"main": agent(model) | {"model": f"anthropic:{model.NAME}"}}})
+        for text in ("Write it", "Again"):
+            reply = await s.ask(text, thread="work")
+            assert reply.text == "Done."
+        assert (s.ticket_dir(reply.ticket_id) / "a").read_bytes() == "é".encode()
+        assert model.requests[-1].texts("tool") == ["Written."] * 2 and tokens_in(s) == 400
+
+
+@pytest.mark.full
 async def test_after_kill_9_it_goes_on_from_its_last_step(stack, model):
     s = await stack({"agents": {"main": agent(model)}, "temporal": {"heartbeatSeconds": 3}}, processes=True)
     asked = await s.post(doing(shell("echo first step"), shell(SLEEP)))
     processes = await sleeper(s)
-    await eventually(lambda: s.store.read_now(usage.today).input_tokens == 200)
+    await eventually(lambda: tokens_in(s) == 200)
     model.script = lambda request: json.dumps(request.texts("tool"))
     await s.worker.kill()
     await s.worker.start()
     first, cut_off = json.loads((await s.reply(asked)).text)
     assert "first step" in first and "may or may not" in cut_off
     assert not living(processes)
-    assert s.store.read_now(usage.today).input_tokens == 300
+    assert tokens_in(s) == 300
