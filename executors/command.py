@@ -30,6 +30,7 @@ class CommandRunner:
         )
         output, limit = bytearray(), job.agent.max_output_chars
         job.host.alive()
+        job.given.set()
         try:
             tree.stdin.write("\n".join(item.text for item in inputs).encode(errors="replace"))
             tree.stdin.close()

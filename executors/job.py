@@ -1,5 +1,6 @@
 """One turn, with all that this host has worked out for it."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -22,6 +23,7 @@ class Job:
     fresh: bool  # the directory is new, so nothing of earlier turns is in it
     warm: Tree | None  # the only tree of earlier turns that was left alive
     sandbox: Sandbox | None
+    given: asyncio.Event  # the runner sets it as the agent gets the Inputs
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"

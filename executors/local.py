@@ -44,15 +44,16 @@ class LocalExecutor:
         self._runners[executor] = runner
 
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
+        given = asyncio.Event()
         try:
-            return await self._run(turn, host)
+            return await self._run(turn, host, given)
         except TurnFailed as failure:
             text = str(failure)
         except OSError as error:
             text = f"The worker could not run the agent: {error}"
-        return TurnResult(report=Report(kind="failed", text=text))
+        return TurnResult(report=Report(kind="failed", text=text, unread=not given.is_set()))
 
-    async def _run(self, turn: Turn, host: TurnHost) -> TurnResult:
+    async def _run(self, turn: Turn, host: TurnHost, given: asyncio.Event) -> TurnResult:
         agent = self._agents.get(turn.agent_id)
         if agent is None:
             raise TurnFailed(
@@ -66,7 +67,7 @@ class LocalExecutor:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
             fresh, sandbox = not directory.prepared.exists(), self._sandboxes.of_agent(turn.agent_id)
-            job = Job(turn, host, agent, directory, variables, fresh=fresh, warm=warm, sandbox=sandbox)
+            job = Job(turn, host, agent, directory, variables, fresh, warm, sandbox, given)
             await prepare(job, self._trees, self._branches)
             return await runner.run(job)
         except asyncio.CancelledError:

@@ -36,6 +36,7 @@ class AcpRunner:
                 await job.host.session_started(process.session_id)
             briefed = holds(job.directory.briefed, process.session_id)
             text = await compose(job, files, briefed, process.has_tools)
+            job.given.set()
             with process.grant.during(tools):
                 result = await process.prompt(job, text, briefed)
         except BaseException:

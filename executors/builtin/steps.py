@@ -33,7 +33,9 @@ _CUT_SHORT = {
 async def take_turn(job: Job, model: Model, trees: Trees) -> TurnResult:
     files = await fetch_attachments(job, job.turn.inputs)
     conversation = await Conversation.open(job)
-    await conversation.add_prompt(await compose(job, files, conversation.briefed))
+    prompt = await compose(job, files, conversation.briefed)
+    job.given.set()  # even if it is too long, or it would come back with each later message
+    await conversation.add_prompt(prompt)
     room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
     own = [Shell(job, trees).tool(), *FileTools(job.directory.work, room).tools()]
     tools = {tool.name: tool for tool in [*job.host.tools(job.directory.work), *own]}
