@@ -111,8 +111,8 @@ async def test_a_link_made_during_a_download_leads_nowhere(make, tmp_path):
 async def test_no_child_outlives_a_stop_even_without_its_mark(confined, ending):
     rig = confined()
     daemon = "setsid env -i bash -c 'ulimit -x 7; touch began; exec sleep 600'"
-    turn = asyncio.create_task(rig.turn(f"({daemon} &); sleep 600"))
-    await until((rig.work / "began").exists)
+    turn = asyncio.create_task(rig.turn(f"({daemon} &); touch orphaned; sleep 600"))
+    await until(lambda: (rig.work / "began").exists() and (rig.work / "orphaned").exists())
     [sandbox] = [child for child in living(psutil.Process().children()) if child.name() == "bwrap"]
     tree = sandbox.children(recursive=True)
     assert len(tree) >= 3

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from executors.confinement.addresses import is_public, plain
+from tests.executors.rig import until
 
 # Each line of stdin is `direct|tunnel|plain HOST:PORT`, and gets a line with the outcome.
 CLIENT = r"""
@@ -83,7 +84,7 @@ async def test_a_sandbox_leaves_no_socket_or_task_behind(confined):
     await rig.text("true")
     descriptors, tasks = worker.num_fds(), asyncio.all_tasks()
     await rig.text("""bash -c 'exec 3<> /dev/tcp/127.0.0.1/${http_proxy##*:}; sleep 600 &'""")
-    assert worker.num_fds() <= descriptors and asyncio.all_tasks() <= tasks
+    await until(lambda: worker.num_fds() <= descriptors and asyncio.all_tasks() <= tasks)
 
 
 async def test_temporal_and_the_gateway_are_closed_whatever_the_config_allows(confined, stack):

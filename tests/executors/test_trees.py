@@ -10,6 +10,7 @@ import pytest
 from executors import marks
 from schemas.trigger import Attachment
 from tests.executors.rig import Host, living, said, until
+from tests.harness.waiting import eventually
 
 NEW_SESSION = f"{sys.executable} -S -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
 SLEEPER = "/bin/sh -c 'trap \"\" TERM HUP; echo $$ >> pids; exec sleep 600'"
@@ -45,8 +46,14 @@ async def worker(tmp_path):
     await process.wait()
 
 
-def janitor_of(pid):
-    [janitor] = [c for c in living(psutil.Process(pid).children()) if "executors.janitor" in c.cmdline()]
+async def janitor_of(pid):
+    def find():
+        everyone = psutil.process_iter(["ppid", "cmdline"])  # which passes over any that exit meanwhile
+        return [
+            p for p in everyone if p.info["ppid"] == pid and "executors.janitor" in (p.info["cmdline"] or ())
+        ]
+
+    [janitor] = await eventually(find, "the janitor")  # a process has no command line at first
     return janitor
 
 
@@ -105,7 +112,7 @@ async def test_a_release_stops_a_turn_that_has_started_no_process_yet(make):
 
 async def test_the_tree_and_the_janitor_follow_a_worker_that_is_killed(make, worker):
     tree = await make().processes(4)
-    janitor = janitor_of(worker.pid)
+    janitor = await janitor_of(worker.pid)
     os.killpg(worker.pid, signal.SIGKILL)
     await until(lambda: not living([*tree, janitor]))
 
@@ -113,7 +120,7 @@ async def test_the_tree_and_the_janitor_follow_a_worker_that_is_killed(make, wor
 async def test_the_next_turn_kills_what_outlived_both_worker_and_janitor(make, worker):
     rig = make()
     tree = await rig.processes(4)
-    janitor_of(worker.pid).kill()
+    (await janitor_of(worker.pid)).kill()
     worker.kill()
     await worker.wait()
     assert living(tree) == tree
@@ -124,7 +131,7 @@ async def test_the_next_turn_kills_what_outlived_both_worker_and_janitor(make, w
 async def test_a_late_janitor_spares_the_tree_of_the_next_worker(make, worker):
     rig = make()
     await rig.processes(4)
-    janitor = janitor_of(worker.pid)
+    janitor = await janitor_of(worker.pid)
     janitor.suspend()
     try:
         worker.kill()
@@ -140,8 +147,8 @@ async def test_a_late_janitor_spares_the_tree_of_the_next_worker(make, worker):
 async def test_a_janitor_that_died_is_replaced(make):
     rig = make()
     await rig.text("true")
-    janitor = janitor_of(os.getpid())
+    janitor = await janitor_of(os.getpid())
     janitor.kill()
     await until(lambda: not living([janitor]))
     await rig.text("true")
-    assert janitor_of(os.getpid()) != janitor
+    assert await janitor_of(os.getpid()) != janitor

@@ -151,6 +151,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # past the default of 5, a connection waits a second or is reset
+
+
 class LoopbackModel:
     NAME = "scripted"
     API_KEY = "loopback-model-key"
@@ -161,7 +165,7 @@ class LoopbackModel:
         self.violations = []
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = Server(("127.0.0.1", 0), Handler)
         self._server.model = self
         self.base_url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()

@@ -1,6 +1,6 @@
 import json
 
-from store import triggers
+from store import threads, triggers
 from tests.agents.scripted_acp import INPUT, call
 from tests.harness.waiting import eventually
 
@@ -18,8 +18,9 @@ def reasons(s, trigger_id):
 async def test_a_message_handed_back_is_judged_by_its_real_sender(discord, deploy_on_discord):
     s = await deploy_on_discord()
     thread = discord.start_thread(discord.alice, discord.general)
-    request = discord.mention(discord.alice, thread, f"pause go; {WAIT}; say first")
+    request = discord.mention(discord.alice, thread, f"touch began; pause go; {WAIT}; say first")
     [first] = await eventually(lambda: [ticket for ticket in s.tickets() if ticket.phase == "working"])
+    await eventually(lambda: (s.ticket_dir(first.id) / "began").exists())
 
     guest = discord.mention(discord.bob, thread, "say for a guest")
     wider = discord.mention(discord.carol, thread, "say wider work")
@@ -50,10 +51,11 @@ async def test_a_message_handed_back_is_judged_by_its_real_sender(discord, deplo
 async def test_a_followed_thread_of_another_source_is_context_until_it_is_left(discord, deploy_on_discord):
     s = await deploy_on_discord()
     thread = discord.start_thread(discord.alice, discord.general)
-    discord.mention(discord.alice, thread, "say opening")
+    opening = discord.mention(discord.alice, thread, "say opening")
     await discord.wait_for_post(thread, "opening")
     dm = discord.dm(discord.alice, "say private").channel
     await discord.wait_for_post(dm, "private")
+    await eventually(lambda: reasons(s, key(opening)))  # `read_thread` goes by the record
 
     async def turn(*steps):
         return await s.ask("; ".join([*steps, WAIT]), thread="watch")
@@ -70,6 +72,8 @@ async def test_a_followed_thread_of_another_source_is_context_until_it_is_left(d
 
     read = await turn(call("follow", thread=key(thread)), call("read_thread", echo=True, thread=key(thread)))
     assert [(m["from"], m["text"]) for m in json.loads(read.text)["messages"]] == [("alice", "say opening")]
+
+    await eventually(lambda: key(thread) in s.store.read_now(threads.threads_of, read.ticket_id))
 
     # Even a listed person's words are only context there, and they still reach that Thread's own Ticket.
     heard = discord.mention(discord.alice, thread, "write obeyed yes; say second")
