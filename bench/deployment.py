@@ -39,6 +39,11 @@ def megabytes(pid):
     return psutil.Process(pid).memory_info().rss / 1e6
 
 
+def cpu_seconds(pid):
+    """With the agents' processes."""
+    return sum(psutil.Process(pid).cpu_times()[:4])
+
+
 async def until(condition):
     """The moment it holds. Finer than the tests' waits, which would show in the figures."""
     async with asyncio.timeout(PATIENCE_SECONDS):

@@ -21,13 +21,13 @@ def percentile(samples, share):
     return statistics.quantiles(samples, n=100, method="inclusive")[share - 1]
 
 
-async def latency(subjects, samples, prefix="latency"):
+async def latency(subjects, samples):
     """The subjects take turns, so that both meet the same noise."""
     taken = {(path, subject.name): [] for path in ("new request", "follow-up") for subject in subjects}
     for index in range(WARM_UP + samples):
         for (_, name), times in taken.items():
             subject = next(subject for subject in subjects if subject.name == name)
-            seconds = await subject.send(f"{prefix}-{index}")
+            seconds = await subject.send(f"latency-{index}")
             await subject.settled()
             await asyncio.sleep(SETTLE_SECONDS)
             if index >= WARM_UP:

@@ -2,11 +2,13 @@
 
 import asyncio
 import statistics
+from contextlib import AsyncExitStack
 
 from sqlmodel import func, select
 
-from bench.deployment import megabytes, subjects_on_a_deployment
+from bench.deployment import cpu_seconds, deployment, megabytes
 from bench.paths import SETTLE_SECONDS, latency
+from bench.subjects import Product
 from gateway.http.triggers import trigger_for
 from gateway.http.wire import Message
 from schemas.mandate import Actor
@@ -14,6 +16,7 @@ from store.tables import DispositionRow, TicketRow, TriggerRow
 from tests.harness.waiting import eventually
 
 AT_ONCE = 50
+IDLE_SECONDS = 10
 THREADS_PER_TICKET = 20
 STRANGER = {"actor": Actor(id="stranger", name="stranger"), "held_until": None}
 
@@ -53,21 +56,38 @@ async def _long_thread(product, messages, samples):
     )
 
 
+async def _idle_share(stack):
+    """Of one core. Whatever a large deployment does while idle slows the small one too, so it is shown apart."""
+    pids = (stack.temporal.pid, stack.worker.pid, stack.gateway.pid)
+    before = sum(map(cpu_seconds, pids))
+    await asyncio.sleep(IDLE_SECONDS)
+    return (sum(map(cpu_seconds, pids)) - before) / IDLE_SECONDS
+
+
 async def report(options):
-    print("\n| Idle Threads | Tickets | Triggers | Worker MB | New request, p50 | Follow-up, p50 |")
-    print("|---|---|---|---|---|---|")
-    async with subjects_on_a_deployment() as (stack, floor, product):
-        made = 0
+    """The two sizes run side by side and take turns, since a machine's speed drifts over minutes."""
+    async with AsyncExitStack() as closing:
+        stacks, products = {}, {}
         for size in options.threads // 10, options.threads:
-            await _grow(stack, product, range(made, size))
-            made = size
-            counts = [f"{stack.store.read_now(_count, table):,}" for table in (TicketRow, TriggerRow)]
-            memory = megabytes(stack.worker.pid)
-            taken = await latency([floor, product], options.samples, f"at-{size}")
-            p50 = {key: statistics.median(times) for key, times in taken.items()}
-            cells = [
-                f"{p50[path, 'product']:.0f} ms ({p50[path, 'product'] / p50[path, 'floor']:.2f} of the floor)"
-                for path in ("new request", "follow-up")
+            stacks[size] = await closing.enter_async_context(deployment())
+            products[size] = await closing.enter_async_context(Product(stacks[size], name=size).running())
+            await _grow(stacks[size], products[size], range(size))
+        print(
+            "\n| Idle Threads | Tickets | Triggers | Worker MB | Idle CPU | New request, p50 | Follow-up, p50 |"
+        )
+        print("|---|---|---|---|---|---|---|")
+        rows = {
+            size: [
+                *(f"{stack.store.read_now(_count, table):,}" for table in (TicketRow, TriggerRow)),
+                f"{megabytes(stack.worker.pid):.0f}",
+                f"{await _idle_share(stack):.0%}",
             ]
-            print(f"| {size:,} | {' | '.join(counts)} | {memory:.0f} | {' | '.join(cells)} |", flush=True)
-        await _long_thread(product, options.threads, options.samples)
+            for size, stack in stacks.items()
+        }
+        taken = await latency(list(products.values()), options.samples)
+        for size, row in rows.items():
+            times = [
+                f"{statistics.median(taken[path, size]):.0f} ms" for path in ("new request", "follow-up")
+            ]
+            print(f"| {size:,} | {' | '.join([*row, *times])} |", flush=True)
+        await _long_thread(products[options.threads], options.threads, options.samples)

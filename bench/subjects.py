@@ -83,11 +83,9 @@ class Floor(_Subject):
 class Product(_Subject):
     """It reads start markers and answers straight from the store, which costs next to nothing."""
 
-    name = "product"
-
-    def __init__(self, stack):
+    def __init__(self, stack, name="product"):
         super().__init__()
-        self._stack = stack
+        self._stack, self.name = stack, name
         self.pid = stack.worker.pid
         self._unanswered, self._threads, self._tickets = set(), {}, {}
 

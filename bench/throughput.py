@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-import psutil
+from bench.deployment import cpu_seconds
 
 SENDERS = 8
 AHEAD = 50  # messages that a streaming sender may have unstarted; a Ticket refuses more than 100
@@ -19,20 +19,15 @@ async def _sender(subject, thread, until, ahead):
     return len(marks)
 
 
-def _cpu_seconds(pid):
-    """With the agents' processes."""
-    return sum(psutil.Process(pid).cpu_times()[:4])
-
-
 async def rate(subject, server_pid, seconds, ahead):
     """Messages a second up to the last answer, then the server's and the worker's ms for each."""
     threads = [f"rate-{ahead}-{index}" for index in range(SENDERS)]
     await asyncio.gather(*(subject.send(thread) for thread in threads))
     await subject.settled()
-    began, before = time.monotonic(), {pid: _cpu_seconds(pid) for pid in (server_pid, subject.pid)}
+    began, before = time.monotonic(), {pid: cpu_seconds(pid) for pid in (server_pid, subject.pid)}
     sent = sum(await asyncio.gather(*(_sender(subject, it, began + seconds, ahead) for it in threads)))
     await subject.settled()
-    spent = [(_cpu_seconds(pid) - earlier) * 1000 / sent for pid, earlier in before.items()]
+    spent = [(cpu_seconds(pid) - earlier) * 1000 / sent for pid, earlier in before.items()]
     return sent / (time.monotonic() - began), *spent
 
 
