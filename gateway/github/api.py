@@ -188,6 +188,8 @@ class Api:
         response = await self._send(method, url, await self.token(), headers or {}, json)
         if response.status_code == httpx.codes.UNAUTHORIZED and self._tokens.discard():
             response = await self._send(method, url, await self.token(), headers or {}, json)
+            if response.status_code == httpx.codes.UNAUTHORIZED:  # a token takes seconds to reach all servers
+                raise ChannelUnavailable("GitHub does not know the token that it has just issued.")
         return self._checked(response)
 
     async def _send(

@@ -42,7 +42,7 @@ class GitHubChannel(PlainChannel):
     async def send(self, part: Part) -> str:
         address = part.address
         if top := address.extra.get(RESOLVE):
-            return await self._resolve(_ref(address), top)
+            return await self._resolve(ref_in(address.channel), top)
         body = marked(part.key, _words(part))
         if len(body) > MAX_BODY_CHARS:
             raise ChannelRefused(
@@ -51,7 +51,11 @@ class GitHubChannel(PlainChannel):
         if top := address.extra.get(REPLY_IN):
             with suppress(Missing):  # the review thread was deleted, so the pull request itself gets it
                 return str(
-                    (await self._api.post(f"{_ref(address).pull}/comments/{top}/replies", body=body))["id"]
+                    (
+                        await self._api.post(
+                            f"{ref_in(address.channel).pull}/comments/{top}/replies", body=body
+                        )
+                    )["id"]
                 )
         return str((await self._api.post(_comments(address), body=body))["id"])
 
@@ -64,7 +68,9 @@ class GitHubChannel(PlainChannel):
             Comment, _comments(address), None, **{} if COMMIT in address.extra else recent
         )
         if REPLY_IN in address.extra:
-            comments += await self._api.all(InlineComment, f"{_ref(address).pull}/comments", None, **recent)
+            comments += await self._api.all(
+                InlineComment, f"{ref_in(address.channel).pull}/comments", None, **recent
+            )
         login = await self._api.login()
         ours = (it for it in comments if it.user.login == login and marker_of(it.body) == part.key)
         return next((str(comment.id) for comment in ours), None)
@@ -91,16 +97,16 @@ class GitHubChannel(PlainChannel):
             after = page["pageInfo"]["endCursor"]
 
 
-def _ref(address: Address) -> Ref:
-    if ref := Ref.parse(address.channel):
+def ref_in(channel: str) -> Ref:
+    if ref := Ref.parse(channel):
         return ref
-    raise ChannelRefused(f"{address.channel!r} is not an issue or a pull request; write it like acme/web#12.")
+    raise ChannelRefused(f"{channel!r} is not an issue or a pull request; write it like acme/web#12.")
 
 
 def _comments(address: Address) -> str:
     if commit := address.extra.get(COMMIT):
         return f"/repos/{address.channel}/commits/{commit}/comments"
-    return f"{_ref(address).issue}/comments"
+    return f"{ref_in(address.channel).issue}/comments"
 
 
 def _words(part: Part) -> str:

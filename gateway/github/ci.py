@@ -22,7 +22,8 @@ from store import positions, threads
 
 MAX_PULLS_PER_POLL = 40  # the rest take turns, which keeps a poll short and under the per-minute limit
 MAX_LOGS = 5
-LOG_BYTES = 6_000
+LOG_BYTES = 200_000  # enough to get past what a job logs while it cleans up
+DETAIL_CHARS = 6_000
 WAIT_FOR_OTHERS = timedelta(minutes=10)  # a failure is told with the other checks', unless one of them hangs
 
 _FAILED = ("failure", "timed_out", "action_required", "startup_failure", "error")
@@ -94,7 +95,8 @@ class Checks:
             self._heads[ref] = found
             return found
 
-        if sha := self._heads.get(ref) or await head():
+        # A push moves a listed repository's feed, but need not cause a notification.
+        if sha := (self._settings.lists(ref.repo) and self._heads.get(ref)) or await head():
             address = ref.address(self._source)
             await self._report(inbox, address, ref.repo, f"pull request {ref}", sha, head, since)
 
@@ -133,7 +135,8 @@ class Checks:
         details = [await self._detail(repo, check) for check in failed[:MAX_LOGS]]
         lines = [f"- {check.name}: {check.result} {check.link or ''}".rstrip() for check in failed]
         trigger = Trigger(
-            id=scoped(self._source, f"ci-{digest(place, sha, *news, length=20)}"),
+            # With what was told before, since one commit can pass, fail and pass again.
+            id=scoped(self._source, f"ci-{digest(place, sha, told, *news, length=20)}"),
             kind="event",
             threads=(address.thread,),
             places=(place, repo),
@@ -158,11 +161,11 @@ class Checks:
         return [*map(_of_run, runs), *map(_of_status, statuses)]
 
     async def _detail(self, repo: str, check: Check) -> Quote:
-        text = clip(check.said, LOG_BYTES)
+        text = clip(check.said, DETAIL_CHARS)
         if check.has_log:
             try:
                 tail = await self._api.tail(f"/repos/{repo}/actions/jobs/{check.id}/logs", LOG_BYTES)
-                text += f"\nThe end of its log:\n{_LOG_NOISE.sub('', tail)}"
+                text += f"\nThe end of its log:\n{_up_to_the_error(tail)}"
             except ChannelRefused as error:
                 text += f"\nIts log could not be read. {error}"
         return Quote(relation="detail", author=check.name, text=text.strip())
@@ -175,6 +178,11 @@ async def _refusal_of(step: Awaitable[None]) -> ChannelRefused | None:
     except ChannelRefused as refusal:
         return refusal
     return None
+
+
+def _up_to_the_error(log: str) -> str:
+    before, mark, after = _LOG_NOISE.sub("", log).rpartition("##[error]")
+    return (before + mark + after.partition("\n")[0] if mark else after)[-DETAIL_CHARS:]
 
 
 def _of_run(run: CheckRun) -> Check:

@@ -7,13 +7,13 @@ from starlette.types import ASGIApp
 from gateway.connector import Account, Connector
 from gateway.github import check, remotes
 from gateway.github.api import Api
-from gateway.github.channel import GitHubChannel
-from gateway.github.refs import Ref
+from gateway.github.channel import GitHubChannel, ref_in
 from gateway.github.source import GitHubSource
 from gateway.github.tools import GitHubTools
+from gateway.github.wire import Issue
 from schemas.address import Address
 from schemas.finding import Finding
-from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
+from schemas.ports import Channel, Source, Tool, ToolContext
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
 
@@ -40,9 +40,9 @@ class GitHubConnector(Connector[GitHubSettings]):
         return GitHubChannel(self._api)
 
     async def address(self, channel: str, occasion: str) -> Address:
-        if ref := Ref.parse(channel):
-            return ref.address(self.account.source)
-        raise ChannelRefused(f"{channel!r} is not an issue or a pull request; write it like acme/web#12.")
+        ref = ref_in(channel)
+        await self._api.get(Issue, ref.issue)  # so that no work is done for a place that is gone
+        return ref.address(self.account.source)
 
     async def git_authorization(self, url: str) -> str | None:
         return await remotes.authorization(self.account.settings, self._api, url)

@@ -1,6 +1,6 @@
 """An issue or a pull request as read from GitHub, and the list of things that happened in it. No store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -30,6 +30,7 @@ class Happening:
     react_at: str | None = None
     addressed: bool = False
     aimed_elsewhere: bool = False
+    opens: bool = False
     closes: bool = False
     routine: bool = False
     editable: tuple[str, ...] = ()  # the node ids of its texts that may have been edited
@@ -41,6 +42,11 @@ class Happening:
     @property
     def version(self) -> str:
         return f"{self.id}@{digest(self.text, str(self.addressed), length=8)}"
+
+    def is_among(self, read: Mapping[str, datetime]) -> bool:
+        """An earlier version is news again if an edit has brought it back, but not if a list only lags."""
+        at = read.get(self.version)
+        return at is not None and not at < min(read[self.id], self.updated)
 
 
 @dataclass
@@ -72,24 +78,25 @@ class Conversation:
     def happenings(self, login: str) -> list[Happening]:
         """Oldest first. Times are whole seconds, and within one a close comes last."""
         found = [
-            self._opening(login),
+            self.opening(login),
             *(self._comment(comment, login) for comment in self.comments),
             *(self._review(it, it.submitted_at, login) for it in self.reviews if it.submitted_at),
             *self._events(login),
         ]
         return sorted((it for it in found if it.text or it.addressed), key=lambda it: it.at)
 
-    def _opening(self, login: str) -> Happening:
+    def opening(self, login: str) -> Happening:
         issue, said = self.issue, read_mentions(self.issue.body, login)
         return Happening(
             id=f"opened-{issue.id}",
             user=issue.user,
             text=said.text or issue.title,
             at=issue.created_at,
-            updated=issue.created_at,  # its `updated_at` moves with every comment
+            updated=issue.updated_at,
             link=issue.html_url,
             react_at=self.ref.issue,
             addressed=said.agent,
+            opens=True,
             editable=(issue.node_id,) if issue.updated_at > issue.created_at else (),
         )
 

@@ -20,12 +20,15 @@ class Cursor(State):
     position: datetime
     # By issue or pull request: each thing that was read, and when it happened.
     read: dict[str, dict[str, datetime]] = Field(default_factory=dict)
-    # Pull requests whose pin has not reached the store, and from when they are still to be read.
+    # Those that could not be read, or whose pin has not reached the store, and from when they are still to be.
     held: dict[str, datetime] = Field(default_factory=dict)
 
     @property
     def floor(self) -> datetime:
         return self.position - OVERLAP
+
+    def floor_of(self, ref: str) -> datetime:
+        return self.held.get(ref, self.floor)
 
     def draft(self) -> "Cursor":
         """A copy to change. The inner dictionaries are only ever replaced."""
@@ -34,7 +37,7 @@ class Cursor(State):
     def advance(self, to: datetime) -> None:
         self.position = max(self.position, to)
         recent = {
-            ref: {name: at for name, at in names.items() if at >= self.floor}
+            ref: {name: at for name, at in names.items() if at >= self.floor_of(ref)}
             for ref, names in self.read.items()
         }
         self.read = {ref: names for ref, names in recent.items() if names}

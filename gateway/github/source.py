@@ -9,13 +9,12 @@ from gateway.connector import Account
 from gateway.github.api import Api
 from gateway.github.auth import BadCredentials
 from gateway.github.ci import Checks
-from gateway.github.feeds import Feed, NotificationFeed, RepositoryFeed
+from gateway.github.feeds import FAILURES, Feed, NotificationFeed, RepositoryFeed
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
-from schemas.ports import ChannelRefused, ChannelUnavailable, Health, Inbox, InboxUnavailable, SourceFailure
+from schemas.ports import ChannelUnavailable, Health, Inbox, SourceFailure
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
-from store.db import StoreUnavailable
 
 MAX_PAUSE_POLLS = 10  # the longest back-off, in `pollSeconds`
 
@@ -34,6 +33,7 @@ class GitHubSource:
         self._checks = Checks(account, api)
         self._jobs: dict[str, _Job] = {}
         self._hinted = asyncio.Event()
+        self._was_accepted = False
 
     def hint(self, repo: str, number: int | None, sha: str | None) -> None:
         """A webhook says where to look at once. Triggers still come from reading, so each comes one way."""
@@ -86,8 +86,10 @@ class GitHubSource:
         try:
             await job.reader.poll(inbox)
         except BadCredentials as error:
+            if self._was_accepted:  # it may be GitHub's own trouble, so the host tries again
+                raise
             raise SourceFailure(str(error)) from None
-        except (ChannelRefused, ChannelUnavailable, InboxUnavailable, StoreUnavailable) as error:
+        except FAILURES as error:
             asked = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
             job.pause = min(2 * job.pause or interval, MAX_PAUSE_POLLS * interval)
             job.due, job.problem = (
@@ -95,6 +97,6 @@ class GitHubSource:
                 f"Reading {job.reader.name}: {error}",
             )
         else:
-            job.pause, job.problem = 0, None
+            job.pause, job.problem, self._was_accepted = 0, None, True
             if isinstance(job.reader, NotificationFeed):
                 job.due = max(job.due, time.monotonic() + self._api.notification_seconds)

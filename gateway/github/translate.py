@@ -1,6 +1,5 @@
 """Turns what is new in a conversation, and within the listening scope, into Triggers."""
 
-import logging
 from collections.abc import Container
 from datetime import datetime, timedelta
 
@@ -10,18 +9,14 @@ from sqlmodel import Session
 from gateway.connector import Account
 from gateway.github.actors import CI, Actors
 from gateway.github.api import Api, Missing
-from gateway.github.auth import BadCredentials
 from gateway.github.conversation import Conversation, Happening
 from gateway.github.refs import REPLY_IN, Ref
 from gateway.github.text import marker_of
-from gateway.github.wire import Comment, Issue, Repository, Review, User
+from gateway.github.wire import Author, Comment, Issue, Repository, Review, User
 from schemas.ids import own_id_of, scoped
-from schemas.ports import ChannelRefused
 from schemas.settings.github import GitHubSettings
 from schemas.trigger import Trigger
 from store import ledger, positions, threads, tickets, triggers
-
-log = logging.getLogger(__name__)
 
 PIN_GRACE = timedelta(minutes=2)  # for the Ticket's snapshot to show the turn or the pin
 MAX_DELETABLE = 100  # of a Thread's latest Triggers
@@ -34,7 +29,13 @@ _EDITS = """query($ids: [ID!]!) {
 
 class _Edit(BaseModel):
     at: datetime = Field(alias="lastEditedAt")
-    editor: User | None = None
+    editor: Author
+
+    @property
+    def user(self) -> User:
+        """As REST names them."""
+        editor = self.editor
+        return User(login=f"{editor.login}[bot]", type="Bot") if editor.type == "Bot" else editor
 
 
 class Translator:
@@ -71,6 +72,8 @@ class Translator:
             if (happening.user and happening.user.login == login) or not (heard or happening.addressed):
                 continue
             edited = happening.id in known or happening.at < floor
+            if edited and happening.opens and not await self._store.read(self._is_reworded, ref, happening):
+                continue
             if trigger := await self._trigger(conversation, happening, floor if edited else None, via):
                 found.append(trigger)
                 heard = True
@@ -78,9 +81,16 @@ class Translator:
             found = [trigger.model_copy(update={"public": True}) for trigger in found]
         return found + (await self._deletions(conversation, via) if heard else [])
 
-    def join(self, session: Session, ref: Ref) -> None:
-        """From its first mention on, everything in a conversation is read."""
-        positions.set_note(session, self._source, f"joined:{ref}", "")
+    def notes(self, conversation: Conversation, found: list[Trigger], login: str) -> dict[str, str]:
+        """What to remember once these are submitted. From its first mention on, all of a conversation is read."""
+        ref = conversation.ref
+        joined = {f"joined:{ref}": ""} if any(trigger.addressed for trigger in found) else {}
+        return joined | {f"opener:{ref}": conversation.opening(login).version} if found else {}
+
+    def _is_reworded(self, session: Session, ref: Ref, opening: Happening) -> bool:
+        """Its time moves with every comment, so only its words can show an edit."""
+        version = positions.note(session, self._source, f"opener:{ref}")
+        return opening.addressed if version is None else version != opening.version
 
     def _is_joined(self, session: Session, ref: Ref) -> bool:
         joined = positions.note(session, self._source, f"joined:{ref}") is not None
@@ -92,7 +102,7 @@ class Translator:
         ref, source, user = conversation.ref, self._source, it.user
         edits = await self._edits(it.editable)
         # Whoever may write to a repository may edit anyone's words, and must not borrow their authority.
-        other = next((e.editor for e in edits if user and e.editor and e.editor.login != user.login), None)
+        other = next((edit.user for edit in edits if user and edit.user.login != user.login), None)
         last = max((edit.at for edit in edits), default=None)
         if edited_since and (other or last is None or last < edited_since):
             return None
@@ -127,13 +137,7 @@ class Translator:
         """REST says neither who edited a text, nor whether an update was an edit."""
         edits = []
         for start in range(0, len(node_ids), MAX_NODES):
-            try:
-                data = await self._api.graphql(_EDITS, ids=node_ids[start : start + MAX_NODES])
-            except BadCredentials:
-                raise
-            except ChannelRefused as error:
-                log.warning("github.editor_unknown: %s", error)
-                continue
+            data = await self._api.graphql(_EDITS, ids=node_ids[start : start + MAX_NODES])
             edits += [
                 _Edit.model_validate(node) for node in data["nodes"] if node and node.get("lastEditedAt")
             ]
@@ -143,7 +147,8 @@ class Translator:
         ref, found = conversation.ref, []
         present = {str(it.id) for it in (*conversation.comments, *conversation.reviews)}
         for earlier in await self._store.read(triggers.latest_in, ref.thread(self._source), MAX_DELETABLE):
-            if earlier.kind != "message" or earlier.message_id is None or earlier.message_id in present:
+            written_here = earlier.source == self._source and earlier.kind == "message"  # a firing was not
+            if not (written_here and earlier.message_id) or earlier.message_id in present:
                 continue
             try:  # a list that lags proves nothing
                 if own_id_of(earlier.id).startswith("review-"):

@@ -25,11 +25,14 @@ MAX_ATTEMPTS = 10
 class Rig:
     """It is the Source's Inbox and Health, and runs it again after a failure, as the gateway does."""
 
-    def __init__(self, kind, config, directory):
+    restarts_after = Exception
+
+    def __init__(self, kind, config, directory, caller=None):
         self.kind, self.source, self.config, self.directory = kind, f"{kind}:default", config, directory
         self.batches, self.states = [], []
         self.available, self.refusals, self.attempts = True, 0, 0
-        self.task = self.edges = None
+        self.task = self.edges = self.connector = None
+        self._caller = caller
         self.store = open_store(Deployment(Settings(), directory, Masker(())))
 
     async def __aenter__(self):
@@ -57,7 +60,8 @@ class Rig:
         settings = Settings(channels={self.kind: self.config | keys})
         self.deployment = Deployment(settings, self.directory, Masker(settings.secrets))
         self.edges = Connectors.of(self.deployment, self.store)
-        return self.edges.by_source[self.source]
+        self.connector = self.edges.by_source[self.source]
+        return self.connector
 
     async def _host(self, source):
         while True:
@@ -65,7 +69,7 @@ class Rig:
                 await source.run(self, self)
             except SourceFailure:
                 raise
-            except Exception as error:
+            except self.restarts_after as error:
                 self.down(repr(error))
             if asyncio.current_task().cancelling():
                 return
@@ -74,7 +78,7 @@ class Rig:
     async def start(self, *, until=None, **keys):
         await self.stop()
         self.states.clear()
-        self.task = asyncio.create_task(self._host(self.connect(**keys).source()))
+        self.task = asyncio.create_task(self._host(self.connect(**keys).source() or self._caller))
         await self.until(until or (lambda: "up" in self.states))
 
     async def stop(self):
@@ -84,6 +88,7 @@ class Rig:
                 await task
         if self.edges:
             await self.edges.close()
+        await self.store.write(lambda _: None)  # a position that is being saved outlives its Source
 
     async def until(self, condition):
         try:

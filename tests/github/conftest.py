@@ -1,6 +1,6 @@
 import pytest
 
-from tests.github.rig import Rig
+from tests.github.rig import GitHubRig
 from tests.loopback.github.server import LoopbackGitHub
 
 
@@ -12,7 +12,5 @@ async def github():
 
 @pytest.fixture
 async def rig(github, tmp_path):
-    rig = Rig(github, tmp_path)
-    yield rig
-    await rig.stop()
-    rig.store.close()
+    async with GitHubRig(github, tmp_path) as rig:
+        yield rig

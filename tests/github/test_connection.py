@@ -7,6 +7,7 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
+from gateway.github.refs import Ref
 from schemas.ports import SourceFailure
 from schemas.settings.root import Settings
 
@@ -34,7 +35,7 @@ async def test_idle_polling_costs_no_quota_and_a_new_token_one_request_for_each_
         await rig.polled(rounds=1)
         return github.used - used
 
-    await rig.start(github.app_config(repos=[repo.name for repo in repos], pollSeconds=0.01))
+    await rig.start(**github.app_config(repos=[repo.name for repo in repos], pollSeconds=0.01))
     await spent_on_every_pull()
     start = github.used
     idle = await spent_on_every_pull()
@@ -46,7 +47,7 @@ async def test_idle_polling_costs_no_quota_and_a_new_token_one_request_for_each_
 
 
 async def test_an_app_renews_its_token_and_masks_it(github, rig):
-    await rig.start(github.app_config(pollSeconds=0.02))
+    await rig.start(**github.app_config(pollSeconds=0.02))
     issue = github.open_issue(github.alice)
     github.expire_tokens()
     github.post(github.app, issue, "@threadwork-app its own")
@@ -54,6 +55,20 @@ async def test_an_app_renews_its_token_and_masks_it(github, rig):
     await rig.trigger("hello")
     assert rig.texts == ["hello"] and set(rig.states) == {"up"}
     assert rig.deployment.mask(" ".join(github.installation_tokens)) == "[secret] [secret]"
+
+
+async def test_a_401_for_a_new_token_or_for_one_that_has_worked_ends_nothing(github, rig):
+    issue = github.open_issue(github.alice)
+    address = Ref.parse(issue.name).address(rig.source)
+    rig.connect(**github.app_config())
+    github.fail("POST", "/repos/**", 401, times=2)
+    assert (await rig.deliver(address, "the answer")).status == "delivered"
+
+    await rig.start()
+    hiccup = github.fail("GET", "/repos/**", 401, times=2)
+    github.mention(github.alice, issue, "afterwards")
+    await rig.trigger("afterwards")
+    await rig.until(lambda: hiccup.hits == 2 and rig.states[-1] == "up")
 
 
 async def test_wrong_credentials_name_their_key(github, rig):
@@ -64,7 +79,7 @@ async def test_wrong_credentials_name_their_key(github, rig):
         (github.config(repos=[]), "channels.github.repos"),
     ):
         with pytest.raises(SourceFailure, match=fix):
-            await rig.start(config)
+            await rig.start(**config)
         await rig.stop()
 
 
@@ -90,10 +105,43 @@ async def test_a_missing_repository_is_shown_and_holds_up_no_other(github, rig):
     assert "acme/typo" in rig.states[-1]
 
 
+@pytest.mark.parametrize("status", [403, 502])
+async def test_a_conversation_that_cannot_be_read_holds_up_no_other_and_loses_nothing(github, rig, status):
+    alice = github.alice
+    await rig.start()
+    broken = github.open_issue(alice, "@threadwork first")
+    await rig.trigger("first")
+    github.fail("GET", f"/repos/*/*/issues/{broken.number}/comments", status, times=None)
+    github.mention(alice, broken, "held up")
+    github.advance(3600)
+    github.open_issue(alice, "@threadwork /stop")
+    await rig.trigger("/stop")
+    await rig.until(lambda: str(status) in rig.states[-1])
+
+    await rig.stop()
+    github.heal()
+    await rig.start()
+    assert sorted(rig.texts) == ["/stop", "first", "held up"]
+
+
+async def test_notifications_are_read_only_as_far_as_they_are_new_and_a_blocked_one_is_passed(github, rig):
+    for _ in range(101):
+        github.open_issue(github.alice, "@threadwork in a listed repository")
+    github.advance(3600)
+    await rig.start(notifications=True)
+    github.fail("GET", "/repos/bob/blocked/**", 451, times=None)
+    for name in ("bob/blocked", "bob/open"):
+        github.open_issue(github.bob, f"@threadwork in {name}", repo=github.add_repo(name))
+    await rig.trigger("in bob/open")
+    await rig.polled()
+    assert set(rig.states) == {"up"}
+    assert not [call for call in github.calls("GET", "/notifications") if "page" in call.query]
+
+
 async def test_nothing_is_asked_while_the_quota_is_spent(github, rig):
     await rig.start(repos=["acme/web", github.add_repo("acme/api").name])
-    github.used, github.resets = github.quota, github.now() + 2
-    await rig.until(lambda: "rate limit" in rig.states[-1])
+    github.spend_quota(for_seconds=1)
+    await rig.until(lambda: any("rate limit" in state for state in rig.states))
     github.open_issue(github.alice, "@threadwork after the reset")
     await rig.trigger("after the reset")
     assert sum(call.status == 403 for call in github.requests) == 1

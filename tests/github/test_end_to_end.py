@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import time
 
 from tests.agents.scripted_acp import COMMAND, call
 from tests.harness.waiting import eventually
@@ -52,11 +53,14 @@ async def test_reads_fail_for_twenty_polls_mid_task(github, stack, tmp_path):
     issue = github.open_issue(github.alice, f"@threadwork touch {began}; wait {go}; say kept")
     await eventually(began.exists)
 
+    since = time.monotonic()
     outage = github.fail("GET", "/repos/acme/web/**", 503, times=None)
     github.post(github.alice, issue, "turns")
     for _ in range(10):
         await github.polled(f"/repos/{clock.name}/issues")
-    assert 0 < outage.hits <= 16  # of the feed and of CI, which would make 40 with no back-off
+    # For the feed and for CI: four shorter pauses, then the longest. With no back-off each poll would count.
+    await github.until(lambda: outage.hits)
+    assert outage.hits <= 2 * (5 + (time.monotonic() - since) / 0.5)
     go.touch()
     await github.wait_for_post(issue, "kept")
 

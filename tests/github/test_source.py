@@ -1,5 +1,7 @@
 """What people do on GitHub, and the Triggers that it becomes."""
 
+import asyncio
+
 import pytest
 
 from gateway.github.text import marked
@@ -160,6 +162,71 @@ async def test_edits_and_deletions_point_at_the_original_and_nobody_borrows_an_a
     assert rig.texts == ["one", "two", "swapped", ""] and rig.triggers[-1].refers_to == first.id
 
 
+async def test_an_edit_of_an_issues_body_is_followed_and_costs_nothing_until_it_comes(github, rig):
+    alice = github.alice
+    await rig.start()
+    issue, plain = github.open_issue(alice, "@threadwork one"), github.open_issue(alice, "no mention")
+    first = await rig.trigger("one")
+    github.requests.clear()
+    for text in ("a remark", "another"):
+        github.advance(3600)
+        github.post(github.bob, issue, text)
+        await rig.trigger(text)
+        await rig.polled()
+    assert not github.calls("POST", "/graphql")
+
+    github.edit(issue, "@threadwork two")
+    edit = await rig.trigger("two")
+    assert (edit.kind, edit.refers_to, edit.actor.id) == ("edit", first.id, "alice")
+    github.edit(issue, "@threadwork forged", by=github.bob)
+    github.edit(plain, "@threadwork on second thoughts")
+    assert (await rig.trigger("second thoughts")).addressed
+    await rig.polled()
+    assert len(rig.triggers) == 5
+
+
+async def test_an_edit_that_is_undone_and_a_bots_own_edit_are_followed(github, rig):
+    lint, issue = github.add_bot("lint"), github.open_issue(github.alice)
+    await rig.start()
+    comment = github.mention(lint, issue, "one")
+    for count, text in enumerate(("two", "one"), 1):
+        await rig.until(lambda count=count: len(rig.triggers) == count)
+        github.advance(5)
+        github.edit(comment, f"@threadwork {text}")
+    await rig.until(lambda: len(rig.triggers) == 3)
+    assert [(it.text, it.actor.id) for it in rig.triggers] == [(it, lint.id) for it in ("one", "two", "one")]
+    assert len({it.id for it in rig.triggers}) == 3
+
+
+async def test_an_edited_comment_waits_until_github_says_who_edited_it(github, rig):
+    issue = github.open_issue(github.alice)
+    await rig.start()
+    github.fail("POST", "/graphql", 403)
+    comment = github.post(github.alice, issue, "harmless")
+    github.advance(5)
+    github.edit(comment, "@threadwork swapped", by=github.bob)
+    assert (await rig.trigger("swapped")).actor.id == "bob"
+
+
+@pytest.mark.full
+async def test_a_conversation_that_changes_between_two_pages_keeps_its_backlog(github, rig):
+    await rig.start()
+    await rig.stop()
+    issue = github.open_issue(github.alice, "@threadwork in the downtime")
+    github.advance(3600)
+    for _ in range(100):
+        github.open_issue(github.bob, "noise")
+    first_page = github.hold("GET", "/repos/*/*/issues", accept=True)
+    starting = asyncio.create_task(rig.start())
+    await github.until(lambda: first_page.hits)
+    github.advance(5)
+    github.post(github.bob, issue, "@threadwork meanwhile")
+    first_page.release()
+    await starting
+    await rig.trigger("meanwhile")
+    assert rig.texts == ["in the downtime", "meanwhile"]
+
+
 async def test_what_happens_before_the_pin_is_in_the_store_waits_for_it(github, rig):
     rig.working_ticket()
     await rig.start()
@@ -197,14 +264,16 @@ async def test_ci_gives_one_trigger_for_each_verdict_on_the_current_head(github,
     log = (
         "start\n"
         + "2026-01-01T00:00:00.0Z noise\n" * 10_000
-        + "2026-01-01T00:00:01.0Z \x1b[31mAssertionError"
+        + "2026-01-01T00:00:01.0Z \x1b[31mAssertionError\n"
+        + "2026-01-01T00:00:01.0Z ##[error]Exit code 1.\n"
+        + "2026-01-01T00:00:02.0Z cleaning up\n" * 500
     )
     github.check(repo, pull.head, "tests", "failure", log)
     github.status(repo, pull.head, "jenkins", "error", "No agent")
     failure = await rig.trigger("CI failed")
     assert pull.head in failure.text and "lint" not in failure.text and not failure.routine
     tests, jenkins = failure.context
-    assert tests.text.endswith("noise\nAssertionError") and "start" not in tests.text
+    assert tests.text.endswith("noise\nAssertionError\n##[error]Exit code 1.") and "start" not in tests.text
     assert (jenkins.author, jenkins.text) == ("jenkins", "No agent")
 
     await rig.polled()
@@ -215,6 +284,18 @@ async def test_ci_gives_one_trigger_for_each_verdict_on_the_current_head(github,
     github.status(repo, pull.head, "jenkins", "success")
     assert (await rig.trigger("CI passed")).routine
     assert len(rig.triggers) == 2
+
+
+async def test_ci_that_passes_again_is_told_again_and_a_new_head_needs_no_notification(github, rig):
+    repo = github.add_repo("bob/own")
+    pull = github.open_pull(github.alice, repo=repo)
+    rig.pin(pull)
+    await rig.start(notifications=True)
+    github.move_head(repo, pull.branch)
+    for count, result in enumerate(("success", "failure", "success"), 1):
+        github.check(repo, pull.head, "tests", result)
+        await rig.until(lambda count=count: len({it.id for it in rig.triggers}) == count)
+    assert [it.routine for it in rig.triggers] == [True, False, True]
 
 
 @pytest.mark.parametrize(

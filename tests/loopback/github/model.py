@@ -31,6 +31,10 @@ class User:
     def json(self):
         return {"login": self.login, "type": self.type}
 
+    def node(self):
+        """GraphQL names a bot without its suffix."""
+        return {"login": self.login.removesuffix("[bot]"), "type": self.type}
+
 
 @dataclass(eq=False, repr=False)
 class Repo:

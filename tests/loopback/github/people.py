@@ -85,10 +85,11 @@ class People:
     def mention(self, author, issue, text):
         return self.post(author, issue, f"@{self.bot.login} {text}")
 
-    def edit(self, comment, body, *, by=None):
-        comment.body, comment.editor = body, by or comment.author
-        comment.updated = comment.edited = self.now()
-        self._touch(comment.issue, comment.editor, body)
+    def edit(self, text, body, *, by=None):
+        """A comment, or an issue's body."""
+        text.body, text.editor = body, by or text.author
+        text.updated = text.edited = self.now()
+        self._touch(text if isinstance(text, Issue) else text.issue, text.editor, body)
 
     def delete(self, comment):
         comment.issue.comments.remove(comment)

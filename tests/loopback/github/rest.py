@@ -43,7 +43,7 @@ def pull_in(repo, number):
 
 
 def text_of(world, kind, text_id):
-    text = world.texts.get(int(text_id))
+    text = text_id.isdecimal() and world.texts.get(int(text_id))
     return found(type(text) is kind and text)
 
 
@@ -263,7 +263,7 @@ def _resolve(world, query, given):
         return {"resolveReviewThread": {"clientMutationId": None}}
     if "lastEditedAt" in query:
         texts = map(node, given["ids"])
-        edits = [{"lastEditedAt": iso(it.edited), "editor": it.editor and it.editor.json()} for it in texts]
+        edits = [{"lastEditedAt": iso(it.edited), "editor": it.editor and it.editor.node()} for it in texts]
         return {"nodes": edits}
     found("reviewThreads" in query)
     request: Issue = pull_in(found(world.repos.get(f"{given['owner']}/{given['name']}")), given["number"])

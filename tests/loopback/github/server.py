@@ -47,7 +47,8 @@ class LoopbackGitHub(People):
               request_review, move_head, close, merge; CI: check, status
     Looking:  posts, calls, `used` of the hourly `quota`, `text.reactions`, `inline.resolved`;
               await until, wait_for_post, connected, polled
-    Faults:   fail, rate_limit, drop, hold, heal. Paths are like "/repos/*/*/issues/*/comments" or "/repos/**"
+    Faults:   fail, rate_limit, spend_quota, drop, hold, heal.
+              Paths are like "/repos/*/*/issues/*/comments" or "/repos/**"
     Time:     advance, expire_tokens
     """
 
@@ -60,7 +61,7 @@ class LoopbackGitHub(People):
         self.scopes = ["repo", "read:org"]  # of `token`
         self.app_permissions = dict.fromkeys(("issues", "pull_requests", "contents"), "write")
         self.app_permissions |= dict.fromkeys(("checks", "statuses", "actions", "members"), "read")
-        self._faults = []
+        self._faults, self._spent_for = [], None
 
     async def __aenter__(self):
         app = web.Application(client_max_size=25 * 2**20)
@@ -152,6 +153,8 @@ class LoopbackGitHub(People):
     def _admit(self, call, query, request):
         if call.bot is None:
             raise ApiError(401, "Bad credentials")
+        if self._spent_for:
+            self.used, self.resets, self._spent_for = self.quota, self.now() + self._spent_for, None
         if self.used >= self.quota:
             raise ApiError(403, "API rate limit exceeded")
         if "User-Agent" not in request.headers or set(call.query) - query:
@@ -228,6 +231,10 @@ class LoopbackGitHub(People):
     def rate_limit(self, method, path, retry_after, *, times=1):
         body = {"message": "You have exceeded a secondary rate limit.", "retry_after": retry_after}
         return self._add(method, path, times, False, "fail", 403, body)
+
+    def spend_quota(self, for_seconds):
+        """From the next request on."""
+        self._spent_for = for_seconds
 
     def drop(self, method, path, *, times=1, accept=True):
         """Close the connection with no answer, by default after the request took effect."""
