@@ -71,12 +71,15 @@ class Api:
         return (await self._call("POST", path, **request)).get("data") or {}
 
     async def each(self, path: str, **query: str | int) -> AsyncIterator[Any]:
-        """A list's items, from at most MAX_PAGES pages."""
+        async for items in self._pages(path, **query):
+            for item in items:
+                yield item
+
+    async def _pages(self, path: str, **query: str | int) -> AsyncIterator[Any]:
         query["page_size"] = PAGE_SIZE
         for _ in range(MAX_PAGES):
             page = await self._get_paced(path, **query)
-            for item in page.get("items") or ():
-                yield item
+            yield page.get("items") or ()
             if not page.get("has_more"):
                 return
             query["page_token"] = page["page_token"]
@@ -93,18 +96,20 @@ class Api:
         query = {"container_id_type": kind, "container_id": container, "sort_type": order}
         return read_items((await self._get_paced(MESSAGES, page_size=count, **query)).get("items"))
 
-    async def history(self, kind: str, container: str, since_ms: int) -> list[Message]:
-        """What a `chat` or a `thread` has had since then, oldest first. Past MAX_PAGES the oldest are left out."""
+    async def history(self, kind: str, container: str, since_ms: int, margin_ms: int = 0) -> list[Message]:
+        """What a `chat` or a `thread` has had since then, oldest first. Past MAX_PAGES the oldest are left out.
+
+        Within the margin, older messages come too, as far as they cost no further request.
+        """
         query = {"container_id_type": kind, "container_id": container, "sort_type": NEWEST_FIRST}
         if kind == "chat":
-            query["start_time"] = str(since_ms // 1000)
+            query["start_time"] = str((since_ms - margin_ms) // 1000)
         found = []
-        async for item in self.each(MESSAGES, **query):
-            found += read_items([item])
+        async for items in self._pages(MESSAGES, **query):
+            found += read_items(items)
             if found and found[-1].create_time < since_ms:
-                found.pop()
                 break
-        return found[::-1]
+        return [message for message in reversed(found) if message.create_time >= since_ms - margin_ms]
 
     async def download(self, path: str, kind: str, to: Path) -> None:
         headers = await self._authorization()

@@ -39,26 +39,31 @@ class FeishuChannel(PlainChannel):
 
     async def send(self, part: Part) -> str:
         text, sent = _MENTION.sub("\\g<0>\u200b", self._words(part)), ""
+        file = part.file_name and await self._upload(part)  # first, so that its refusal leaves nothing said
         if text and part.plain:
             sent = await self._post(part.address, part.key, "text", {"text": text})
         elif text:
             post = {"zh_cn": {"content": [[{"tag": "md", "text": text}]]}}  # every locale falls back on it
             sent = await self._post(part.address, part.key, "post", post)
-        if part.file_name:
-            file = {"file_key": await self._upload(part.file_name, part.file_content or b"")}
-            sent = await self._post(part.address, f"{part.key}-file", "file", file)
-        return sent
+        return await self._post_file(part, file) if file else sent
 
     async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
         if utcnow() - since < UUID_LASTS:
             return None  # sending again is exact, while words can be mistaken for another post's
-        wanted = _letters(part.file_name or self._words(part))
+        recent = []
         with suppress(ChannelRefused):  # with no right to the history, the uuid is all there is
-            for message in await self._recent(part.address, int(since.timestamp() * 1000) - CLOCK_SLACK_MS):
-                unclaimed = message.sender == self._api.app_id and message.message_id not in known
-                if unclaimed and _letters(Content(message).text) == wanted:
-                    return message.message_id
-        return None
+            recent = await self._recent(part.address, int(since.timestamp() * 1000) - CLOCK_SLACK_MS)
+        unclaimed = {
+            (it.msg_type == "file", _letters(Content(it).text)): it.message_id
+            for it in recent
+            if it.sender == self._api.app_id and it.message_id not in known
+        }
+        words = unclaimed.get((False, _letters(self._words(part))))
+        if not part.file_name:
+            return words
+        file = unclaimed.get((True, _letters(part.file_name)))
+        # Such a part is two messages. Where only the first is there, sending it all again would repeat that.
+        return await self._post_file(part, await self._upload(part)) if words and not file else file
 
     async def receipt(self, address: Address) -> None:
         if address.message:
@@ -90,7 +95,11 @@ class FeishuChannel(PlainChannel):
     async def _created(self, path: str, **request: object) -> str:
         return str((await self._api.post(path, **request))["message_id"])
 
-    async def _upload(self, name: str, content: bytes) -> str:
+    async def _post_file(self, part: Part, file_key: str) -> str:
+        return await self._post(part.address, f"{part.key}-file", "file", {"file_key": file_key})
+
+    async def _upload(self, part: Part) -> str:
+        name, content = part.file_name, part.file_content or b""
         if not 0 < len(content) <= MAX_FILE_BYTES:
             raise ChannelRefused(f"Feishu takes no file that is empty or over 30 MB, as {name} is.")
         form = {"file_type": "stream", "file_name": name}

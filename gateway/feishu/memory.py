@@ -28,6 +28,8 @@ class Seen(Value):
     at_ms: int
     home: ThreadKey
     fingerprint: str
+    words: str  # a digest of its latest form
+    recalled: bool = False
 
 
 class Topic(Value):
@@ -100,18 +102,24 @@ class Memory:
             self.topics.pop(stream.removeprefix(TOPIC), None)
             self._notes[stream] = None
 
-    def remember(self, message: Message, home: ThreadKey) -> None:
-        seen = Seen(at_ms=message.create_time, home=home, fingerprint=message.fingerprint)
-        self.seen[message.message_id], self._notes[_SEEN + message.message_id] = seen, dump(seen)
-        self._fingerprints.add(seen.fingerprint)
+    def remember(self, message: Message, home: ThreadKey, words: str) -> None:
+        fingerprint = self.seen.get(message.message_id, message).fingerprint  # of its first form
+        seen = Seen(at_ms=message.create_time, home=home, fingerprint=fingerprint, words=words)
+        self.note_seen(message.message_id, seen)
         if message.direct and DIRECT + message.chat_id not in self.positions:
             self.advance(DIRECT + message.chat_id, min(self.positions[SWEPT], message.create_time))
 
+    def note_seen(self, message_id: str, seen: Seen) -> None:
+        self.seen[message_id], self._notes[_SEEN + message_id] = seen, dump(seen)
+        self._fingerprints.add(seen.fingerprint)
+
     def follow(self, anchor: str, message: Message, home: ThreadKey) -> None:
-        if anchor not in self.topics:
+        if (before := self.topics.get(anchor)) is None:
             self.advance(TOPIC + anchor, message.create_time)
-        topic = Topic(home=home, direct=message.direct, last_ms=message.create_time, id=message.thread_id)
-        self.note_topic(anchor, topic)
+        last_ms = max(message.create_time, before.last_ms if before else 0)
+        self.note_topic(
+            anchor, Topic(home=home, direct=message.direct, last_ms=last_ms, id=message.thread_id)
+        )
 
     def note_topic(self, anchor: str, topic: Topic) -> None:
         self.topics[anchor], self._notes[TOPIC + anchor] = topic, dump(topic)

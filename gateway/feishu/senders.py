@@ -14,6 +14,7 @@ from gateway.feishu.wire import Message
 from schemas.mandate import Actor
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
+from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 GROUP = "group:"
 MAX_NAMES = 20_000
 NAME_WAIT_SECONDS = 2  # a name is not worth a longer delay
+POLICY_WAIT_SECONDS = 0.25
 
 
 class Senders:
@@ -34,8 +36,16 @@ class Senders:
         """Raises ChannelUnavailable rather than take a listed person for a stranger."""
         if not message.by_person:
             return Actor(id=message.sender, name=message.sender, kind="bot")
-        roles = [it for it in await self._listed_groups() if message.sender in await self._in(it)]
-        return Actor(id=message.sender, name=await self.name(message), roles=tuple(roles))
+        await self._account.store.read(self._policy.read)
+        roles = await self._roles(message.sender)
+        return Actor(id=message.sender, name=await self.name(message), roles=roles)
+
+    async def hurried_actor(self, message: Message) -> Actor:
+        """For a stop, which waits neither for a name nor long for the store."""
+        with suppress(TimeoutError, StoreUnavailable):
+            await asyncio.wait_for(self._account.store.read(self._policy.read), POLICY_WAIT_SECONDS)
+        sender = message.sender
+        return Actor(id=sender, name=self._names.get(sender, sender), roles=await self._roles(sender))
 
     async def name(self, message: Message) -> str:
         """Whoever is not found keeps their id for a name, and is not looked for again."""
@@ -50,12 +60,13 @@ class Senders:
                 self._note(sender, self._names.get(sender, sender))
         return self._names.get(sender, sender)
 
-    async def _listed_groups(self) -> list[str]:
-        policy = await self._account.store.read(self._policy.read)
+    async def _roles(self, sender: str) -> tuple[str, ...]:
+        policy = self._policy.last_known
         entries = {entry for agent in policy.agents for entry in agent.allow_from or ()}
         if part := policy.sources.get(self._account.source):
             entries.update(part.allow_from)
-        return sorted(entry for entry in entries if entry.startswith(f"{GROUP}oc_"))
+        groups = sorted(entry for entry in entries if entry.startswith(f"{GROUP}oc_"))
+        return tuple([group for group in groups if sender in await self._in(group)])
 
     async def _in(self, group: str) -> set[str]:
         cached = self._groups.get(group)

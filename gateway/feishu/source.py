@@ -28,6 +28,8 @@ PATIENT_TRIES = 4
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 5
 SAVE_WAITS_SECONDS = 0.25
+STOP_WAITS_SECONDS = 0.25  # for its turn, before it goes ahead
+MAX_WAITING_STOPS = 100
 
 _PASSING = (ChannelUnavailable, InboxUnavailable, StoreUnavailable)
 
@@ -63,6 +65,7 @@ class _Reader:
         self._account, self._api, self._memory, self._translator = account, api, memory, translator
         self._inbox, self._health = inbox, health
         self._waiting: asyncio.Queue[Push] = asyncio.Queue(MAX_WAITING_EVENTS)
+        self._stops: dict[str, asyncio.Task[None]] = {}  # by message
         self._handing = asyncio.Lock()
         self._first_sweep_over = asyncio.Event()
         self._history_problem: str | None = "It is catching up."
@@ -77,14 +80,33 @@ class _Reader:
                 tasks.create_task(self._keep_polling())
                 # In the body: on Python 3.11 a group that fails after its body has ended leaves this task
                 # counted as cancelled, which the host takes for a shutdown.
-                await self._receive(connection)
+                await self._receive(connection, tasks)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
 
-    async def _receive(self, connection: Connection) -> None:
+    async def _receive(self, connection: Connection, tasks: asyncio.TaskGroup) -> None:
         async for push in connection.pushes():
+            if isinstance(push.event, Message) and self._is_to_hurry(push.event):
+                self._stops[push.event.message_id] = tasks.create_task(self._hurry(push.event))
             if not self._waiting.full():  # else it goes unacknowledged: Feishu repeats it, or a poll finds it
                 self._waiting.put_nowait(push)
+
+    def _is_to_hurry(self, message: Message) -> bool:
+        room = len(self._stops) < MAX_WAITING_STOPS and message.message_id not in self._stops
+        return room and self._translator.is_stop(message)
+
+    async def _hurry(self, message: Message) -> None:
+        """A stop withdraws by time, so it may overtake. In its turn it is handed in again, as a duplicate."""
+
+        async def submit(_tries: int) -> None:
+            if stop := await self._translator.stop(message):
+                await self._inbox.submit([stop])
+
+        try:
+            await asyncio.sleep(STOP_WAITS_SECONDS)
+            await self._insist(submit)
+        finally:
+            self._stops.pop(message.message_id, None)
 
     async def _take_pushes(self, connection: Connection) -> None:
         await self._first_sweep_over.wait()  # or a new message would overtake its Thread's backlog
@@ -116,7 +138,7 @@ class _Reader:
         sweep = Sweep(self._api, self._memory, open_threads.keys(), thorough=via == "catch-up")
         await sweep.read()
         async with self._handing:
-            await self._hand_in(sweep.messages, via)
+            await self._hand_in(sweep.events, via)
             sweep.commit()
             await self._save()
         return sweep.problem
@@ -127,7 +149,7 @@ class _Reader:
 
         async def translate(event: Message | Recall, tries: int) -> None:
             if isinstance(event, Recall):
-                trigger = await self._translator.recall(event, self._lately.get(event.message_id))
+                trigger = await self._translator.recall(event, self._lately.get(event.message_id), via)
             elif trigger := await self._translator.message(event, via, patient=tries < PATIENT_TRIES):
                 self._lately[event.message_id] = trigger
             if trigger:
@@ -140,12 +162,15 @@ class _Reader:
         if found:
             backlog = with_stops_joined(found)
             await self._insist(lambda _: self._inbox.submit(backlog))
+        for message in messages:
+            if hurrying := self._stops.pop(message.message_id, None):
+                hurrying.cancel()
         await self._save()
         while len(self._lately) > MAX_LATELY:
             self._lately.popitem(last=False)
 
     async def _save(self) -> None:
-        """The next event may be a stop. What is not saved now goes with the next, or at worst is read again."""
+        """Events are waiting. What is not saved now goes with the next, or at worst is read again."""
         with suppress(TimeoutError, StoreUnavailable):
             async with asyncio.timeout(SAVE_WAITS_SECONDS):
                 await self._memory.save()

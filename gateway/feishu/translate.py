@@ -14,12 +14,14 @@ from gateway.feishu.senders import Senders
 from gateway.feishu.wire import Message, Recall
 from schemas.address import Address
 from schemas.base import utcnow
-from schemas.ids import ThreadKey, scoped
+from schemas.ids import ThreadKey, digest, scoped
+from schemas.mandate import Actor
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
 from schemas.trigger import Quote, Trigger
 from store import ledger, triggers
-from workflows.rules.commands import is_typed_command, with_command
+from store.tables import PostRow
+from workflows.rules.commands import is_typed_command, is_urgent, with_command
 
 LIVE = "live event"
 MAX_FORWARDED = 100
@@ -36,29 +38,93 @@ class Translator:
 
     async def message(self, message: Message, via: str, *, patient: bool) -> Trigger | None:
         """None for one that is out of scope or in already. Unless `patient`, context that cannot be had is left out."""
-        if message.deleted or message.msg_type == "system" or not self._memory.is_new(message):
+        seen = self._memory.seen.get(message.message_id)
+        news = message.updated if seen else self._memory.is_new(message)
+        if message.deleted or message.msg_type == "system" or not news:
             return None
         if message.sender in self._own_ids:
             await self._follow_own(message)
             return None
-        root = await self._root_of(message)
-        home = await self._home_of(message, root)
         content = Content(message, self._own_ids)
-        post = None
-        if message.parent_id:
-            post = await self._store.read(ledger.find_post, self._source, message.parent_id)
-        addressed = message.direct or content.mentions_agent or post is not None
+        words = digest(content.text, str(content.mentions_agent))
+        if seen and seen.words == words:
+            return None
+        root = await self._root_of(message)
+        home, post = await self._home_of(message, root), await self._post_before(message)
         commands = message.by_person and is_typed_command(content.text)
-        if not (addressed or commands or message.chat_id in self._wide or await self._heard(home, message)):
+        if not (seen or post or await self._is_in_scope(message, content, home)):
             return None
 
+        trigger = self._trigger(message, content, root, home, post, await self._senders.actor(message), via)
+        if seen:
+            edit = {"id": f"{trigger.id}:{message.changed_ms}", "refers_to": trigger.id}
+            trigger = trigger.model_copy(update=edit | {"kind": "edit", "at": message.changed_at})
+        try:
+            trigger = await self._with_context(trigger, message, root)
+        except (ChannelRefused, ChannelUnavailable) as error:
+            if patient and isinstance(error, ChannelUnavailable):
+                raise
+            lack = Quote(relation="detail", author="Feishu", text=f"What this refers to is missing. {error}")
+            trigger = trigger.model_copy(update={"context": (lack,)})
+        self._memory.remember(message, home, words)
+        if message.thread_id:
+            self._memory.follow(root, message, home)
+        elif not message.direct and (trigger.addressed or commands or message.root_id):
+            self._memory.follow(message.message_id, message, home)
+        return trigger
+
+    def is_stop(self, message: Message) -> bool:
+        """A new stop or interrupt that means the same whatever is still to be read before it."""
+        if not (message.by_person and self._memory.is_new(message)):
+            return False
+        content, sender = Content(message, self._own_ids), Actor(id=message.sender, name=message.sender)
+        root = message.root_id or message.message_id
+        typed = with_command(self._trigger(message, content, root, scoped(self._source, root), None, sender))
+        placed = message.direct or message.root_id or message.thread_id
+        return is_urgent(typed) and bool(placed or (typed.command and typed.command.target))
+
+    async def stop(self, message: Message) -> Trigger | None:
+        """It remembers nothing, and needs the store only for a Thread or a parent that the memory lacks."""
+        content, root = Content(message, self._own_ids), await self._root_of(message)
+        home = await self._home_of(message, root)
+        answers_no_post = message.thread_id or message.parent_id in self._memory.seen
+        post = None if answers_no_post else await self._post_before(message)
+        if not (post or await self._is_in_scope(message, content, home)):
+            return None
+        return self._trigger(message, content, root, home, post, await self._senders.hurried_actor(message))
+
+    async def recall(self, recall: Recall, lately: Trigger | None, via: str) -> Trigger | None:
+        seen = self._memory.seen.get(recall.message_id)
+        if seen and seen.recalled:
+            return None
+        before = lately or await self._store.read(triggers.by_message, self._source, recall.message_id)
+        if before is None:
+            return None
+        if seen:
+            self._memory.note_seen(recall.message_id, seen.model_copy(update={"recalled": True}))
+        original = before.original_id
+        deletion = {"id": f"{original}:deleted", "kind": "deletion", "refers_to": original, "via": via}
+        kept = before.model_dump(include={"threads", "places", "actor", "reply_to", "message_id", "direct"})
+        return Trigger.model_validate(kept | deletion | {"at": max(utcnow(), before.at)})
+
+    def _trigger(
+        self,
+        message: Message,
+        content: Content,
+        root: str,
+        home: ThreadKey,
+        post: PostRow | None,
+        actor: Actor,
+        via: str = LIVE,
+    ) -> Trigger:
+        addressed = message.direct or content.mentions_agent or post is not None
         place = TOPIC if message.thread_id and root != message.message_id else TOP_LEVEL
         extra = {PLACE: DIRECT if message.direct else place, ROOT: root}
-        trigger = Trigger(
+        return Trigger(
             id=scoped(self._source, message.message_id),
             threads=tuple(dict.fromkeys([home, scoped(self._source, message.chat_id)])),
             places=(message.thread_id, message.chat_id) if message.thread_id else (message.chat_id,),
-            actor=await self._senders.actor(message),
+            actor=actor,
             text=content.text,
             at=message.at,
             via=via,
@@ -70,27 +136,17 @@ class Translator:
             replies_to_ticket=post.ticket_id if post else None,
             attachments=tuple(content.attachments),
         )
-        try:
-            trigger = await self._with_context(trigger, message, root)
-        except (ChannelRefused, ChannelUnavailable) as error:
-            if patient and isinstance(error, ChannelUnavailable):
-                raise
-            lack = Quote(relation="detail", author="Feishu", text=f"What this refers to is missing. {error}")
-            trigger = trigger.model_copy(update={"context": (lack,)})
-        self._memory.remember(message, home)
-        if message.thread_id:
-            self._memory.follow(root, message, home)
-        elif not message.direct and (addressed or commands or message.root_id):
-            self._memory.follow(message.message_id, message, home)
-        return trigger
 
-    async def recall(self, recall: Recall, lately: Trigger | None) -> Trigger | None:
-        before = lately or await self._store.read(triggers.by_message, self._source, recall.message_id)
-        if before is None:
+    async def _post_before(self, message: Message) -> PostRow | None:
+        """Our own, to which it replies."""
+        if not message.parent_id:
             return None
-        deletion = {"id": f"{before.id}:deleted", "kind": "deletion", "refers_to": before.id, "via": LIVE}
-        kept = before.model_dump(include={"threads", "places", "actor", "reply_to", "message_id", "direct"})
-        return Trigger.model_validate(kept | deletion | {"at": max(utcnow(), before.at)})
+        return await self._store.read(ledger.find_post, self._source, message.parent_id)
+
+    async def _is_in_scope(self, message: Message, content: Content, home: ThreadKey) -> bool:
+        commands = message.by_person and is_typed_command(content.text)
+        outright = message.direct or content.mentions_agent or commands or message.chat_id in self._wide
+        return outright or await self._heard(home, message)
 
     async def _follow_own(self, message: Message) -> None:
         """A post that nobody asked for, such as a scheduled job's, may get a topic too."""
@@ -128,6 +184,9 @@ class Translator:
         """Whether its Thread had a Trigger before it. The store has one only once a worker has taken it."""
         if not (message.root_id or message.thread_id):
             return False
+        topic = self._memory.topics.get(message.root_id or "")
+        if topic and topic.last_ms < message.create_time:
+            return True
         if any(it.home == home and it.at_ms <= message.create_time for it in self._memory.seen.values()):
             return True
         return any(it.at <= message.at for it in await self._store.read(triggers.latest_in, home, LOOK_BACK))

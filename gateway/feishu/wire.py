@@ -2,9 +2,9 @@
 
 import logging
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from schemas.ids import digest
 
@@ -26,12 +26,14 @@ class Message(BaseModel):
     parent_id: str | None = None
     thread_id: str | None = None  # its topic
     create_time: int  # milliseconds
+    update_time: Annotated[int, BeforeValidator(lambda given: given or 0)] = 0
     msg_type: str
     content: str  # JSON
     sender: str  # a person's open_id, or an app's id
     by_person: bool
     mentions: list[Mention]
     direct: bool = False
+    updated: bool = False
     deleted: bool = False
 
     @classmethod
@@ -60,6 +62,14 @@ class Message(BaseModel):
     @property
     def at(self) -> datetime:
         return datetime.fromtimestamp(self.create_time / 1000, UTC)
+
+    @property
+    def changed_ms(self) -> int:
+        return max(self.create_time, self.update_time)
+
+    @property
+    def changed_at(self) -> datetime:
+        return datetime.fromtimestamp(self.changed_ms / 1000, UTC)
 
     @property
     def fingerprint(self) -> str:

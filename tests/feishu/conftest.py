@@ -3,13 +3,15 @@ import pytest
 from tests.agents.scripted_acp import COMMAND
 from tests.contract.rig import Rig
 from tests.harness.stack import merged
+from tests.harness.waiting import PATIENCE_SECONDS
 from tests.loopback.feishu.server import LoopbackFeishu
 
 AGENTS = {"main": {"executor": "acp", "command": COMMAND}}
 
 
 @pytest.fixture
-async def feishu():
+async def feishu(monkeypatch):
+    monkeypatch.setattr("gateway.feishu.senders.NAME_WAIT_SECONDS", PATIENCE_SECONDS)
     async with LoopbackFeishu() as feishu:
         yield feishu
 

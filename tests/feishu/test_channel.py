@@ -73,6 +73,18 @@ async def test_a_lost_response_is_repeated_by_uuid_and_after_its_hour_read_back(
     assert len(feishu.posts()) == 3
 
 
+async def test_words_and_their_file_each_appear_once_after_the_uuids_hour(feishu, rig, ask, monkeypatch):
+    _, address = await ask(feishu.general)
+    file = File(name="a.csv", blob=rig.store.write_now(blobs.put, b"a,b", "t1"))
+    write = Write(id="late", kind="file", address=address, text="Here it is.", file=file)
+    monkeypatch.setattr("gateway.feishu.channel.utcnow", lambda: utcnow() + timedelta(hours=2))
+    feishu.drop(*REPLY, times=2)  # the words, and then the file
+    for done in (False, False, True):
+        assert await rig.attempt(write) == done
+        feishu.advance(3601)
+    assert [post.type for post in feishu.posts()] == ["post", "file"]
+
+
 async def test_rate_limits_ask_temporal_for_a_pause_and_a_refusal_names_its_fix(feishu, rig, ask):
     _, address = await ask(feishu.general)
     write = Write(id="limited", kind="reply", address=address, text="patient")

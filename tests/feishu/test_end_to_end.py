@@ -106,6 +106,7 @@ async def test_an_event_is_acknowledged_only_once_temporal_has_it(feishu, deploy
     await s.worker.start()
     await feishu.wait_for_post(containing="waited")
 
+    await s.stop()  # so that no file vanishes while it is read
     configs = {gateway.config_path for gateway in s.gateways}
     kept = b"".join(it.read_bytes() for it in s.directory.rglob("*") if it.is_file() and it not in configs)
     assert not [it for it in (feishu.secret, *feishu.tokens, *feishu.tickets) if it.encode() in kept]

@@ -114,6 +114,27 @@ async def test_listen_all_widens_one_group_and_a_recall_is_a_deletion(feishu, ri
     assert (deletion.kind, deletion.refers_to, deletion.home) == ("deletion", heard.id, heard.home)
 
 
+async def test_a_poll_finds_edits_and_the_recalls_that_no_event_brought(feishu, rig):
+    alice, general, bot = feishu.alice, feishu.general, [feishu.bot]
+    await rig.start(pollSeconds=0.05)
+    chatter, request = feishu.post(alice, general, "chatter"), feishu.mention(alice, general, "one")
+    first = await rig.trigger("one")
+    feishu.advance(3600)
+    await feishu.polled()
+
+    feishu.edit(request, "@_user_1 two", mentions=bot)
+    edit = await rig.trigger("two")
+    assert (edit.kind, edit.refers_to, edit.home, edit.addressed) == ("edit", first.id, first.home, True)
+    feishu.edit(chatter, "@_user_1 on second thoughts", mentions=bot)
+    assert (await rig.trigger("second thoughts")).addressed
+
+    await rig.stop()
+    feishu.recall(request)
+    await rig.start(pollSeconds=0.05)
+    await feishu.polled()
+    assert [(it.kind, it.refers_to) for it in rig.triggers[3:]] == [("deletion", first.id)]
+
+
 async def test_a_listed_group_is_read_through_its_pages_and_an_outage_makes_nobody_a_stranger(feishu, rig):
     feishu.page_size = 2
     team = feishu.add_group(*(feishu.add_user(f"P{number}") for number in range(4)), feishu.bob)

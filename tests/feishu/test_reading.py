@@ -3,6 +3,7 @@
 import pytest
 
 from schemas.ports import SourceFailure
+from store.db import StoreUnavailable
 from tests.loopback.feishu.connection import DATA, frame
 
 HISTORY = ("GET", "/im/v1/messages")
@@ -88,6 +89,37 @@ async def test_a_stop_at_the_top_level_joins_the_request_that_it_follows_in_a_ba
     await rig.start()
     first, second, stop = rig.triggers
     assert first.home != second.home == stop.home
+
+
+@pytest.mark.parametrize("trouble", ["catching up", "no store"])
+async def test_a_stop_goes_ahead_of_whatever_is_held_up(feishu, rig, monkeypatch, trouble):
+    alice, general = feishu.alice, feishu.general
+    await rig.start(allowFrom=[f"group:{general.id}"])
+    request = feishu.mention(alice, general, "request")
+    home = (await rig.trigger("request")).home
+
+    async def unreadable(*_):
+        raise StoreUnavailable("The store is not available.")
+
+    if trouble == "no store":
+        monkeypatch.setattr(rig.store, "read", unreadable)
+    else:
+        await rig.until(lambda: feishu.pushes[-1].acknowledged)
+        listing = feishu.hold("GET", "/im/v1/chats")
+        await rig.start(allowFrom=[f"group:{general.id}"], until=lambda: listing.hits)
+    feishu.post(alice, request, "one more thing", in_topic=True)
+    feishu.post(alice, general, "/stop")  # what it means depends on what came before it
+    stops = [feishu.post(alice, request, "stop", in_topic=True), feishu.dm(alice, "/stop")]
+    stops.append(feishu.post(alice, general, "/stop tabcdefghijkl"))
+    await rig.until(lambda: len(rig.triggers) > 3)
+    early = {it.message_id: it for it in rig.triggers[1:]}
+    assert set(early) == {it.id for it in stops} and early[stops[0].id].home == home
+    assert {it.actor.roles for it in early.values()} == {(f"group:{general.id}",)}
+
+    monkeypatch.undo()
+    feishu.heal()
+    await rig.until(lambda: all(push.acknowledged for push in feishu.pushes))
+    assert len({(it.id, it.home) for it in rig.triggers}) == 6
 
 
 async def test_a_missing_scope_is_shown_while_events_go_on_and_its_history_is_read_later(feishu, rig):

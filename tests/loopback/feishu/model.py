@@ -47,6 +47,7 @@ class Message:
     files: dict = field(default_factory=dict, repr=False)  # by key
     forwarded: list = field(default_factory=list)
     reactions: set = field(default_factory=set)
+    edited: int | None = None
     deleted: bool = False
     id: str = field(default_factory=lambda: new_id("om"))
 
@@ -91,6 +92,8 @@ class Message:
         own = {
             "msg_type": self.type,
             "deleted": self.deleted,
+            "updated": self.edited is not None,
+            "update_time": str(self.edited or self.created),
             "sender": named(self.author) | {"sender_type": "app" if self.author.app_id else "user"},
             "body": {"content": "This message was recalled" if self.deleted else json.dumps(content)},
         }

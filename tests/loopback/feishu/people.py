@@ -82,6 +82,11 @@ class People:
     def forward(self, user, where, *messages):
         return self.send(user, where, "merge_forward", {"content": "Merged"}, forwarded=list(messages))
 
+    def edit(self, message, text, *, mentions=()):
+        """No event tells of it."""
+        self._last_ms = message.edited = max(self._last_ms + 1, int(self.now() * 1000))
+        message.content, message.mentions = {"text": text}, list(mentions)
+
     def recall(self, message):
         message.deleted = True
         self.emit("im.message.recalled_v1", {"message_id": message.id, "chat_id": message.chat.id})

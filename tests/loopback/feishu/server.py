@@ -32,7 +32,7 @@ class LoopbackFeishu(People):
     It serves from the test's own event loop, so never block that. The objects (model.py) are live.
 
     Set-up:      add_user, add_bot, add_group, `missing_scopes`, `page_size`, `part_bytes`, `chat.muted`
-    People:      post, mention, dm, attach, forward, recall, send
+    People:      post, mention, dm, attach, forward, edit, recall, send
     Looking:     posts, calls, `pushes`, `tokens`, `message.reactions`, `.pings`;
                  await until, wait_for_post, connected, polled
     REST faults: fail, rate_limit, drop, hold, heal. Paths are like "/im/v1/messages/*/reply"
