@@ -5,6 +5,8 @@ add(text)        they address it again in the last one
 chatter(text)    they write somewhere that the agent has never been addressed, and not to it
 repeat(message)  the service shows the Source that message again
 cut()            the Source hears nothing until `heal()`; with the `impatient` keys it soon notices
+place(), nowhere a channel in which a job can answer, and one that does not exist
+answer(text)     they reply to the agent's last post
 refuse()         posts are refused for good
 said(), pinged() the agent's posts, oldest first, and whom they notified
 posting          the method and path of a post, for faults
@@ -19,6 +21,7 @@ from tests.loopback.github.server import LoopbackGitHub
 
 class Discord(LoopbackDiscord):
     posting = ("POST", "/channels/*/messages")
+    nowhere = "41771983423143937"
     impatient = {"silenceSeconds": 1}
 
     def __init__(self):
@@ -41,6 +44,12 @@ class Discord(LoopbackDiscord):
     def repeat(self, message):
         self.emit_message(message)
 
+    def place(self):
+        return self.general.id
+
+    def answer(self, text):
+        self.reply(self.alice, self.posts()[-1], text)
+
     def cut(self):
         self.go_silent()
 
@@ -56,6 +65,7 @@ class Discord(LoopbackDiscord):
 
 class GitHub(LoopbackGitHub):
     posting = ("POST", "/repos/*/*/issues/*/comments")
+    nowhere = "acme/web#404"
     impatient = {}
     mentions = "@alice @acme/everyone"
 
@@ -75,6 +85,12 @@ class GitHub(LoopbackGitHub):
     def repeat(self, message):
         self.post(self.bot, message.issue, "Any change has the whole conversation read again.")
 
+    def place(self):
+        return self.open_issue(self.alice).name
+
+    def answer(self, text):
+        self.mention(self.alice, self.posts()[-1].issue, text)
+
     def cut(self):
         self.drop("GET", "/repos/**", times=None, accept=False)
 
@@ -90,6 +106,7 @@ class GitHub(LoopbackGitHub):
 
 class Feishu(LoopbackFeishu):
     posting = ("POST", "/im/v1/messages/*/reply")
+    nowhere = "oc_gone"
     impatient = {"silenceSeconds": 1}
 
     def __init__(self):
@@ -111,6 +128,12 @@ class Feishu(LoopbackFeishu):
 
     def repeat(self, message):
         self.emit_message(message)
+
+    def place(self):
+        return self.general.id
+
+    def answer(self, text):
+        self.post(self.alice, self.posts()[-1], text)
 
     def cut(self):
         self.go_silent()

@@ -3,6 +3,7 @@
 import pytest
 
 from schemas.phrase import say
+from tests.contract.conftest import also
 
 
 @pytest.fixture
@@ -22,9 +23,15 @@ async def test_each_write_appears_once_and_in_order_whatever_befalls_its_respons
     await rig.deliver(address, "third")
     faults.append(service.fail(*service.posting, 503, times=2))
     row = await rig.deliver(address, "fourth")
-    await rig.deliver(address, "fourth", id=row.id)  # the worker died before Temporal heard of it
     assert service.said() == ["same words", "same words", "third", "fourth"]
     assert [fault.hits for fault in faults] == [1, 1, 1, 2] and row.status == "delivered"
+
+
+@also("http")
+async def test_a_write_that_is_made_again_after_a_crash_appears_once(service, rig, address):
+    for _ in range(2):  # the worker died before Temporal heard of the first
+        assert (await rig.deliver(address, "the answer", id="same")).status == "delivered"
+    assert service.said() == ["the answer"]
 
 
 async def test_a_refusal_is_not_retried_and_the_write_is_kept_whole(service, rig, address):
@@ -75,6 +82,7 @@ async def test_a_receipt_is_one_reaction(service, rig):
     assert len(message.reactions) == 1 and service.said() == []
 
 
+@also("http")
 async def test_its_own_words_are_in_the_accounts_language(service, rig, address):
     await rig.deliver(address, kind="notice", phrase=say("nothing_to_stop"))
     await rig.start(language="zh")

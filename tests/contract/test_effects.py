@@ -116,3 +116,34 @@ async def test_in_a_backlog_a_stop_overtakes_its_request_and_an_old_one_is_only_
     stopped, offer = service.said()
     assert "will not be started" in stopped and "2 request(s)" in offer and "/retry" in offer
     assert not s.tickets() and not (tmp_path / "runs").exists()
+
+
+async def test_the_same_holds_of_http_requests_that_wait_for_a_worker(stack, task, tmp_path):
+    s = await stack(CONFIG, start=("gateway",))
+    await s.post(task, thread="backlog")
+    stop = await s.post("/stop", thread="backlog")
+    await s.worker.start()
+    assert "will not be started" in (await s.reply(stop)).text
+
+    s.configure({"catchUp": {"maxAgeHours": 1e-9}})
+    await s.worker.restart()
+    assert "/retry" in (await s.ask(task)).text
+    assert not s.tickets() and not (tmp_path / "runs").exists()
+
+
+async def test_an_old_firing_is_only_offered_and_a_person_can_take_that_up_and_stop_it(stack, tmp_path):
+    due = half_an_hour_ago()
+    async with DRIVERS["github"]() as github:
+        answer_on = {"source": "github", "channel": github.place()}
+        config = with_jobs(job=hourly(due, f"touch {tmp_path}/began; sleep 600", answerOn=answer_on))
+        config["channels"]["github"] = github.account()
+        s = await stack(config | {"catchUp": {"maxAgeHours": 0.25}})
+        await github.connected()
+        await fire(s, "job", due)
+        await github.wait_for_post(containing="/retry")
+        assert not s.tickets()
+
+        github.answer("/retry")
+        await eventually((tmp_path / "began").exists)
+        github.answer("/stop")
+        await github.wait_for_post(containing="Stopped")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from tests.contract.callers import fire
+from tests.contract.conftest import also
+
 
 async def test_a_first_start_begins_at_now_and_a_restart_where_it_left_off(service, rig):
     service.ask("before the first start")
@@ -23,6 +26,7 @@ async def test_a_first_start_begins_at_now_and_a_restart_where_it_left_off(servi
     assert len(rig.triggers) == 4
 
 
+@also("http", "schedule")
 async def test_the_position_moves_only_once_the_inbox_has_the_trigger(service, rig):
     await rig.start()
     rig.available = False
@@ -55,6 +59,7 @@ async def test_a_threads_backlog_arrives_together_and_in_order(service, rig):
     assert len({trigger.home for trigger in batch}) == 1
 
 
+@also("http", "schedule")
 async def test_its_own_messages_and_chatter_are_dropped_and_a_repeat_has_one_id(service, rig):
     await rig.start()
     message = service.ask("request")
@@ -72,6 +77,18 @@ async def test_its_own_messages_and_chatter_are_dropped_and_a_repeat_has_one_id(
     assert "an answer" in service.said()
     assert set(rig.texts) == {"request", "while it runs", "after a restart"}
     assert {trigger.id for trigger in rig.triggers if trigger.text == "request"} == {request.id}
+    assert len({trigger.id for trigger in rig.triggers}) == 3
+
+
+async def test_a_reply_to_a_jobs_answer_joins_its_thread_and_a_job_with_no_channel_is_skipped(service, rig):
+    await rig.start()
+    await fire(rig, rig.kind, service.place(), "report")
+    await rig.deliver(rig.triggers[0].reply_to, "the report", ticket_id="t1")
+    service.answer("and then?")
+    await rig.trigger("and then?")
+    await fire(rig, rig.kind, service.nowhere, "report", minute=1)
+    firing, reply, skipped = rig.triggers
+    assert (reply.home, firing.skipped, skipped.skipped.key) == (firing.home, None, "firing_no_channel")
 
 
 async def test_a_broken_connection_is_shown_as_down_made_again_and_caught_up(service, rig):
