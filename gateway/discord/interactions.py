@@ -1,9 +1,10 @@
 """Slash commands and buttons. Each becomes a Trigger, whose response only its sender is shown."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import aiohttp
@@ -12,7 +13,7 @@ from sqlmodel import Session
 
 from gateway.connector import Account
 from gateway.discord.components import ChoiceButton, StopButton, answered_view, parse_button
-from gateway.discord.lane import Engaged, Event
+from gateway.discord.lane import STOP_WAITS_SECONDS, Engaged, Event
 from gateway.discord.location import Location
 from gateway.discord.posts import own_post
 from gateway.discord.response import Notice, Response
@@ -69,14 +70,15 @@ class Interactions:
         data: Any = interaction.data
         response, pressed = Response(interaction, self._account), data.get("custom_id", "")
         question = interaction.message if isinstance(parse_button(pressed), ChoiceButton) else None
+        hurry = asyncio.create_task(self._hurry(interaction, at))
         try:
             await response.acknowledge(thinking=question is None)
         except UNREACHABLE:
             # The sender is told that it failed, and will try again. A stop must not wait for that.
-            trigger = await self._translate(interaction, at)
-            if trigger and is_urgent(trigger):
-                await self._submit(trigger, at)
+            await self._submit_if_stop(interaction, at, held_until=None)
             raise
+        finally:
+            hurry.cancel()
         try:
             trigger = await self._translate(interaction, at)
             refusal = await self._refusal(trigger) if trigger and question else None
@@ -91,6 +93,19 @@ class Interactions:
             with suppress(*UNREACHABLE):  # the answer is on its way all the same
                 await interaction.edit_original_response(view=answered_view(question, pressed))
         return await response.collect(trigger.id, held_until)
+
+    async def _hurry(self, interaction: discord.Interaction, at: Location) -> None:
+        """While Discord answers 5xx, discord.py tries an acknowledgement again for half a minute."""
+        await asyncio.sleep(STOP_WAITS_SECONDS)
+        with suppress(*UNREACHABLE, StoreUnavailable):
+            await self._submit_if_stop(interaction, at, held_until=utcnow() + HOLD)
+
+    async def _submit_if_stop(
+        self, interaction: discord.Interaction, at: Location, *, held_until: datetime | None
+    ) -> None:
+        trigger = await self._translate(interaction, at)
+        if trigger and is_urgent(trigger):
+            await self._submit(trigger.model_copy(update={"held_until": held_until}), at)
 
     async def _refusal(self, choice: Trigger) -> Notice | None:
         """A guest's words reach an agent as context, but a choice settles its question for everyone."""

@@ -74,7 +74,10 @@ async def test_the_sender_learns_when_temporal_or_the_worker_is_away(discord, li
     assert "nothing was done" in (await discord.until(lambda: lost.answers))[0]
 
 
-async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(discord, listener):
+async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(
+    discord, listener, monkeypatch
+):
+    monkeypatch.setattr(interactions, "STOP_WAITS_SECONDS", 3600)
     await listener.start()
     fault = discord.fail("POST", "/interactions/**", 404, code=10062, times=None)
     await discord.slash(discord.alice, discord.general, "spawn", task="work")
@@ -95,3 +98,18 @@ async def test_a_private_response_does_not_turn_its_thread_into_a_dm(discord, li
     dm = await listener.trigger(discord.dm(alice, "a real one"))
     assert [it for it in listener.triggers if it.direct] == [dm]
     assert not discord.calls("GET", f"/channels/{thread.id}/messages")
+
+
+async def test_a_stop_does_not_wait_for_a_slow_acknowledgement(discord, listener, monkeypatch):
+    monkeypatch.setattr(interactions, "STOP_WAITS_SECONDS", 0)
+    await listener.start()
+    slow = discord.hold("POST", "/interactions/**", times=None)
+    spawn = await discord.slash(discord.alice, discord.general, "spawn", task="work")
+    asked = await discord.slash(discord.alice, discord.general, "stop")
+    stop = await listener.trigger(asked)
+    assert listener.triggers == [stop]
+
+    slow.release()
+    respond(listener, stop, "Stopped")
+    await discord.until(lambda: asked.answers == ["Stopped"])
+    await listener.trigger(spawn)
