@@ -1,6 +1,5 @@
 """The Inbox port, on Temporal's signal-with-start."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from gateway.bounds import MAX_ROLES, Unfit, bounded
+from gateway.policy import freshest
 from schemas.base import headline
 from schemas.deployment import Deployment
 from schemas.ids import THREAD_WORKFLOW, WORKFLOW_TASK_TIMEOUT, ThreadKey, thread_workflow_id
@@ -31,7 +31,6 @@ MAX_HISTORY_EVENTS = 6_000
 MAX_HISTORY_BYTES = 16 * 2**20
 CHECK_EVERY_TRIGGERS = 200  # of one Thread
 MAX_COUNTED_THREADS = 10_000
-POLICY_WAITS_SECONDS = 0.25  # it may be a stop
 SIGNAL_TIMEOUT = timedelta(seconds=5)
 
 
@@ -124,6 +123,5 @@ class TemporalInbox:
     async def _policy_for(self, trigger: Trigger) -> Policy:
         """It matters only where there are roles to choose among."""
         if len(trigger.actor.roles) > MAX_ROLES:
-            with suppress(TimeoutError, StoreUnavailable):
-                await asyncio.wait_for(self._store.read(self._policy.read), POLICY_WAITS_SECONDS)
+            return await freshest(self._policy, self._store)
         return self._policy.last_known

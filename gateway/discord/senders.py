@@ -6,8 +6,10 @@ from contextlib import suppress
 import discord
 
 from gateway.connector import Account
+from gateway.policy import freshest
 from schemas.mandate import Actor
 from schemas.settings.discord import DiscordSettings
+from store.policies import CurrentPolicy
 
 MAX_SERVERS_ASKED = 10  # about one DM's sender
 MAX_REMEMBERED = 2_000
@@ -21,8 +23,8 @@ def roleless(user: discord.User | discord.Member, *, webhook: bool) -> Actor:
 class Senders:
     def __init__(self, account: Account[DiscordSettings], client: discord.Client) -> None:
         self._client = client
-        narrowed = any(agent.allow_from for agent in account.deployment.settings.agents.values())
-        self._need_no_roles = set() if narrowed else set(account.settings.allow_from)
+        self._account = account
+        self._policy = CurrentPolicy(account.deployment.settings.current_policy)
         self._known: dict[tuple[int, int], list[int]] = {}
         self._forget_at = 0.0
 
@@ -32,7 +34,7 @@ class Senders:
         """In a DM, a person has the roles of the servers that they share with the bot."""
         if isinstance(user, discord.Member):
             roles = [role.id for role in user.roles]
-        elif webhook or (guild_id is None and str(user.id) in self._need_no_roles):
+        elif webhook or (guild_id is None and await self._needs_no_roles(user.id)):
             roles = []
         else:
             guild_ids = [guild_id] if guild_id else [it.id for it in self._client.guilds[:MAX_SERVERS_ASKED]]
@@ -40,6 +42,11 @@ class Senders:
         return roleless(user, webhook=webhook).model_copy(
             update={"roles": tuple(f"role:{role}" for role in roles)}
         )
+
+    async def _needs_no_roles(self, user_id: int) -> bool:
+        policy = await freshest(self._policy, self._account.store)
+        own, narrowed = policy.sources.get(self._account.source), any(it.allow_from for it in policy.agents)
+        return own is not None and str(user_id) in own.allow_from and not narrowed
 
     async def _roles(self, guild_id: int, user_id: int) -> list[int]:
         if time.monotonic() > self._forget_at or len(self._known) >= MAX_REMEMBERED:

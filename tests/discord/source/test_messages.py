@@ -1,9 +1,10 @@
 """What live messages become."""
 
 from schemas.address import Address
+from schemas.settings.root import Settings
 from schemas.signals import Unbind
 from schemas.trigger import Attachment, Quote
-from store import triggers
+from store import policies, triggers
 from tests.discord.source.listening import TICKET, answer, bind, key
 from tests.loopback.discord import model
 
@@ -187,3 +188,14 @@ async def test_closing_a_bound_thread_unbinds_it_by_event_and_after_downtime(dis
     await listener.trigger(discord.post(discord.alice, made[4], "still bound"))
     assert listener.signals == expected
     assert listener.texts == ["last words", "still bound"]
+
+
+async def test_a_dm_brings_roles_as_soon_as_the_policy_needs_them(discord, listener, monkeypatch):
+    monkeypatch.setattr("gateway.policy.STORE_WAITS_SECONDS", 60)
+    alice, role = discord.alice, discord.add_role("team")
+    alice.roles.append(role)
+    await listener.start()
+    assert (await listener.trigger(discord.dm(alice, "listed by id"))).actor.roles == ()
+    by_role = Settings.model_validate({"channels": {"discord": discord.config(allowFrom=[f"role:{role}"])}})
+    listener.store.write_now(policies.apply, by_role.current_policy, "command")
+    assert f"role:{role}" in (await listener.trigger(discord.dm(alice, "listed by role"))).actor.roles
