@@ -69,7 +69,7 @@ class Conversation:
         """What the model is shown. Past the limit, old tool output goes first, and then the oldest steps."""
         if sum(map(_size, self._messages)) > self.max_chars:
             self._trim(int(self.max_chars * AFTER_TRIMMING))
-        return self._messages
+        return _joined(self._messages)
 
     def _trim(self, target: int) -> None:
         steps = self._steps()
@@ -127,6 +127,17 @@ def _load(path: Path) -> list[ModelMessage]:
         return ModelMessagesTypeAdapter.validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return []
+
+
+def _joined(messages: list[ModelMessage]) -> list[ModelMessage]:
+    """Anthropic's API wants the results of one response's calls in one message."""
+    joined: list[ModelMessage] = []
+    for message in messages:
+        if joined and isinstance(last := joined[-1], ModelRequest) and isinstance(message, ModelRequest):
+            joined[-1] = ModelRequest(parts=[*last.parts, *message.parts])
+        else:
+            joined.append(message)
+    return joined
 
 
 def _result(call: ToolCallPart | ToolReturnPart[Any, Any], text: str) -> ModelRequest:

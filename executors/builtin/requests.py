@@ -85,7 +85,9 @@ class ModelRequests:
                         )
             finally:
                 self._count(stream.get())
-            return stream.get()
+            if (response := stream.get()).state == "incomplete":
+                raise errors.ModelServerError(self._model.model_name, "The answer broke off before its end.")
+            return response
 
     def _count(self, response: ModelResponse) -> None:
         used, before = response.usage, self._spent

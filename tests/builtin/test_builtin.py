@@ -19,7 +19,7 @@ from store import usage
 from tests.executors.rig import MANDATE, Host, living, said
 from tests.harness.ports import free_port
 from tests.harness.waiting import PATIENCE_SECONDS, eventually
-from tests.loopback.anthropic import LoopbackAnthropic
+from tests.loopback.anthropic import BrokenOff, LoopbackAnthropic
 from tests.loopback.model import Call, HttpError, LoopbackModel
 from threadwork.models import load_model
 
@@ -223,14 +223,13 @@ async def test_twenty_run_at_once_on_one_loaded_model(model, tmp_path):
 
 @pytest.mark.full
 async def test_a_conversation_through_anthropics_api(stack):
-    write = Call("write", {"path": "a", "content": "é"}, "Writing.")
-    with LoopbackAnthropic(lambda request: write if request.last_role == "user" else "Done.") as model:
+    together = [Call("write", {"path": "a", "content": "é"}, "Writing."), Call("read", {"path": "a"})]
+    answers = [together, "Done.", BrokenOff("Half of"), "All of it."]
+    with LoopbackAnthropic(lambda request: answers.pop(0)) as model:
         s = await stack({"agents": {"main": agent(model) | {"model": f"anthropic:{model.NAME}"}}})
-        for text in ("Write it", "Again"):
-            reply = await s.ask(text, thread="work")
-            assert reply.text == "Done."
-        assert (s.ticket_dir(reply.ticket_id) / "a").read_bytes() == "é".encode()
-        assert model.requests[-1].texts("tool") == ["Written."] * 2 and tokens_in(s) == 400
+        assert (await s.ask("Write it", thread="work")).text == "Done."
+        assert (await s.ask("Go on", thread="work")).text == "All of it."
+        assert model.requests[-1].texts("tool") == ["Written.", "é"] and tokens_in(s) == 400
 
 
 @pytest.mark.full

@@ -3,7 +3,8 @@
     with LoopbackAnthropic(lambda request: "Hello") as model: ...  # model.base_url, model.API_KEY, model.NAME
 
 Scripts are those of model.py: they get a Request of the same shape, in which tool results have the role
-"tool", and return text, a Call or an HttpError. As in Anthropic's SDKs, `base_url` has no `/v1`.
+"tool", and return text, a Call or an HttpError, or here also a list of Calls or a BrokenOff. As in Anthropic's
+SDKs, `base_url` has no `/v1`.
 """
 
 import json
@@ -16,6 +17,10 @@ from tests.loopback.model import HttpError, Invalid, LoopbackModel, require
 
 USAGE = {"input_tokens": 100, "output_tokens": 20}
 ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 500: "api_error"}
+
+
+class BrokenOff(str):
+    """Text whose stream ends cleanly before its last events, as when a proxy gives up."""
 
 
 def blocks_of(content):
@@ -69,11 +74,12 @@ def check_conversation(messages):
 
 
 def message_for(request, answer):
-    text = answer if isinstance(answer, str) else answer.narration
+    calls = [] if isinstance(answer, str) else answer if isinstance(answer, list) else [answer]
+    text = calls[0].narration if calls else answer
     content = [{"type": "text", "text": text}] if text else []
-    if not isinstance(answer, str):
-        require(answer.tool in request.tools, 400, f"{answer.tool} is not in {list(request.tools)}")
-        use = {"id": f"toolu_{uuid.uuid4().hex}", "name": answer.tool, "input": answer.arguments}
+    for call in calls:
+        require(call.tool in request.tools, 400, f"{call.tool} is not in {list(request.tools)}")
+        use = {"id": f"toolu_{uuid.uuid4().hex}", "name": call.tool, "input": call.arguments}
         content.append({"type": "tool_use", **use})
     return {
         "id": f"msg_{uuid.uuid4().hex}",
@@ -143,11 +149,12 @@ class Handler(model.Handler):
         message = message_for(request, answer)
         if not request.body.get("stream"):
             return self.respond(200, "application/json", json.dumps(message))
-        events = (
+        events = [
             f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n"
             for name, data in events_of(message)
-        )
-        return self.respond(200, "text/event-stream", *events)
+        ]
+        sent = events[:-3] if isinstance(answer, BrokenOff) else events
+        return self.respond(200, "text/event-stream", *sent)
 
     def refuse(self, status, message):
         error = {"type": ERROR_TYPES.get(status, "invalid_request_error"), "message": message}
