@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from store.triggers import dispositions_of
 from tests.agents.scripted_acp import call
 from tests.core.probes import tree_in, write_locked
 from tests.executors.rig import living
@@ -125,3 +126,26 @@ async def test_a_stop_that_follows_a_message_kills_the_tree_while_the_store_is_l
         feishu.dm(feishu.alice, "/stop")
         await eventually(lambda: not living(tree), "the tree to die")
     await feishu.wait_for_post(containing="Stopped")
+
+
+async def test_a_stop_that_overtakes_the_catch_up_ends_what_runs_and_withdraws_what_it_passed(
+    feishu, deploy, tmp_path
+):
+    alice, general = feishu.alice, feishu.general
+    s = await deploy()
+    running = feishu.mention(alice, general, f"spawn {tmp_path}/tree; wait {tmp_path}/go")
+    tree = await tree_in(tmp_path / "tree")
+    await s.gateway.stop()
+    missed = feishu.mention(alice, general, "say never")
+    listing = feishu.hold("GET", "/im/v1/chats", times=None)
+    await s.gateway.start()
+    await feishu.until(lambda: listing.hits)
+    for request in running, missed:
+        feishu.post(alice, request, "/stop", in_topic=True)
+    await feishu.wait_for_post(general, "Stopped")
+    await feishu.wait_for_post(general, "nothing to stop")
+    assert not living(tree)
+
+    listing.release()
+    [fate] = await eventually(lambda: s.store.read_now(dispositions_of, [f"feishu:default:{missed.id}"]))
+    assert (fate.reason.key, len(s.tickets()), len(feishu.posts())) == ("withdrawn", 1, 2)
