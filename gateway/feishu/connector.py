@@ -11,10 +11,12 @@ from gateway.feishu.api import CHATS, Api, under
 from gateway.feishu.channel import FeishuChannel
 from schemas.address import Address
 from schemas.finding import Finding
-from schemas.ids import scoped
+from schemas.ids import ThreadKey, own_id_of, scoped
+from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source
 from schemas.settings.feishu import CHAT_PATTERN, FeishuSettings
 from schemas.settings.root import Settings
+from store import triggers
 
 
 class FeishuConnector(Connector[FeishuSettings]):
@@ -38,6 +40,16 @@ class FeishuConnector(Connector[FeishuSettings]):
         direct = (await self._api.get(under(CHATS, channel))).get("chat_mode") == "p2p"
         thread = scoped(self.account.source, channel if direct else occasion)
         return Address(thread=thread, channel=channel, extra={PLACE: DIRECT if direct else TOP_LEVEL})
+
+    async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
+        """No chat is public, and identities are not mapped across Sources."""
+        # A Thread in a group has a message's id, which does not say where that is.
+        latest = await self.account.store.read(triggers.latest_in, thread, 1)
+        chat = latest[0].reply_to.channel if latest else own_id_of(thread)
+        if mandate.source != self.account.source or not re.fullmatch(CHAT_PATTERN, chat):
+            return False
+        members = self._api.each(under(CHATS, chat, "members"), member_id_type="open_id")
+        return chat in mandate.places or mandate.sender.id in [it["member_id"] async for it in members]
 
     async def check(self) -> Sequence[Finding]:
         return [finding async for finding in check.findings(self.account, self._api)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from starlette.types import ASGIApp
 
 from gateway.connector import Account, Connector
-from gateway.github import check, remotes
+from gateway.github import access, check, remotes
 from gateway.github.api import Api
 from gateway.github.channel import GitHubChannel, ref_in
 from gateway.github.source import GitHubSource
@@ -13,6 +13,8 @@ from gateway.github.tools import GitHubTools
 from gateway.github.wire import Issue
 from schemas.address import Address
 from schemas.finding import Finding
+from schemas.ids import ThreadKey
+from schemas.mandate import Mandate
 from schemas.ports import Channel, Source, Tool, ToolContext
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
@@ -43,6 +45,9 @@ class GitHubConnector(Connector[GitHubSettings]):
         ref = ref_in(channel)
         await self._api.get(Issue, ref.issue)  # so that no work is done for a place that is gone
         return ref.address(self.account.source)
+
+    async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
+        return await access.may_read(self.account, self._api, thread, mandate)
 
     async def git_authorization(self, url: str) -> str | None:
         return await remotes.authorization(self.account.settings, self._api, url)

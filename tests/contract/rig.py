@@ -9,8 +9,10 @@ from temporalio.testing import ActivityEnvironment
 from activities.delivery import DeliveryActivities
 from activities.hooks import HookActivities
 from gateway.edges import Connectors
+from schemas.base import utcnow
 from schemas.calls import Deliver
 from schemas.deployment import Deployment
+from schemas.mandate import Actor, Mandate
 from schemas.masking import Masker
 from schemas.ports import InboxUnavailable, SourceFailure
 from schemas.settings.root import Settings
@@ -56,8 +58,8 @@ class Rig:
     def down(self, reason):
         self.states.append(reason)
 
-    def connect(self, **keys):
-        settings = Settings(channels={self.kind: self.config | keys})
+    def connect(self, agents=None, **keys):
+        settings = Settings(channels={self.kind: self.config | keys}, **{"agents": agents} if agents else {})
         self.deployment = Deployment(settings, self.directory, Masker(settings.secrets))
         self.edges = Connectors.of(self.deployment, self.store)
         self.connector = self.edges.by_source[self.source]
@@ -107,6 +109,22 @@ class Rig:
 
     async def trigger(self, containing):
         return (await self.until(lambda: [it for it in self.triggers if containing in it.text]))[0]
+
+    async def may_follow(self, thread, sender, *places, source=None):
+        """For an agent that this person asked in these places."""
+        mandate = Mandate(
+            policy_version="v",
+            scope="work",
+            strength="explicit",
+            sender=Actor(id=sender, name=sender),
+            source=source or self.source,
+            via="test",
+            trigger_id="request",
+            addressed=True,
+            places=places,
+            granted_at=utcnow(),
+        )
+        return await self.edges.may_follow(thread, mandate)
 
     async def attempt(self, write):
         """One attempt of the activity. False: Temporal is to try again."""

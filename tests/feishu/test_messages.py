@@ -147,3 +147,13 @@ async def test_a_listed_group_is_read_through_its_pages_and_an_outage_makes_nobo
     team.members.remove(feishu.bob)
     feishu.dm(feishu.bob, "no longer")
     assert (await rig.trigger("no longer")).actor.roles == ()
+
+
+async def test_an_agent_follows_only_the_groups_of_its_sender(feishu, rig):
+    alice, bob, group = feishu.alice, feishu.bob, feishu.add_group(feishu.alice)
+    await rig.start()
+    feishu.mention(alice, group, "private")
+    for thread in (await rig.trigger("private")).threads:
+        assert await rig.may_follow(thread, alice.id)
+        assert not await rig.may_follow(thread, bob.id, feishu.general.id)
+        assert not await rig.may_follow(thread, alice.id, source="http:default")

@@ -174,3 +174,21 @@ async def test_a_signed_webhook_starts_a_read_and_an_event_seen_both_ways_is_one
     await rig.stop()
     await rig.start()
     assert rig.texts == ["at once"] and rig.connector.routes() is None
+
+
+async def test_an_agent_follows_only_what_its_sender_could_read(github, rig):
+    github.add_repo("acme/docs", private=False)
+    agent = {
+        "executor": "command",
+        "command": ["sh"],
+        "repo": github.git_url(github.repo),
+        "allowFrom": ["1"],
+    }
+    rig.connect(agents={"main": agent})
+    private, public = f"{rig.source}:acme/web#1", f"{rig.source}:acme/docs@main"
+    assert await rig.may_follow(public, "bob") and await rig.may_follow(private, "alice")
+    assert await rig.may_follow(private, "bob", "acme/web")
+    assert await rig.may_follow(private, "1", source="discord:default")
+    assert not await rig.may_follow(private, "alice", "acme/web", source="discord:default")
+    for thread in (private, f"{rig.source}:acme/gone#1", f"{rig.source}:../user"):
+        assert not await rig.may_follow(thread, "bob", "acme/docs")
