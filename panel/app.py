@@ -109,6 +109,10 @@ def _explain_failures(app: FastAPI, render: Renderer, wiring: Wiring) -> None:
         again = request.url.path if fields and refusal.status == 503 else None
         return await render(request, "refused", refusal.status, refusal=refusal, fields=fields, again=again)
 
+    @app.exception_handler(404)
+    async def unknown(request: Request, _error: Exception) -> Response:
+        return await refused(request, Refusal(404, "There is no such page."))
+
     @app.exception_handler(ValidationError)
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: ValidationError | RequestValidationError) -> Response:

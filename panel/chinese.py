@@ -128,6 +128,7 @@ CHINESE = _VALUES | {
     "There are more. Filter the Tickets, or run threadwork undelivered.": "还有更多。请筛选工单，或运行 threadwork undelivered。",
     "There are more. Run threadwork bindings.": "还有更多。请运行 threadwork bindings。",
     "There are no rules, so only an outright request starts work.": "没有规则，所以只有明确的请求才会开工。",
+    "There is no such page.": "没有这个页面。",
     "There is no such Ticket.": "没有这个工单。",
     "This form is from another session. Reload the page, and send it again.": "这个表单属于另一次登录。请刷新页面后重新提交。",
     "This page is not being updated. Check the gateway, or reload to sign in again.": "页面已停止更新。请检查网关，或刷新后重新登录。",

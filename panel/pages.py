@@ -1,6 +1,7 @@
 """The pages. They read only the store, so they work while Temporal is away."""
 
 import re
+from datetime import UTC, datetime
 from itertools import zip_longest
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
@@ -25,6 +26,9 @@ from workflows.rules.story import tell
 MAX_POLICY_CHANGES = 20
 
 Did = Annotated[str | None, Query(pattern=KEY_PATTERN)]
+Before = Annotated[
+    AwareDatetime | None, Query(gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
+]
 Words = Annotated[str, Query(max_length=500, pattern=r"^[^\x00]*$")]
 _REFERENCE = re.compile(r"\S*[:\d]\S*")  # an id or a link, rather than words
 _SETTING = re.compile(r"(.+?)\.((?:admission\.)?\w+)", re.DOTALL)  # its section, and its key there
@@ -81,7 +85,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         q: Words = "",
         show: Annotated[str, Query(pattern=f"^({'|'.join(browse.TICKET_FILTERS)})?$")] = "",
         agent: Words = "",
-        before: AwareDatetime | None = None,
+        before: Before = None,
         last: Words = "",
     ) -> Response:
         after = browse.Cursor(before, last) if before else None
@@ -110,7 +114,7 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         q: Words = "",
         kind: DispositionKind | Literal[""] = "",
         source: Words = "",
-        before: AwareDatetime | None = None,
+        before: Before = None,
         last: Words = "",
     ) -> Response:
         if _REFERENCE.fullmatch(q := q.strip()) and (found := await store.read(story.explain_message, q)):

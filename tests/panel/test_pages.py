@@ -125,6 +125,7 @@ async def test_peoples_text_stays_text_and_pages_need_nothing_inline(operator, w
         asked = Report(kind="waiting", attention=Attention(question=markup, choices=(markup,)))
         ticket = s.ticket(trigger, "waiting", asked, error=markup)
         s.bind(ticket, 1)
+        s.ticket(s.trigger("Stuck", 20), "blocked", Report(kind="blocked", text=markup))
         return ticket
 
     ticket = wiring.store.write_now(add)
@@ -132,7 +133,7 @@ async def test_peoples_text_stays_text_and_pages_need_nothing_inline(operator, w
     own = (f"/tickets/{ticket.id}", trigger_path(ticket.request.id), f"/writes/{write.write_id}")
     for path in ("/", "/tickets", "/triggers", "/bindings", *own):
         page = await operator.open(path)
-        assert markup in page.text, path
+        assert markup in page.text and "&lt;" not in page.text, path
         for tag, attributes in page.tags:
             assert tag != "style" and not any(name == "style" or name.startswith("on") for name in attributes)
             assert tag not in ("script", "img") or attributes["src"].startswith("/static/")
@@ -228,8 +229,11 @@ async def test_a_refusal_names_its_cause_and_keeps_what_was_typed(operator, team
         ("/why?id=none", 404),
         ("/tickets?show=x", 422),
         ("/triggers?before=x", 422),
+        ("/triggers?before=0001-01-01T00:00%2B14:00", 422),
+        ("/nowhere", 404),
     ):
-        assert (await operator.open(path)).status == status
+        page = await operator.open(path)
+        assert page.status == status and "That did not work" in page.text
 
 
 async def test_one_language_at_a_time(operator):
