@@ -65,8 +65,10 @@ async def _until_signalled(
         if not task.cancelling():  # a second cancellation would cut the clean-up short
             task.cancel()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        handler = terminated.set if terminated and number == signal.SIGTERM else stop
-        asyncio.get_running_loop().add_signal_handler(number, handler)
+    handle = asyncio.get_running_loop().add_signal_handler
+    handle(signal.SIGINT, stop)
+    handle(signal.SIGTERM, terminated.set if terminated else stop)
+    # Under nohup it gets an idle handler. Children would inherit its being ignored, and `dev` stops them with it.
+    handle(signal.SIGHUP, (lambda: None) if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else stop)
     with suppress(asyncio.CancelledError):
         await task

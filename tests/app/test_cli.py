@@ -35,6 +35,30 @@ def test_config_goes_before_or_after_the_command_and_its_error_is_one_line(tmp_p
     assert (done.returncode, done.stderr) == (1, "a.yaml:1: htp: unknown key; did you mean `http`?\n")
 
 
+def test_an_argument_in_another_encoding_is_named(tmp_path):
+    done = run(tmp_path, THREADWORK, "why", "café".encode("latin-1"))
+    assert (done.returncode, done.stderr) == (1, "An argument is not UTF-8 text; type it again.\n")
+
+
+@pytest.mark.full
+def test_a_role_under_nohup_outlives_its_terminal(tmp_path):
+    program = """
+import asyncio, signal
+from threadwork.serve import serve
+
+async def role(deployment, ready):
+    later = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, later.set)
+    signal.raise_signal(signal.SIGHUP)
+    signal.raise_signal(signal.SIGUSR1)
+    await later.wait()
+    ready()
+
+serve(role, "probe")
+"""
+    assert run(tmp_path, "nohup", sys.executable, "-c", program).stdout == "ready: probe\n"
+
+
 def test_a_role_keeps_secrets_out_of_its_log_and_its_traceback(tmp_path):
     (tmp_path / "threadwork.yaml").write_text("http: {token: s3cret-Value-123}")
     program = """

@@ -34,7 +34,7 @@ async def test_ask_prints_the_reply_and_the_record_outlasts_the_processes(stack)
         s.cli("tickets", "--json"),
         s.cli("tickets"),
         s.cli("why", ticket_id, "--json"),
-        s.cli("why", "../first"),
+        s.cli("why", "../first", env={"PYTHONIOENCODING": "ascii"}),  # it prints curly quotes
         s.cli("why", "nothing"),
         s.cli("ask", "echo hello"),
     )

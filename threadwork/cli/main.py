@@ -27,6 +27,9 @@ usage.register(app)
 
 
 def main() -> None:
+    if any("\udc80" <= character <= "\udcff" for character in "".join(sys.argv[1:])):  # undecoded bytes
+        sys.exit("An argument is not UTF-8 text; type it again.")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="threadwork")
     except UserError as error:
