@@ -1,4 +1,4 @@
-"""A real `threadwork dev` in a folder of its own, with a config that holds nothing but free ports."""
+"""A real `threadwork dev` in a folder of its own, with no agent or Source in its config."""
 
 import asyncio
 import os
@@ -9,6 +9,7 @@ import psutil
 
 from tests.harness.ports import free_port
 from tests.harness.processes import THREADWORK, Child, clean_environment
+from tests.harness.stack import PATIENT_HEARTBEAT_SECONDS
 from tests.harness.waiting import eventually
 from threadwork.dev.temporal_cli import find_temporal_cli
 
@@ -19,7 +20,8 @@ class Dev:
         self.temporal_port, self.ui_port, self.http_port = free_port(), free_port(), free_port()
         self.address = f"127.0.0.1:{self.temporal_port}"
         (folder / "threadwork.yaml").write_text(
-            f"temporal: {{address: '{self.address}'}}\nhttp: {{port: {self.http_port}}}\n"
+            f"temporal: {{address: '{self.address}', heartbeatSeconds: {PATIENT_HEARTBEAT_SECONDS}}}\n"
+            f"http: {{port: {self.http_port}}}\n"
         )
         path = f"{find_temporal_cli().parent}{os.pathsep}{os.environ['PATH']}"
         self._env = clean_environment(folder, PATH=path, THREADWORK_STATE_DIR=str(folder / "state"))

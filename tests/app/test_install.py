@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import venv
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ import pytest
 from tests.app.dev import Dev
 
 CHECKOUT = Path(__file__).parents[2]
+ROLES = "threadwork.cli.main, threadwork.dev.runner, threadwork.gateway_process, worker"
 
+# It takes about a minute, nearly all of it in pip, whose speed is the registry's and the disk's.
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 
 
@@ -31,13 +34,16 @@ async def test_an_installed_copy_says_hello(tmp_path):
     scripts = tmp_path / "environment" / "bin"
     venv.create(scripts.parent, symlinks=True)
 
-    async def pip(*arguments):
-        command = [sys.executable, "-m", "pip", "--python", scripts / "python", "-q", *arguments]
+    async def run(*command):
         await asyncio.to_thread(subprocess.run, command, check=True, cwd=tmp_path)
+
+    pip = partial(run, sys.executable, "-m", "pip", "--python", scripts / "python", "-q")
 
     for requirement in (wheel, git_url):
         (folder := tmp_path / requirement.__name__).mkdir()
         await pip("install", "--no-compile", requirement(folder))  # most modules are never imported
+        # The others are compiled here, once, where none of the product's own time limits is running.
+        await run(scripts / "python", "-I", "-c", f"import {ROLES}")
         with Dev(folder, str(scripts / "threadwork")) as dev:
             await dev.start()
             assert await dev.ask("echo hello") == "hello\n"
