@@ -23,6 +23,8 @@ from schemas.ports import ToolRefused
 MAX_CONNECTIONS = 1024
 MAX_BODY_BYTES = 4 * 2**20
 SHUTDOWN_SECONDS = 1
+# The agent is to close first: a call that crosses our closing fails, and a model often thinks for uvicorn's 5 s.
+KEEP_ALIVE_SECONDS = 3600
 
 _Call = ServerRequestContext[Any, Request]
 
@@ -51,10 +53,12 @@ class ToolServer:
                 log_config=None,
                 log_level=logging.WARNING,
                 limit_concurrency=MAX_CONNECTIONS,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             )
         )
         listener = socket.create_server(("127.0.0.1", 0))  # connections queue from now on
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms
         self.port: int = listener.getsockname()[1]
         # It outlives the Assignment that happens to start it, so it takes nothing of that one's context.
         self._serving = asyncio.create_task(self._serve(listener), context=contextvars.Context())
