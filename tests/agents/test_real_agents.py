@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from executors.acp.process import START_TIMEOUT_SECONDS
 from tests.agents import claude_code, opencode
 from tests.agents.scripted_acp import INPUT
 from tests.executors.rig import living
@@ -28,10 +29,11 @@ class Script:
             return "A title"
         tag, results = INPUT.findall("\n".join(request.texts("user")))[-1][0], len(request.texts("tool"))
         step = results - self.results_before.setdefault(tag, results)
-        if step >= len(self.steps):
+        steps = self.steps  # read once, since the test's thread sets it
+        if step >= len(steps):
             return "Never heard."  # when a question cancels its turn, the agent may begin one more request
         self.request = request
-        return self.steps[step]
+        return steps[step]
 
 
 def sleepers(marker):
@@ -54,7 +56,10 @@ async def test_edit_report_follow_up_cancel_and_resume(stack, agent, loopback):
 
     async def turn(text, *steps):
         script.steps = steps
-        return await s.ask(text, thread="typo")
+        posted = await s.post(text, thread="typo")
+        # As patient as the product, since a busy machine starts these agents slowly.
+        reply, *_ = await eventually(lambda: s.replies(posted, wait=5), text, seconds=START_TIMEOUT_SECONDS)
+        return reply
 
     with loopback(script) as model:
         settings = await asyncio.to_thread(agent.agent_settings, model)
