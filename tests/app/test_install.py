@@ -14,7 +14,7 @@ from tests.app.dev import Dev
 CHECKOUT = Path(__file__).parents[2]
 ROLES = "threadwork.cli.main, threadwork.dev.runner, threadwork.gateway_process, worker"
 
-# It takes about a minute, nearly all of it in pip, whose speed is the registry's and the disk's.
+# Installing goes at the registry's and the disk's speed, so it has five times the usual limit.
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 
 
