@@ -8,6 +8,7 @@ from datetime import timedelta
 from sqlmodel import Session
 from temporalio import activity
 
+from activities.heartbeat import heartbeating
 from activities.hooks import implemented_hooks
 from activities.limits import over_rate
 from schemas.base import utcnow
@@ -46,7 +47,8 @@ class AdmissionActivities:
             self._store.write if any(arrival.claim for arrival in request.arrivals) else self._store.read
         )
         if not request.urgent:
-            return await transact(self._admit, request)
+            async with heartbeating():
+                return await transact(self._admit, request)
         with suppress(TimeoutError, StoreUnavailable):
             return await asyncio.wait_for(transact(self._admit, request), STOP_WAITS_SECONDS)
         policy = self._policy.last_known

@@ -21,7 +21,8 @@ async def heartbeating(
     async def tick() -> None:
         while True:
             await asyncio.sleep(seconds())
-            activity.heartbeat(*details)
+            if not activity.info().is_local:  # those have none
+                activity.heartbeat(*details)
 
     ticker = asyncio.create_task(tick())
     try:

@@ -5,6 +5,7 @@ from temporalio import activity
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.heartbeat import heartbeating
 from schemas.calls import (
     CheckRevivable,
     Forward,
@@ -31,7 +32,8 @@ class RecordActivities:
 
     @activity.defn(name="record_thread")
     async def record_thread(self, request: RecordThread) -> None:
-        await self._store.write(_record_thread, request)
+        async with heartbeating():
+            await self._store.write(_record_thread, request)
 
     @activity.defn(name="load_ticket")
     async def load_ticket(self, request: LoadTicket) -> Snapshot:
@@ -39,7 +41,8 @@ class RecordActivities:
 
     @activity.defn(name="record_ticket")
     async def record_ticket(self, request: RecordTicket) -> None:
-        await self._store.write(_record_ticket, request)
+        async with heartbeating():
+            await self._store.write(_record_ticket, request)
 
     @activity.defn(name="forward")
     async def forward(self, request: Forward) -> None:

@@ -60,13 +60,16 @@ class _How(NamedTuple):
     cancellation: ActivityCancellationType = ActivityCancellationType.TRY_CANCEL
 
 
+# A backlog's batch is hundreds of statements. Cut off for being slow, it would be begun again for ever.
+_BATCH_SECONDS = 600
+
 _HOW: dict[type, _How] = {
-    calls.Admit: _How(calls.Admissions, local_first=True),
+    calls.Admit: _How(calls.Admissions, seconds=_BATCH_SECONDS, local_first=True, heartbeats=True),
     calls.CheckMandate: _How(calls.MandateCheck, local_first=True),
     calls.LoadThread: _How(ThreadMemory, local_first=True),
     calls.LoadTicket: _How(calls.Snapshot, local_first=True),
-    calls.RecordThread: _How(None, local_first=True),
-    calls.RecordTicket: _How(None, local_first=True),
+    calls.RecordThread: _How(None, seconds=_BATCH_SECONDS, local_first=True, heartbeats=True),
+    calls.RecordTicket: _How(None, seconds=_BATCH_SECONDS, local_first=True, heartbeats=True),
     calls.CheckRevivable: _How(bool),
     calls.Forward: _How(None),
     calls.SettleAssignment: _How(AssignmentResult, seconds=60, heartbeats=True),
