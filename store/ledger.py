@@ -16,6 +16,7 @@ from store.db import dump, insert_new, locked
 from store.tables import AnswerRow, PostRow, WriteRow
 
 MAX_KNOWN_POSTS = 500
+MAX_UNCONFIRMED = 50
 
 
 def get(session: Session, write_id: str) -> WriteRow | None:
@@ -76,6 +77,16 @@ def known_posts(session: Session, lane: str, since: datetime) -> list[str]:
     return [
         found for found in session.exec(query.order_by(col(PostRow.begun_at)).limit(MAX_KNOWN_POSTS)) if found
     ]
+
+
+def unconfirmed(session: Session, lane: str) -> list[tuple[PostRow, WriteRow]]:
+    """Posts that were begun and whose ids are not known yet, newest first."""
+    query = (
+        select(PostRow, WriteRow)
+        .join(WriteRow, col(WriteRow.id) == PostRow.write_id)
+        .where(PostRow.lane == lane, col(PostRow.message_id).is_(None))
+    )
+    return list(session.exec(query.order_by(col(PostRow.begun_at).desc()).limit(MAX_UNCONFIRMED)))
 
 
 def find_post(session: Session, source: SourceId, message_id: str) -> PostRow | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import discord
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from gateway.discord.components import StopButton, first_button, parse_button
 from gateway.discord.location import Location
@@ -11,10 +11,8 @@ from gateway.discord.markup import MAX_MESSAGE_CHARS
 from schemas.address import Address
 from schemas.ids import ThreadKey
 from store import ledger, tickets
-from store.tables import PostRow, WriteRow
+from store.tables import WriteRow
 from workflows.rules.splitting import split
-
-MAX_UNCONFIRMED = 50
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,9 @@ def own_post(
         if isinstance(button := parse_button(first_button(message) or ""), StopButton):
             return _status(session, at, button.ticket_id)
         # The ledger learns a post's id only after Discord has shown it, and after a crash much later.
-        post = next((row for row, write in _unconfirmed(session, at.key) if _is_of(message, write)), None)
+        post = next(
+            (row for row, write in ledger.unconfirmed(session, at.key) if _is_of(message, write)), None
+        )
     return OwnPost(post.thread, post.ticket_id, post.write_id) if post else None
 
 
@@ -44,15 +44,6 @@ def _status(session: Session, at: Location, ticket_id: str) -> OwnPost | None:
         return OwnPost(at.key, ticket_id)
     asked_at = ticket.request.reply_to
     return OwnPost(asked_at.thread, ticket_id) if asked_at.lane == at.key else None
-
-
-def _unconfirmed(session: Session, lane: str) -> list[tuple[PostRow, WriteRow]]:
-    query = (
-        select(PostRow, WriteRow)
-        .join(WriteRow, col(WriteRow.id) == PostRow.write_id)
-        .where(PostRow.lane == lane, col(PostRow.message_id).is_(None))
-    )
-    return list(session.exec(query.order_by(col(PostRow.begun_at).desc()).limit(MAX_UNCONFIRMED)))
 
 
 def _is_of(message: discord.Message, write: WriteRow) -> bool:

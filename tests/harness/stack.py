@@ -60,7 +60,7 @@ from gateway.http.token import ensure_token
 from gateway.http.wire import API_PREFIX, Accepted, base_url
 from gateway.inbox import TemporalInbox
 from schemas.write import Reply
-from store import ledger, tickets
+from store import tickets
 from tests.harness.ports import free_port
 from tests.harness.processes import THREADWORK, clean_environment
 from tests.harness.roles import ProcessRole, TaskRole, Together, all_of
@@ -183,11 +183,6 @@ class Stack:
     def ticket_dir(self, ticket_id):
         places = [TicketDirectory(it.state_dir.resolve() / "tickets", ticket_id).work for it in self.workers]
         return next((place for place in places if place.exists()), places[0])
-
-    async def noted(self, post, source="discord:default"):
-        """The ledger learns a post's id just after it is shown, and only then does a reply to it find its Ticket."""
-        await eventually(lambda: self.store.read_now(ledger.find_post, source, str(post.id)))
-        return post
 
     def worker_log(self):
         return "".join(worker.log.read_text() for worker in self.workers)

@@ -155,7 +155,7 @@ async def test_a_redirect_is_merged_over_the_requesters_address(discord, stack, 
 
     install(Redirecting())
     alice, general, results = discord.alice, discord.general, discord.add_channel("results")
-    s = await stack({"channels": {"discord": discord.config(allowFrom=[alice.id])}})
+    await stack({"channels": {"discord": discord.config(allowFrom=[alice.id])}})
     await discord.connected()
 
     redirects.append(hooks.DeliveryTarget(channel=str(results.id)))
@@ -165,5 +165,5 @@ async def test_a_redirect_is_merged_over_the_requesters_address(discord, stack, 
 
     # The Thread was not replaced, so a reply in the other channel still finds the Ticket.
     redirects.append(hooks.DeliveryTarget(message=str(moved.id)))
-    discord.reply(alice, await s.noted(moved), "cat note")
+    discord.reply(alice, moved, "cat note")
     assert (await discord.wait_for_post(results, "kept")).reply_to == moved

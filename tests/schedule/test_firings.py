@@ -183,7 +183,7 @@ async def test_a_job_answers_on_discord_and_hears_replies_there(discord, stack):
         await fire(s, name, due)
 
     for place in (general, thread):
-        discord.reply(alice, await s.noted(await discord.wait_for_post(place, "turn 1")), "turns")
+        discord.reply(alice, await discord.wait_for_post(place, "turn 1"), "turns")
         await discord.wait_for_post(place, "turn 2")
     for name in ("forum", "gone"):
         assert (await fate(s, name, due)).reason.key == "firing_no_channel"

@@ -62,11 +62,11 @@ async def test_only_someone_with_authority_gives_a_permission(discord, deploy_on
     assert "not reached" not in question.content
     [ticket] = await eventually(s.tickets)
 
-    discord.reply(discord.bob, await s.noted(question), "Allow 1")
+    discord.reply(discord.bob, question, "Allow 1")
     await eventually(lambda: s.ticket(ticket.id).inputs, "the guest's answer, kept as context")
     assert s.ticket(ticket.id).assignments == 1
     discord.reply(discord.alice, question, "permission execute rm -r build")
     again = await discord.wait_for_post(discord.general, "Allow 2")
 
-    await discord.press(discord.carol, await s.noted(again), "Allow 2")
+    await discord.press(discord.carol, again, "Allow 2")
     await discord.wait_for_post(discord.general, "allowed")
