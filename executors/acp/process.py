@@ -130,6 +130,7 @@ class AgentProcess:
             raise AgentCrashed(f"The agent {self.tree.obituary()}. {fix}{self.tree.last_words()}") from None
         except acp.RequestError as error:
             if error.code == _AUTH_REQUIRED:
+                job.given.clear()  # some agents, such as Claude Code, say so only when they are prompted
                 hint = f" ({self._login_hint})" if self._login_hint else ""
                 raise TurnFailed(
                     f"The agent needs a login{hint}. Each Ticket has its own home directory, so put the "

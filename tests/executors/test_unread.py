@@ -16,6 +16,13 @@ async def test_a_failure_says_whether_the_agent_was_given_the_inputs(make):
     assert not await unread("crash", executor="acp", command=COMMAND)
 
 
+async def test_a_prompt_that_is_refused_for_a_login_was_not_read(make):
+    rig = make(executor="acp", command=[*COMMAND, "--login", "auth"], prepare="touch ~/auth")
+    await rig.turn("sh rm ~/auth")
+    report = (await rig.turn("say hi")).report
+    assert "needs a login" in report.text and report.unread
+
+
 async def test_what_the_agent_missed_comes_with_the_next_message(stack, tmp_path):
     prompts = tmp_path / "prompts"
     prompts.mkdir()
