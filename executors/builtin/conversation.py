@@ -11,6 +11,8 @@ from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelRequest,
     ModelResponse,
+    TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -19,6 +21,7 @@ from pydantic_ai.messages import (
 from executors.errors import TurnFailed
 from executors.job import Job
 from executors.trees import finish
+from schemas.base import scrub
 from schemas.ids import digest
 
 BYTES_PER_TOKEN = 3  # low for prose, and about right for code and for Chinese
@@ -59,6 +62,9 @@ class Conversation:
         await self._add(*(_result(call, UNKNOWN) for call in self._unanswered()), prompt)
 
     async def add_response(self, response: ModelResponse) -> None:
+        for part in response.parts:
+            if isinstance(part, TextPart | ThinkingPart):
+                part.content = scrub(part.content)  # or it could be neither saved nor sent back
         if response.parts:  # providers refuse an empty message
             await self._add(response)
 

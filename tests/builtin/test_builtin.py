@@ -201,6 +201,12 @@ async def test_model_errors_name_the_fix_and_transient_ones_are_retried(stack, m
     over.set()
 
 
+async def test_half_an_emoji_in_an_answer_costs_only_itself(stack, model):
+    model.script = lambda request: "half \ud83d left"
+    s = await stack({"agents": {"main": agent(model)}})
+    assert (await s.ask("hello")).text == "half \N{REPLACEMENT CHARACTER} left"
+
+
 async def test_twenty_run_at_once_on_one_loaded_model(model, tmp_path):
     together, loads = threading.Barrier(20, timeout=PATIENCE_SECONDS), []
     model.script = lambda request: str(together.wait())
