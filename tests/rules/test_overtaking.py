@@ -45,6 +45,18 @@ def test_a_request_that_is_read_only_after_the_stop():
     assert (world.started, world.reasons(request)) == ([], ["withdrawn"])
 
 
+@pytest.mark.parametrize("stop", ["/stop", "stop"])
+def test_a_reply_to_an_older_ticket_that_is_read_only_after_the_stop(stop):
+    world = ended()
+    world.say("/spawn more")
+    world.finish()
+    reply = world.trigger("again", replies_to_ticket=world.started[0].id)
+    world.say(stop)
+    world.submit(reply)
+    world.settle()
+    assert (world.running(), world.reasons(reply)) == (None, ["withdrawn"])
+
+
 def test_a_message_that_its_agent_hands_back_at_the_last_moment():
     world = ended()
     trigger = world.say("also deploy")

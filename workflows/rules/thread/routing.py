@@ -46,7 +46,9 @@ def recipients(t: ThreadCore, item: Admitted) -> list[Recipient]:
         # If the latest was stopped, an older one does not come back in its place.
         chosen = answered or owners[-1]
         alone = all(s is chosen or not s.ticket.open for s in owners)
-        if (answered or alone) and not is_dead(chosen.ticket) and not chosen.ticket.revoked:
+        # A stop that overtook this reply could not know which Ticket it was for, and took the latest.
+        missed = chosen is not owners[-1] and t.is_withdrawn(item)
+        if (answered or alone) and not missed and not is_dead(chosen.ticket) and not chosen.ticket.revoked:
             within = DIRECT_REVIVAL_HOURS if trigger.direct and not answered else None
             found[chosen.ticket.id] = Recipient(chosen, True, within)
     return list(found.values())
