@@ -11,10 +11,10 @@ from gateway.connector import Account
 from gateway.feishu.api import CHATS, Api, under
 from gateway.feishu.errors import BadCredentials
 from gateway.feishu.wire import Message
+from gateway.policy import freshest
 from schemas.mandate import Actor
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
-from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 GROUP = "group:"
 MAX_NAMES = 20_000
 NAME_WAIT_SECONDS = 2  # a name is not worth a longer delay
-POLICY_WAIT_SECONDS = 0.25
 
 
 class Senders:
@@ -42,8 +41,7 @@ class Senders:
 
     async def hurried_actor(self, message: Message) -> Actor:
         """For a stop, which waits neither for a name nor long for the store."""
-        with suppress(TimeoutError, StoreUnavailable):
-            await asyncio.wait_for(self._account.store.read(self._policy.read), POLICY_WAIT_SECONDS)
+        await freshest(self._policy, self._account.store)
         sender = message.sender
         return Actor(id=sender, name=self._names.get(sender, sender), roles=await self._roles(sender))
 

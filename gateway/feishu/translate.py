@@ -74,24 +74,28 @@ class Translator:
         return trigger
 
     def is_stop(self, message: Message) -> bool:
-        """A new stop or interrupt that means the same whatever is still to be read before it."""
+        """A new stop or interrupt."""
         if not (message.by_person and self._memory.is_new(message)):
             return False
         content, sender = Content(message, self._own_ids), Actor(id=message.sender, name=message.sender)
         root = message.root_id or message.message_id
-        typed = with_command(self._trigger(message, content, root, scoped(self._source, root), None, sender))
-        placed = message.direct or message.root_id or message.thread_id
-        return is_urgent(typed) and bool(placed or (typed.command and typed.command.target))
+        typed = self._trigger(message, content, root, scoped(self._source, root), None, sender)
+        return is_urgent(with_command(typed))
 
     async def stop(self, message: Message) -> Trigger | None:
-        """It remembers nothing, and needs the store only for a Thread or a parent that the memory lacks."""
+        """None if its meaning depends on what is still to be read before it.
+
+        It remembers nothing, and needs the store only for a Thread or a parent that the memory lacks.
+        """
         content, root = Content(message, self._own_ids), await self._root_of(message)
         home = await self._home_of(message, root)
         answers_no_post = message.thread_id or message.parent_id in self._memory.seen
         post = None if answers_no_post else await self._post_before(message)
         if not (post or await self._is_in_scope(message, content, home)):
             return None
-        return self._trigger(message, content, root, home, post, await self._senders.hurried_actor(message))
+        stop = self._trigger(message, content, root, home, post, await self._senders.hurried_actor(message))
+        command = with_command(stop).command
+        return stop if message.direct or root != message.message_id or (command and command.target) else None
 
     async def recall(self, recall: Recall, lately: Trigger | None, via: str) -> Trigger | None:
         seen = self._memory.seen.get(recall.message_id)

@@ -108,10 +108,11 @@ async def test_a_stop_goes_ahead_of_whatever_is_held_up(feishu, rig, monkeypatch
         listing = feishu.hold("GET", "/im/v1/chats")
         await rig.start(allowFrom=[f"group:{general.id}"], until=lambda: listing.hits)
     feishu.post(alice, request, "one more thing", in_topic=True)
-    feishu.post(alice, general, "/stop")  # what it means depends on what came before it
+    for chat in general, feishu.add_group(alice, mode="topic"):
+        feishu.post(alice, chat, "/stop")  # what it means depends on what came before it
     stops = [feishu.post(alice, request, "stop", in_topic=True), feishu.dm(alice, "/stop")]
     stops.append(feishu.post(alice, general, "/stop tabcdefghijkl"))
-    await rig.until(lambda: len(rig.triggers) > 3)
+    await rig.until(lambda: {it.id for it in stops} <= {it.message_id for it in rig.triggers})
     early = {it.message_id: it for it in rig.triggers[1:]}
     assert set(early) == {it.id for it in stops} and early[stops[0].id].home == home
     assert {it.actor.roles for it in early.values()} == {(f"group:{general.id}",)}
@@ -119,7 +120,7 @@ async def test_a_stop_goes_ahead_of_whatever_is_held_up(feishu, rig, monkeypatch
     monkeypatch.undo()
     feishu.heal()
     await rig.until(lambda: all(push.acknowledged for push in feishu.pushes))
-    assert len({(it.id, it.home) for it in rig.triggers}) == 6
+    assert len({(it.id, it.home) for it in rig.triggers}) == 7
 
 
 async def test_a_missing_scope_is_shown_while_events_go_on_and_its_history_is_read_later(feishu, rig):
