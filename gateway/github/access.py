@@ -10,7 +10,8 @@ from gateway.github.wire import Permission, Repository
 from schemas.ids import ThreadKey, own_id_of
 from schemas.mandate import Mandate
 from schemas.settings.github import REPO_PATTERN, GitHubSettings
-from workflows.rules.gate import is_listed
+from store.policies import CurrentPolicy
+from workflows.rules.gate import usable_agents
 
 _THREAD = re.compile(rf"({REPO_PATTERN})[#@].+")  # an issue or a pull request, or a branch
 
@@ -30,9 +31,9 @@ async def may_read(account: Account[GitHubSettings], api: Api, thread: ThreadKey
     except Missing:
         return False
     # Identities are not mapped across Sources, but whoever may use an agent is trusted with its repository.
+    settings = account.deployment.settings
+    usable = usable_agents(sender, await account.store.read(CurrentPolicy(settings.current_policy).read))
     return any(
-        agent.repo is not None
-        and repo_at(account.settings, agent.repo.url) == repo
-        and (agent.allow_from is None or is_listed(sender, agent.allow_from))
-        for agent in account.deployment.settings.agents.values()
+        name in usable and agent.repo is not None and repo_at(account.settings, agent.repo.url) == repo
+        for name, agent in settings.agents.items()
     )

@@ -43,6 +43,11 @@ class Happening:
     def version(self) -> str:
         return f"{self.id}@{digest(self.text, str(self.addressed), length=8)}"
 
+    @property
+    def marks(self) -> dict[str, datetime]:
+        """What a cursor remembers of it."""
+        return dict.fromkeys((self.id, self.version), self.updated)
+
     def is_among(self, read: Mapping[str, datetime]) -> bool:
         """An earlier version is news again if an edit has brought it back, but not if a list only lags."""
         at = read.get(self.version)

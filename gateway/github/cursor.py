@@ -4,6 +4,7 @@ GitHub's times are whole seconds and its replicas lag, so each read overlaps the
 the overlap is remembered by name.
 """
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from pydantic import Field
@@ -33,6 +34,11 @@ class Cursor(State):
     def draft(self) -> "Cursor":
         """A copy to change. The inner dictionaries are only ever replaced."""
         return self.model_copy(update={"read": dict(self.read), "held": dict(self.held)})
+
+    def note(self, ref: str, marks: Mapping[str, datetime]) -> None:
+        """A list that lags can show an older form after a newer one, so no time goes back."""
+        known = self.read.get(ref, {})
+        self.read[ref] = known | {name: max(at, known.get(name, at)) for name, at in marks.items()}
 
     def advance(self, to: datetime) -> None:
         self.position = max(self.position, to)

@@ -36,6 +36,10 @@ Change = tuple[Ref | None, datetime, Issue | None]  # no Ref: it only shows how 
 Changes = dict[Ref, tuple[datetime, Issue | None]]
 
 
+class PartlyRead(Exception):
+    """Some conversation could not be read. That is no reason to read the others less often."""
+
+
 class Feed:
     _GONE: type[ChannelRefused] = Missing  # what shows that a conversation will never be read
 
@@ -89,8 +93,10 @@ class Feed:
                     self._settled[ref] = at
         cursor.advance(latest)
         await self._save(cursor)
-        if failure:
+        if isinstance(failure, ChannelUnavailable) and failure.retry_after_seconds:
             raise failure
+        if failure:
+            raise PartlyRead(str(failure))
         self._via = "poll"
 
     async def _since(self, floor: datetime) -> tuple[Changes, datetime]:
@@ -126,8 +132,9 @@ class Feed:
             except self._GONE:
                 continue
             del conversation.comments[conversation.issue.comments :]  # written since, if in the same second
-            past = [it for it in conversation.happenings(login) if it.at <= cursor.position]
-            cursor.read[str(ref)] = {name: it.updated for it in past for name in (it.id, it.version)}
+            for happening in conversation.happenings(login):
+                if happening.at <= cursor.position:
+                    cursor.note(str(ref), happening.marks)
         cursor.advance(cursor.position)
         await self._save(cursor)
         self._via = "poll"
@@ -158,8 +165,8 @@ class Feed:
         cursor.held.pop(str(ref), None)
         if fresh or found:
             deletions = {trigger.id: trigger.at for trigger in found if trigger.kind == "deletion"}
-            names = {name: it.updated for it in fresh for name in (it.id, it.version)}
-            cursor.read[str(ref)] = known | names | deletions
+            for marks in (*(it.marks for it in fresh), deletions):
+                cursor.note(str(ref), marks)
             self._notes |= self._translator.notes(conversation, found, login)
             if found:
                 await self._save(cursor)

@@ -9,7 +9,7 @@ from gateway.connector import Account
 from gateway.github.api import Api
 from gateway.github.auth import BadCredentials
 from gateway.github.ci import Checks
-from gateway.github.feeds import FAILURES, Feed, NotificationFeed, RepositoryFeed
+from gateway.github.feeds import FAILURES, Feed, NotificationFeed, PartlyRead, RepositoryFeed
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
 from schemas.ports import ChannelUnavailable, Health, Inbox, SourceFailure
@@ -45,7 +45,7 @@ class GitHubSource:
         elif sha:
             self._checks.hint(sha)
             job = self._jobs[Checks.name]
-        if job.problem is None:
+        if not job.pause:
             job.due = 0
             self._hinted.set()
 
@@ -85,6 +85,8 @@ class GitHubSource:
         job.due = time.monotonic() + interval  # set first, so that a hint during the poll causes another
         try:
             await job.reader.poll(inbox)
+        except PartlyRead as error:
+            job.problem = f"Reading {job.reader.name}: {error}"
         except BadCredentials as error:
             if self._was_accepted:  # it may be GitHub's own trouble, so the host tries again
                 raise
@@ -92,11 +94,11 @@ class GitHubSource:
         except FAILURES as error:
             asked = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
             job.pause = min(2 * job.pause or interval, MAX_PAUSE_POLLS * interval)
-            job.due, job.problem = (
-                time.monotonic() + (asked or job.pause),
-                f"Reading {job.reader.name}: {error}",
-            )
+            job.due = time.monotonic() + (asked or job.pause)
+            job.problem = f"Reading {job.reader.name}: {error}"
+            return
         else:
-            job.pause, job.problem, self._was_accepted = 0, None, True
-            if isinstance(job.reader, NotificationFeed):
-                job.due = max(job.due, time.monotonic() + self._api.notification_seconds)
+            job.problem = None
+        job.pause, self._was_accepted = 0, True
+        if isinstance(job.reader, NotificationFeed):
+            job.due = max(job.due, time.monotonic() + self._api.notification_seconds)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from gateway.github.refs import Ref
 from schemas.ports import SourceFailure
 from schemas.settings.root import Settings
+from store import policies
 
 SECRET = "It's a Secret to Everybody"
 
@@ -124,6 +125,16 @@ async def test_a_conversation_that_cannot_be_read_holds_up_no_other_and_loses_no
     assert sorted(rig.texts) == ["/stop", "first", "held up"]
 
 
+async def test_a_webhook_still_starts_a_read_beside_a_conversation_that_cannot_be_read(github, rig):
+    await rig.start(pollSeconds=3600)
+    broken, source = github.open_issue(github.alice, "@threadwork first"), rig.connector.source()
+    github.fail("GET", f"/repos/*/*/issues/{broken.number}/comments", 403, times=None)
+    source.hint("acme/web", broken.number, None)
+    await rig.until(lambda: "403" in rig.states[-1])
+    source.hint("acme/web", github.open_issue(github.alice, "@threadwork /stop").number, None)
+    await rig.trigger("/stop")
+
+
 async def test_notifications_are_read_only_as_far_as_they_are_new_and_a_blocked_one_is_passed(github, rig):
     for _ in range(101):
         github.open_issue(github.alice, "@threadwork in a listed repository")
@@ -192,3 +203,7 @@ async def test_an_agent_follows_only_what_its_sender_could_read(github, rig):
     assert not await rig.may_follow(private, "alice", "acme/web", source="discord:default")
     for thread in (private, f"{rig.source}:acme/gone#1", f"{rig.source}:../user"):
         assert not await rig.may_follow(thread, "bob", "acme/docs")
+
+    narrower = Settings(agents={"main": agent | {"allowFrom": ["2"]}}).current_policy
+    rig.store.write_now(policies.apply, narrower, "config")
+    assert not await rig.may_follow(private, "1", source="discord:default")

@@ -27,7 +27,7 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
     routes = _routes(part, trigger.places)
     route = next((route.agent for route in routes if route.agent), None)
     agent = route or policy.agents[0].id
-    agents = _usable_agents(trigger.actor, policy)
+    agents = usable_agents(trigger.actor, policy)
     strength, reason = _strength(trigger.actor, trigger.addressed, trigger.source, trigger.places, policy)
     wanted = trigger.command.agent if trigger.command and trigger.command.agent and not route else agent
     if strength and wanted not in agents and any(known.id == wanted for known in policy.agents):
@@ -48,7 +48,7 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
 def mandate_holds(mandate: Mandate, agent: str, policy: Policy) -> bool:
     """Whether this Policy would still grant the Mandate."""
     strength, _ = _strength(mandate.sender, mandate.addressed, mandate.source, mandate.places, policy)
-    if RANK[strength] < RANK[mandate.strength] or agent not in _usable_agents(mandate.sender, policy):
+    if RANK[strength] < RANK[mandate.strength] or agent not in usable_agents(mandate.sender, policy):
         return False
     if mandate.strength == "explicit":
         return True
@@ -66,7 +66,7 @@ def _routes(part: SourcePolicy, places: Sequence[str]) -> list[Route]:
     return [route for place in places for route in part.routes if route.place.lower() == place.lower()]
 
 
-def _usable_agents(actor: Actor, policy: Policy) -> tuple[str, ...]:
+def usable_agents(actor: Actor, policy: Policy) -> tuple[str, ...]:
     return tuple(a.id for a in policy.agents if a.allow_from is None or is_listed(actor, a.allow_from))
 
 
@@ -98,7 +98,7 @@ def _strength(
 def _spawn_standing(trigger: Trigger, parent: Parent, policy: Policy) -> Standing:
     """An agent's spawn is judged under its parent's Mandate, and is never stronger."""
     allowed = next((agent.allow_agents for agent in policy.agents if agent.id == parent.agent), ())
-    usable = _usable_agents(parent.mandate.sender, policy)
+    usable = usable_agents(parent.mandate.sender, policy)
     agents = tuple(name for name in usable if name == parent.agent or name in allowed or "*" in allowed)
     wanted = trigger.command.agent if trigger.command and trigger.command.agent else parent.agent
     strength: Strength | None = None
