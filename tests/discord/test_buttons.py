@@ -58,9 +58,9 @@ async def test_a_choice_is_never_a_command_and_a_reply_to_a_status_joins_its_tic
     ask = call("ask", question="Go on?", choices=["Stop"])
     discord.mention(alice, discord.general, f"pause go; {ask}")
     status = await discord.wait_for_post(discord.general, "is working")
+    [ticket] = await eventually(s.tickets)
     assert await reasons(s, discord.reply(alice, status, ask)) == ["fanned_out"]
 
-    [ticket] = s.tickets()
     await eventually(s.ticket_dir(ticket.id).exists)
     (s.ticket_dir(ticket.id) / "go").touch()
     question = await discord.wait_for_post(discord.general, "Go on?")
