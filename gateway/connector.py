@@ -10,11 +10,12 @@ from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.finding import Finding
 from schemas.hooks import Hooks
-from schemas.ids import SourceId, ThreadKey
+from schemas.ids import SourceId, ThreadKey, own_id_of
 from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.settings.accounts import AccountSettings
 from schemas.turn import Variable
+from store import triggers
 from store.db import Store
 
 S = TypeVar("S", bound=AccountSettings)
@@ -60,6 +61,11 @@ class Connector(Generic[S]):
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         """Whether the Mandate's sender, of any Source, could read this Thread. Raises as a Channel does."""
         return True
+
+    async def channel_of(self, thread: ThreadKey) -> str:
+        """A Thread at a channel's top level has a message's id, which does not say where that is."""
+        latest = await self.account.store.read(triggers.latest_in, thread, 1)
+        return latest[0].reply_to.channel if latest else own_id_of(thread)
 
     def hooks(self) -> Hooks | None:
         return None

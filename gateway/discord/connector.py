@@ -16,12 +16,11 @@ from gateway.discord.webhooks import Webhooks
 from schemas.address import Address
 from schemas.finding import Finding
 from schemas.hooks import Hooks
-from schemas.ids import ThreadKey, own_id_of, scoped
+from schemas.ids import ThreadKey, scoped
 from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source
 from schemas.settings.discord import DiscordSettings
 from schemas.settings.root import Settings
-from store import triggers
 
 
 class DiscordConnector(Connector[DiscordSettings]):
@@ -55,11 +54,8 @@ class DiscordConnector(Connector[DiscordSettings]):
         return at.address(at.key if at.is_thread else scoped(at.source, occasion))
 
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
-        # A Thread at a channel's top level has a message's id, which does not say where that is.
-        latest = await self.account.store.read(triggers.latest_in, thread, 1)
-        channel = latest[0].reply_to.channel if latest else own_id_of(thread)
         user = mandate.sender.id if mandate.source.startswith("discord:") else None
-        return await may_read(self._rest, channel, user)
+        return await may_read(self._rest, await self.channel_of(thread), user)
 
     def hooks(self) -> Hooks:
         return self._hooks

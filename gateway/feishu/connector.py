@@ -11,12 +11,11 @@ from gateway.feishu.api import CHATS, Api, under
 from gateway.feishu.channel import FeishuChannel
 from schemas.address import Address
 from schemas.finding import Finding
-from schemas.ids import ThreadKey, own_id_of, scoped
+from schemas.ids import ThreadKey, scoped
 from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source
 from schemas.settings.feishu import CHAT_PATTERN, FeishuSettings
 from schemas.settings.root import Settings
-from store import triggers
 
 
 class FeishuConnector(Connector[FeishuSettings]):
@@ -43,9 +42,7 @@ class FeishuConnector(Connector[FeishuSettings]):
 
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         """No chat is public, and identities are not mapped across Sources."""
-        # A Thread in a group has a message's id, which does not say where that is.
-        latest = await self.account.store.read(triggers.latest_in, thread, 1)
-        chat = latest[0].reply_to.channel if latest else own_id_of(thread)
+        chat = await self.channel_of(thread)
         if mandate.source != self.account.source or not re.fullmatch(CHAT_PATTERN, chat):
             return False
         members = self._api.each(under(CHATS, chat, "members"), member_id_type="open_id")

@@ -50,13 +50,8 @@ class GitHubChannel(PlainChannel):
             )
         if top := address.extra.get(REPLY_IN):
             with suppress(Missing):  # the review thread was deleted, so the pull request itself gets it
-                return str(
-                    (
-                        await self._api.post(
-                            f"{ref_in(address.channel).pull}/comments/{top}/replies", body=body
-                        )
-                    )["id"]
-                )
+                replies = f"{ref_in(address.channel).pull}/comments/{top}/replies"
+                return str((await self._api.post(replies, body=body))["id"])
         return str((await self._api.post(_comments(address), body=body))["id"])
 
     async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
