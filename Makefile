@@ -11,10 +11,11 @@ dev: $(INSTALLED)
 	@exec $(BIN)/threadwork dev $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -m "not full" -n 2 $(ARGS)
+	$(BIN)/python -m pytest -m "not full" -n 2 --dist worksteal $(ARGS)
 
+# These spend much of their time waiting, so it takes three to keep two cores busy.
 test-full: $(INSTALLED)
-	$(BIN)/python -m pytest -m full -n 2 $(ARGS)
+	$(BIN)/python -m pytest -m full -n 3 --dist worksteal $(ARGS)
 
 # The whole suite on PostgreSQL, with two gateways and three workers in each stack.
 test-fleet: $(INSTALLED)
@@ -38,11 +39,11 @@ demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
 
 # Saves this release's histories for the replay test. docs/upgrades.md says when.
-# One test is left out because it lowers a limit of the workflows, so its history would not replay.
+# Two tests are left out because they change what the workflows know, so their histories would not replay.
 histories: $(INSTALLED)
 	export TEST_HISTORIES=$$(mktemp -d) && trap 'rm -r $$TEST_HISTORIES' EXIT && \
 	$(BIN)/python -m pytest -n 2 -p tests.replay.collect --ignore tests/replay --ignore tests/chaos \
-		--ignore tests/limits/test_histories.py && \
+		--ignore tests/limits/test_histories.py --ignore tests/upgrades/test_moving.py $(ARGS) && \
 	$(BIN)/python -m tests.replay.choose $$TEST_HISTORIES
 
 bench: $(INSTALLED)

@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import timedelta
 
 from sqlmodel import Session
-from temporalio import activity
 
 from activities.heartbeat import heartbeating
 from activities.hooks import implemented_hooks
 from activities.limits import over_rate
+from activities.registry import performs
 from schemas.base import utcnow
 from schemas.calls import Admissions, Admit, Arrival, CheckMandate, MandateCheck
+from schemas.fingerprint import stable_json
 from schemas.ids import digest
 from schemas.phrase import Phrase
 from schemas.policy import Policy
@@ -32,7 +33,6 @@ STOP_WAITS_SECONDS = 0.25
 MAX_NAMED_TICKETS = 5
 MAX_STORY_LINES = 60
 _TICKET_ID = re.compile(r"\bt[a-z2-7]{12}\b")
-_ACTED_ON = ("fanned_out", "answered", "attached_by_name")
 
 
 class AdmissionActivities:
@@ -41,7 +41,7 @@ class AdmissionActivities:
         self._hooks = implemented_hooks(edges, settings)
         self._terms: Terms | None = None
 
-    @activity.defn(name="admit")
+    @performs(Admit)
     async def admit(self, request: Admit) -> Admissions:
         transact = (
             self._store.write if any(arrival.claim for arrival in request.arrivals) else self._store.read
@@ -57,7 +57,7 @@ class AdmissionActivities:
         ]
         return self._result(request, items, policy)
 
-    @activity.defn(name="check_mandate")
+    @performs(CheckMandate)
     async def check_mandate(self, request: CheckMandate) -> MandateCheck:
         policy = await self._store.read(self._policy.read)
         return MandateCheck(
@@ -89,7 +89,7 @@ class AdmissionActivities:
 
     def _judge(self, arrival: Arrival, policy: Policy) -> Admission:
         trigger, hours = arrival.trigger, self._settings.catch_up.max_age_hours
-        stale = hours > 0 and not arrival.excused and utcnow() - trigger.at > timedelta(hours=hours)
+        stale = hours > 0 and not arrival.any_age and utcnow() - trigger.at > timedelta(hours=hours)
         return Admission(
             standing=standing_of(trigger, policy),
             bindings=self._settings.binding_terms(trigger.reply_to.source),
@@ -123,7 +123,7 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
             hooks=hooks,
         ),
     )
-    return terms.model_copy(update={"digest": digest(terms.model_dump_json())})
+    return terms.model_copy(update={"digest": digest(stable_json(terms))})
 
 
 def _undecided(session: Session, trigger: Trigger) -> tuple[str, ...]:
@@ -161,7 +161,4 @@ def _story(session: Session, trigger: Trigger) -> tuple[Phrase, ...]:
 
 def _was_acted_on(session: Session, trigger_id: str) -> bool:
     forms = triggers.forms_of(session, trigger_id)
-    return any(
-        item.reason.key in _ACTED_ON or item.reason.key.startswith("accepted_")
-        for item in triggers.dispositions_of(session, forms)
-    )
+    return any(item.acted_on for item in triggers.dispositions_of(session, forms))

@@ -1,7 +1,5 @@
 """Tells open Tickets of a Policy change that affects them."""
 
-import asyncio
-import logging
 import time
 from functools import cache, partial
 
@@ -9,13 +7,12 @@ from sqlmodel import Session
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
+from schemas.chore import Chore
 from schemas.ids import ticket_workflow_id
 from schemas.signals import PolicyNews
 from store import policies, tickets
-from store.db import Store, StoreUnavailable
+from store.db import Store
 from workflows.rules.policy_news import news_for
-
-log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 1
 # A Ticket accepted just before the change may not be in the store yet, so there is a second round.
@@ -31,13 +28,8 @@ class Announcer:
         self._begun: int | None = None
         self._second_round = 0.0
 
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(CHECK_SECONDS)
-            try:
-                await self._check()
-            except (RPCError, StoreUnavailable) as error:
-                log.warning("announce.failed: %s", error)
+    def chore(self) -> Chore:
+        return Chore("Telling Tickets of a Policy change", self._check, CHECK_SECONDS)
 
     async def _check(self) -> None:
         seq = await self._store.read(policies.last_unannounced)

@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 
 from sqlmodel import Session
-from temporalio import activity
 
 from activities.assessor import Assessor, LoadModel
 from activities.dossier import dossier
 from activities.heartbeat import TICK_SECONDS, heartbeating
+from activities.registry import performs
 from schemas.calls import Assess, Assessed
 from schemas.deployment import Deployment
 from store import policies
@@ -24,7 +24,7 @@ class AssessmentActivities:
         configured = deployment.settings.policy.assessor
         self._assessor = Assessor(configured, load_model, deployment.mask) if configured else None
 
-    @activity.defn(name="assess")
+    @performs(Assess)
     async def assess(self, request: Assess) -> Assessed:
         async with heartbeating():
             asking = asyncio.create_task(self._ask(request))

@@ -13,6 +13,7 @@ from temporalio.client import Client
 from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.limits import Watch, over_budget
 from activities.queue import FairQueue, Place
+from activities.registry import performs
 from activities.status import Progress, StatusMessages
 from activities.texts import stow
 from activities.tools.toolbox import AgentTools
@@ -63,7 +64,7 @@ class AssignmentActivities:
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
         self._queue = FairQueue(limits.max_running, per_agent, limits.max_waiting)
 
-    @activity.defn(name="run_assignment")
+    @performs(RunAssignment)
     async def run(self, request: RunAssignment) -> AssignmentResult:
         if other := self._other(request.host):
             return AssignmentResult(ending="never_ran", elsewhere=other)
@@ -173,7 +174,7 @@ class AssignmentActivities:
             usage.record(session, request.id, result.usage)
         return assignments.finish(session, request.id, report)
 
-    @activity.defn(name="settle_assignment")
+    @performs(SettleAssignment)
     async def settle(self, request: SettleAssignment) -> AssignmentResult:
         async with heartbeating():
             # The store goes first, or a turn that still runs would save its agent's death as its result.
@@ -188,7 +189,7 @@ class AssignmentActivities:
             await self._status.clear(assignment_id(request.ticket_id, request.number))
             return result.model_copy(update={"elsewhere": self._other(result.host or request.host)})
 
-    @activity.defn(name="clean_ticket")
+    @performs(CleanTicket)
     async def clean(self, request: CleanTicket) -> Cleanup:
         if other := self._other(request.host):
             return Cleanup(elsewhere=other)

@@ -9,7 +9,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
-from activities.pulse import Pulse
+from activities.registry import performs
+from activities.suspension import SuspensionGuard
 from activities.wording import word
 from schemas.address import Address
 from schemas.base import utcnow
@@ -38,9 +39,9 @@ class DeliveryActivities:
     def __init__(self, deployment: Deployment, store: Store, edges: Edges, hooks: HookActivities) -> None:
         self._deployment, self._settings, self._mask = deployment, deployment.settings, deployment.mask
         self._store, self._edges, self._hooks = store, edges, hooks
-        self._pulse = Pulse(self._settings.temporal.heartbeat_seconds)
+        self._suspension = SuspensionGuard(self._settings.temporal.heartbeat_seconds)
 
-    @activity.defn(name="deliver")
+    @performs(Deliver)
     async def deliver(self, request: Deliver) -> None:
         write = request.write
         async with heartbeating():
@@ -80,7 +81,8 @@ class DeliveryActivities:
         said = filter(None, (write.phrase, *write.lines))
         phrases = [word(phrase, address.source, self._deployment, self._edges) for phrase in said]
         text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
-        held = write.kind == "receipt" or (write.held_until is not None and utcnow() < write.held_until)
+        collected = write.held_until is not None and utcnow() < write.held_until
+        held = write.kind == "receipt" or write.muted or collected
         return ledger.enter(
             session, write, address, self._mask(text), held=held, done=held or write.kind == "silence"
         )
@@ -106,7 +108,7 @@ class DeliveryActivities:
         texts = texts or [""] * (name is not None)
         return [
             Part(
-                key=digest(write.id, address.lane, str(index), length=24),
+                key=digest(write.id, address.destination, str(index), length=24),
                 index=index,
                 address=address,
                 text=piece,
@@ -117,14 +119,14 @@ class DeliveryActivities:
         ]
 
     async def _post(self, channel: Channel, write: Write, part: Part, *, last: bool) -> WriteRow | None:
-        async with self._pulse.unless_suspended():
+        async with self._suspension.unless_suspended():
             entry = await self._store.write(ledger.begin_post, write.id, part)
             if entry is None or entry[0].message_id is not None:
                 return None  # a stop dropped the write, or this part is already there
             (post, new), message_id = entry, None
             if not new:
                 known = await self._store.read(
-                    ledger.known_posts, part.address.lane, post.begun_at - CLOCK_SLACK
+                    ledger.known_posts, part.address.destination, post.begun_at - CLOCK_SLACK
                 )
                 message_id = await channel.find(part, post.begun_at, known)
             try:
@@ -148,7 +150,7 @@ class DeliveryActivities:
                     category=ApplicationErrorCategory.BENIGN,  # or the SDK logs a traceback as well
                 ) from None
         fallback = write.fallback
-        if fallback and fallback.lane != Address.model_validate_json(row.address).lane:
+        if fallback and fallback.destination != Address.model_validate_json(row.address).destination:
             note = render(say("rerouted", error=reason), self._settings.language(fallback.source))
             return await self._store.write(ledger.redirect, write.id, fallback, f"{note}\n{row.text}", reason)
         log.error("write.undelivered write=%s ticket=%s: %s", write.id, write.ticket_id, reason)

@@ -10,6 +10,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from activities.heartbeat import heartbeating
+from activities.registry import performs
 from schemas.address import Address
 from schemas.base import clip, scrub
 from schemas.binding import BindingPlace
@@ -46,7 +47,7 @@ class HookActivities:
     def __init__(self, edges: Edges, mask: Masker, seconds: float) -> None:
         self._edges, self._mask, self._seconds = edges, mask, seconds
 
-    @activity.defn(name="subagent_spawning")
+    @performs(CallSpawning)
     async def spawning(self, request: CallSpawning) -> SpawningResult:
         event, place = request.event, None
         async with heartbeating():
@@ -60,8 +61,8 @@ class HookActivities:
                     place, event = result.place, event.model_copy(update={"thread": "no"})
         return SpawningResult(place=place)
 
-    @activity.defn(name="prepare_binding")
-    async def prepare_binding(self, request: PrepareBinding) -> SpawningResult | None:
+    @performs(PrepareBinding)
+    async def prepare_binding(self, request: PrepareBinding) -> SpawningResult:
         async def prepare() -> SpawningResult:
             channel = self._edges.channel(request.at.source)
             return SpawningResult(
@@ -69,13 +70,13 @@ class HookActivities:
             )
 
         async with heartbeating():
-            return await self._or_error(request.at.source, prepare())
+            return await self._or_error(request.at.source, prepare()) or SpawningResult()
 
-    @activity.defn(name="subagent_spawned")
+    @performs(CallSpawned)
     async def spawned(self, request: CallSpawned) -> None:
         await self._announce(request.type, request.event)
 
-    @activity.defn(name="subagent_ended")
+    @performs(CallEnded)
     async def ended(self, request: CallEnded) -> None:
         await self._announce(request.type, request.event)
 
@@ -98,7 +99,7 @@ class HookActivities:
             call = _call(hooks, "subagent_delivery_target", event, DeliveryTarget)
             if target := await self._or_nothing(hooks, call):
                 given = target.model_dump(exclude_none=True)
-                moved = requester.model_copy(update=given).lane != requester.lane
+                moved = requester.model_copy(update=given).destination != requester.destination
                 return requester.model_copy(update=({"message": None, "extra": {}} if moved else {}) | given)
         return requester
 

@@ -1,11 +1,11 @@
 """Saving and loading workflows' state, and the two things that a workflow needs a client for."""
 
 from sqlmodel import Session
-from temporalio import activity
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.heartbeat import heartbeating
+from activities.registry import performs
 from schemas.calls import (
     CheckRevivable,
     Forward,
@@ -26,29 +26,29 @@ class RecordActivities:
     def __init__(self, store: Store, client: Client, inbox: Inbox) -> None:
         self._store, self._client, self._inbox = store, client, inbox
 
-    @activity.defn(name="load_thread")
+    @performs(LoadThread)
     async def load_thread(self, request: LoadThread) -> ThreadMemory:
         return await self._store.read(threads.load, request.thread)
 
-    @activity.defn(name="record_thread")
+    @performs(RecordThread)
     async def record_thread(self, request: RecordThread) -> None:
         async with heartbeating():
             await self._store.write(_record_thread, request)
 
-    @activity.defn(name="load_ticket")
+    @performs(LoadTicket)
     async def load_ticket(self, request: LoadTicket) -> Snapshot:
         return await self._store.read(_load_ticket, request.ticket_id)
 
-    @activity.defn(name="record_ticket")
+    @performs(RecordTicket)
     async def record_ticket(self, request: RecordTicket) -> None:
         async with heartbeating():
             await self._store.write(_record_ticket, request)
 
-    @activity.defn(name="forward")
+    @performs(Forward)
     async def forward(self, request: Forward) -> None:
         await self._inbox.signal(request.thread, request.signal)
 
-    @activity.defn(name="check_revivable")
+    @performs(CheckRevivable)
     async def check_revivable(self, request: CheckRevivable) -> bool:
         """Whether to try again. A workflow that was terminated or cancelled counts as stopped."""
         status = await status_of(self._client, ticket_workflow_id(request.ticket_id))

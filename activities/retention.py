@@ -1,29 +1,26 @@
 """Prunes the record in short transactions, so that no message waits long for the store."""
 
 import asyncio
-import logging
 from datetime import datetime, timedelta
 
 from schemas.base import utcnow
+from schemas.chore import Chore
 from schemas.settings.root import CleanupSettings
 from store import retention
-from store.db import Store, StoreUnavailable
-
-log = logging.getLogger(__name__)
+from store.db import Store
 
 PASS_EVERY_SECONDS = 3600
 PAUSE_SECONDS = 0.05  # lets another process take SQLite's one write lock
 
 
-async def keep_pruning(store: Store, cleanup: CleanupSettings) -> None:
-    """Every worker may run it: a row that two of them prune is pruned once."""
-    await asyncio.sleep(cleanup.check_seconds)
-    while cleanup.record_days:
-        try:
+def pruning(store: Store, cleanup: CleanupSettings) -> Chore:
+    """Every worker may do it: a row that two of them prune is pruned once."""
+
+    async def prune_old() -> None:
+        if cleanup.record_days:
             await prune(store, utcnow() - timedelta(days=cleanup.record_days))
-        except StoreUnavailable as error:
-            log.warning("prune.failed: %s", error)
-        await asyncio.sleep(PASS_EVERY_SECONDS)
+
+    return Chore("Pruning the record", prune_old, PASS_EVERY_SECONDS, first_seconds=cleanup.check_seconds)
 
 
 async def prune(store: Store, before: datetime) -> None:

@@ -11,6 +11,7 @@ from activities.wording import word
 from schemas.address import Address
 from schemas.base import headline
 from schemas.calls import RunAssignment
+from schemas.chore import Chore
 from schemas.deployment import Deployment
 from schemas.hooks import DeliveryTargetEvent
 from schemas.ids import digest
@@ -67,7 +68,7 @@ class StatusMessages:
                 await self.clear(request.id)
 
     async def clear(self, assignment_id: str) -> None:
-        """One try, since an answer or a stop is waiting. `keep_tidy` makes the others."""
+        """One try, since an answer or a stop is waiting. The chore makes the others."""
         try:
             if found := await self._store.read(assignments.status_of, assignment_id):
                 await self._remove(*found)
@@ -83,17 +84,13 @@ class StatusMessages:
         except ChannelRefused as error:
             log.info("status.stays ticket=%s: %s", ticket_id, error)
 
-    async def keep_tidy(self) -> None:
+    def chore(self) -> Chore:
         """Or a turn that has ended would seem to be working for ever."""
-        while True:
-            await asyncio.sleep(TIDY_SECONDS)
-            try:
-                for assignment_id in await self._store.read(assignments.with_status_left, MAX_TIDIED_AT_ONCE):
-                    await self.clear(assignment_id)
-            except StoreUnavailable:
-                pass
-            except Exception:  # a plugin's Channel must not end the worker
-                log.exception("status.tidying_failed")
+        return Chore("Removing leftover status messages", self._tidy, TIDY_SECONDS)
+
+    async def _tidy(self) -> None:
+        for assignment_id in await self._store.read(assignments.with_status_left, MAX_TIDIED_AT_ONCE):
+            await self.clear(assignment_id)
 
     async def _keep_up(
         self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event

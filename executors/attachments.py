@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from executors.directory import move_into
-from executors.job import Job
+from executors.turn_setup import TurnSetup
 from schemas.ids import digest
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.trigger import MAX_ATTACHMENT_BYTES, Attachment
@@ -24,17 +24,19 @@ class Fetched:
     problem: str | None = None
 
 
-async def fetch_attachments(job: Job, inputs: Iterable[TurnInput]) -> list[Fetched]:
-    return [await _fetch(job, item.id, n, each) for item in inputs for n, each in enumerate(item.attachments)]
+async def fetch_attachments(setup: TurnSetup, inputs: Iterable[TurnInput]) -> list[Fetched]:
+    return [
+        await _fetch(setup, item.id, n, each) for item in inputs for n, each in enumerate(item.attachments)
+    ]
 
 
-async def _fetch(job: Job, input_id: str, number: int, attachment: Attachment) -> Fetched:
+async def _fetch(setup: TurnSetup, input_id: str, number: int, attachment: Attachment) -> Fetched:
     name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
         return Fetched(
             input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB; ask for a link"
         )
-    directory = job.directory
+    directory = setup.directory
     relative = f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}"
     path = directory.work / relative
     try:
@@ -42,7 +44,7 @@ async def _fetch(job: Job, input_id: str, number: int, attachment: Attachment) -
             # Keeps a checkout clean, and attachments out of the agent's commits.
             directory.download.write_text("*\n")
             move_into(directory.work, f"{FOLDER}/.gitignore", directory.download)
-            await job.host.download(input_id, attachment, directory.download)
+            await setup.host.download(input_id, attachment, directory.download)
             move_into(directory.work, relative, directory.download)
     except (ChannelRefused, ChannelUnavailable, OSError) as error:
         return Fetched(input_id, name, problem=str(error))

@@ -2,8 +2,8 @@
 
 from executors.attachments import fetch_attachments
 from executors.errors import TurnFailed
-from executors.job import Job
 from executors.trees import Trees
+from executors.turn_setup import TurnSetup
 from schemas.report import Report
 from schemas.turn import TurnResult
 
@@ -12,41 +12,41 @@ class CommandRunner:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
 
-    async def run(self, job: Job) -> TurnResult:
+    async def run(self, setup: TurnSetup) -> TurnResult:
         # To a shell every line is code, so neither context nor Threadwork's own notes may reach it.
         inputs = [
-            item for item in job.turn.inputs if item.authority and item.kind not in ("policy", "resume")
+            item for item in setup.turn.inputs if item.authority and item.kind not in ("policy", "resume")
         ]
         if not inputs:
             return TurnResult()
-        files = await fetch_attachments(job, inputs)
+        files = await fetch_attachments(setup, inputs)
         tree = await self._trees.start(
-            job.launch(
-                job.agent.command,
+            setup.launch(
+                setup.agent.command,
                 "command",
                 THREADWORK_ATTACHMENTS="\n".join(str(file.path) for file in files if file.path),
                 THREADWORK_ATTACHMENTS_MISSING="\n".join(file.name for file in files if not file.path),
             )
         )
-        output, limit = bytearray(), job.agent.max_output_chars
-        job.host.alive()
-        job.given.set()
+        output, limit = bytearray(), setup.agent.max_output_chars
+        setup.host.alive()
+        setup.given.set()
         try:
             tree.stdin.write("\n".join(item.text for item in inputs).encode(errors="replace"))
             tree.stdin.close()
             while chunk := await tree.stdout.read(limit):
-                job.host.alive()
+                setup.host.alive()
                 output += chunk
                 if len(output) > limit:
                     raise TurnFailed(
                         f"The command was stopped for printing more than {limit:,} bytes. "
-                        f"Send long output to a file, or raise `{job.key('maxOutputChars')}`."
+                        f"Send long output to a file, or raise `{setup.key('maxOutputChars')}`."
                     )
             await tree.wait()
         finally:
             await tree.kill()
         if not tree.succeeded:
-            raise TurnFailed(f"The command {tree.obituary()}.{tree.last_words(bytes(output))}")
+            raise TurnFailed(f"The command {tree.how_it_ended()}.{tree.last_words(bytes(output))}")
         return TurnResult(report=Report(kind="ready", text=output.decode(errors="replace").rstrip()))
 
     def warm_tree(self, ticket_id: str) -> None:

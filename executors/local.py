@@ -9,10 +9,10 @@ from executors.confinement.choice import Sandboxes
 from executors.directory import TicketDirectory
 from executors.environment import variables_for
 from executors.errors import TurnFailed
-from executors.job import Job, Runner
 from executors.prepare import prepare
 from executors.repositories.branches import Branches
 from executors.trees import Trees
+from executors.turn_setup import AgentRunner, TurnSetup
 from schemas.deployment import Deployment
 from schemas.ports import GitCredentials, TurnHost
 from schemas.report import Report
@@ -32,7 +32,7 @@ class LocalExecutor:
         self._trees = Trees(deployment.mask)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
-        self._runners: dict[str, Runner] = {"command": CommandRunner(self._trees)}
+        self._runners: dict[str, AgentRunner] = {"command": CommandRunner(self._trees)}
         if any(agent.executor == "acp" for agent in self._agents.values()):
             from executors.acp.runner import AcpRunner  # the protocol's models are slow to import
 
@@ -40,7 +40,7 @@ class LocalExecutor:
         if load_model:
             self._runners["builtin"] = BuiltinRunner(self._trees, self._agents, load_model)
 
-    def run_with(self, executor: str, runner: Runner) -> None:
+    def run_with(self, executor: str, runner: AgentRunner) -> None:
         self._runners[executor] = runner
 
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
@@ -67,9 +67,9 @@ class LocalExecutor:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
             fresh, sandbox = not directory.prepared.exists(), self._sandboxes.of_agent(turn.agent_id)
-            job = Job(turn, host, agent, directory, variables, fresh, warm, sandbox, given)
-            await prepare(job, self._trees, self._branches)
-            return await runner.run(job)
+            setup = TurnSetup(turn, host, agent, directory, variables, fresh, warm, sandbox, given)
+            await prepare(setup, self._trees, self._branches)
+            return await runner.run(setup)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
             if warm:

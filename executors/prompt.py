@@ -1,36 +1,36 @@
-"""Turns a Job into a prompt, from the templates in `prompts/`."""
+"""Turns a TurnSetup into a prompt, from the templates in `prompts/`."""
 
 import json
 import secrets
 from collections.abc import Iterator, Sequence
 
 from executors.attachments import Fetched
-from executors.job import Job
 from executors.templates import Templates
+from executors.turn_setup import TurnSetup
 from schemas.turn import TurnInput
 
 
-async def compose(job: Job, files: Sequence[Fetched], briefed: bool, has_tools: bool = True) -> str:
+async def compose(setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has_tools: bool = True) -> str:
     """An agent session that is not yet `briefed` also gets the Mandate and what it has missed."""
-    turn, blocks = job.turn, _Blocks()
-    fill = Templates(job.agent.prompts, job.key("prompts")).fill
+    turn, blocks = setup.turn, _Blocks()
+    fill = Templates(setup.agent.prompts, setup.key("prompts")).fill
     parts = [fill("framing", nonce=blocks.nonce)]
     if not briefed:
         parts.append(
             fill(
                 "brief",
                 ticket=turn.ticket_id,
-                directory=str(job.directory.work),
+                directory=str(setup.directory.work),
                 sender=_json(turn.mandate.sender.name),
                 scope=blocks.wrap("scope", turn.mandate.scope),
-                variables="\n".join(f"- {v.key}: {v.description}" for v in job.variables if v.description),
+                variables="\n".join(f"- {v.key}: {v.description}" for v in setup.variables if v.description),
             )
         )
         if has_tools:
             parts.append(fill("tools"))
         if not turn.first:
-            parts.append(fill("recap", recap=blocks.wrap("recap", await job.host.recap())))
-            if job.fresh:
+            parts.append(fill("recap", recap=blocks.wrap("recap", await setup.host.recap())))
+            if setup.fresh:
                 parts.append(fill("fresh"))
     if turn.attention and turn.attention.action:
         action = blocks.wrap("action", turn.attention.question)

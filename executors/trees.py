@@ -121,7 +121,7 @@ class Tree:
         self._pipes.exited.set()
         await finish(self._ending)
 
-    def obituary(self) -> str:
+    def how_it_ended(self) -> str:
         """How it ended, to follow the name of what ran."""
         if self._pipes.line_bytes > MAX_LINE_BYTES:
             return f"was killed for printing a line of more than {MAX_LINE_BYTES >> 20} MiB"

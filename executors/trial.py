@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from executors.job import Job
 from executors.local import LocalExecutor
 from executors.trees import check_program
+from executors.turn_setup import TurnSetup
 from schemas.base import utcnow
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
@@ -24,8 +24,8 @@ class _Opened(Exception):
 class _Finder:
     """Stands in for the runner of a `command`, which is only looked for, since it may act without any input."""
 
-    async def run(self, job: Job) -> TurnResult:
-        check_program(job.launch(job.agent.command, "command"))
+    async def run(self, setup: TurnSetup) -> TurnResult:
+        check_program(setup.launch(setup.agent.command, "command"))
         return TurnResult()
 
     def warm_tree(self, ticket_id: str) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
+from pydantic import ValidationError
 from temporalio.client import Client
 from temporalio.service import RPCError
 
 from gateway.bounds import MAX_ROLES, Unfit, bounded
 from gateway.policy import freshest
+from gateway.workers import WorkersInService
 from schemas.base import headline
 from schemas.deployment import Deployment
 from schemas.ids import THREAD_WORKFLOW, WORKFLOW_TASK_TIMEOUT, ThreadKey, thread_workflow_id
@@ -18,6 +20,7 @@ from schemas.policy import Policy
 from schemas.ports import InboxUnavailable
 from schemas.signals import Arrivals, ThreadSignal
 from schemas.trigger import Trigger
+from schemas.versions import FIRST_RULES, SECOND_RULES, rules_needed
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
@@ -35,7 +38,7 @@ SIGNAL_TIMEOUT = timedelta(seconds=5)
 
 
 class _HeldUp(InboxUnavailable):
-    """Temporal answers, but a Trigger has to wait for the store or for its Thread."""
+    """Temporal answers, but a Trigger has to wait for the store, for its Thread or for newer workers."""
 
 
 class TemporalInbox:
@@ -46,13 +49,16 @@ class TemporalInbox:
         self._policy = CurrentPolicy(deployment.settings.current_policy)
         self._unchecked: dict[ThreadKey, int] = {}  # Triggers sent since a look at the history
         self._task_queue = deployment.settings.temporal.task_queue
+        self._workers = WorkersInService(client, self._task_queue)
 
     async def submit(self, triggers: Sequence[Trigger]) -> None:
         try:
             await self._submit(triggers)
         except _HeldUp:
             # Its Source will bring them all again. A stop withdraws by time, so it may arrive first.
-            await self._submit([trigger for trigger in triggers if is_urgent(with_command(trigger))])
+            for stop in [trigger for trigger in triggers if is_urgent(with_command(trigger))]:
+                with suppress(_HeldUp):
+                    await self._submit([stop])
             raise
 
     async def _submit(self, triggers: Sequence[Trigger]) -> None:
@@ -91,6 +97,7 @@ class TemporalInbox:
 
     async def signal(self, thread: ThreadKey, signal: ThreadSignal) -> None:
         try:
+            await self._require_rules(_rules_to_read(signal))
             await self._client.start_workflow(
                 THREAD_WORKFLOW,
                 {"key": thread},
@@ -103,6 +110,16 @@ class TemporalInbox:
             )
         except (RPCError, RuntimeError) as error:  # a lazy client that cannot connect raises the latter
             raise InboxUnavailable(f"Temporal did not answer: {error}") from error
+
+    async def _require_rules(self, needed: int) -> None:
+        """A worker of 0.1.0 drops a signal that it cannot read, with every Trigger in it."""
+        if needed == FIRST_RULES:
+            return
+        await self._workers.refresh()
+        if self._workers.common_rules(if_none=FIRST_RULES) < needed:
+            older = ", ".join(self._workers.older_than(needed))
+            fix = f"upgrade or stop {older}" if older else "start one"
+            raise _HeldUp(f"A message waits until every worker has rules version {needed}; {fix}")
 
     async def _prepare(self, trigger: Trigger) -> Trigger:
         """Raises Unfit."""
@@ -125,3 +142,12 @@ class TemporalInbox:
         if len(trigger.actor.roles) > MAX_ROLES:
             return await freshest(self._policy, self._store)
         return self._policy.last_known
+
+
+def _rules_to_read(signal: ThreadSignal) -> int:
+    """A plugin's Source may have built one that no worker can read. From the second rules on, that is answered."""
+    try:
+        type(signal).model_validate_json(signal.model_dump_json(warnings=False))
+    except ValidationError:
+        return max(SECOND_RULES, rules_needed(signal))
+    return rules_needed(signal)

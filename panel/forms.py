@@ -41,7 +41,7 @@ class Typed(Action):
     @model_validator(mode="after")
     def _keyed_by_its_words(self) -> Self:
         """A browser's Back button can bring a form back with its key, and other words are no repeat."""
-        self.key = digest(self.model_dump_json(), length=24)
+        self.key = digest(self.model_dump_json(exclude_defaults=True), length=24)
         return self
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.binding import Binding
+from schemas.fingerprint import stable_json
 from schemas.ids import ThreadKey, digest, scoped, source_id
 from schemas.mandate import Actor
 from schemas.report import Attention
@@ -21,7 +22,7 @@ def trigger_id(key: str) -> str:
 
 
 def question_id(attention: Attention) -> str:
-    return digest(attention.model_dump_json())
+    return digest(stable_json(attention))
 
 
 def command(key: str, text: str, order: Command) -> Trigger:

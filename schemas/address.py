@@ -18,6 +18,11 @@ class Address(Value):
         return source_of(self.thread)
 
     @property
-    def lane(self) -> str:
+    def destination(self) -> str:
         """Writes that share this keep their order."""
         return f"{self.source}:{self.channel}"
+
+    @property
+    def lane(self) -> str:
+        """The name under which plugins for 0.1.0 know `destination`."""
+        return self.destination

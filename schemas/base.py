@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&:@]")
 
 
 class State(BaseModel):
@@ -52,6 +53,11 @@ def clip(text: str, limit: int) -> str:
 def headline(text: str, limit: int = 60) -> str:
     """The start of a text on one line, for labels and summaries."""
     return clip(" ".join(_CONTROL.sub(" ", text[: limit * 4]).split()), limit)
+
+
+def plain(text: str, limit: int = 60) -> str:
+    """People's text for the Temporal UI, where it can then make no link, image or markup."""
+    return _MARKDOWN.sub(r"\\\g<0>", headline(text, limit))
 
 
 def clip_bytes(text: str, limit: int) -> str:

@@ -1,25 +1,39 @@
-"""What workflows ask of activities, and the results. A request's `type` is its activity's name."""
+"""What workflows ask of activities. Each job is declared once, here: its request, result, timing and summary."""
 
-from typing import Literal
+from typing import Annotated, Generic, Literal
+
+from pydantic import Field
 
 from schemas.address import Address
-from schemas.base import Value
+from schemas.base import Value, plain
 from schemas.binding import Binding, BindingTerms
 from schemas.decision import Assessment, Decision, Disposition
-from schemas.hooks import EndedEvent, SpawnedEvent, SpawningEvent, Subagent
+from schemas.hooks import EndedEvent, SpawnedEvent, SpawningEvent, SpawningResult, Subagent
 from schemas.ids import ThreadKey
+from schemas.jobs import A_FEW_TIMES, FOR_HOURS, ONCE, Call, Failed, R_co, Retry, Timing
 from schemas.mandate import Mandate
-from schemas.report import Attention
+from schemas.phrases.render import render
+from schemas.report import AssignmentResult, Attention
 from schemas.signals import ThreadSignal
 from schemas.thread import Admission, Admitted, Terms, ThreadMemory
 from schemas.ticket import Input, Ticket, TicketCard
 from schemas.trigger import Trigger
+from schemas.turn import Cleanup
 from schemas.write import Write
 
+# A backlog's batch is hundreds of statements. Cut off for being slow, it would be begun again for ever.
+_BATCH = Timing(600, heartbeats=True, local_first=True)
+_HOOK = Timing(300, FOR_HOURS, heartbeats=True)
 
-class LoadThread(Value):
+
+class LoadThread(Call[ThreadMemory]):
     type: Literal["load_thread"] = "load_thread"
     thread: ThreadKey
+
+    timing = Timing(10, local_first=True)
+
+    def summary(self) -> str:
+        return "Load the memory"
 
 
 class Arrival(Value):
@@ -30,10 +44,15 @@ class Arrival(Value):
     handed_back_by: str | None = None
     attempts: int = 0
     acknowledged: bool = False
-    excused: bool = False  # a person asked for it with `/retry`, so its age does not matter
+    any_age: Annotated[bool, Field(alias="excused")] = False  # it was in time once, or `/retry` asked for it
 
 
-class Admit(Value):
+class Admissions(Value):
+    items: tuple[Admission, ...]
+    terms: Terms | None = None  # None: as the Thread knows them
+
+
+class Admit(Call[Admissions]):
     """Claim Triggers in the store and put them through the gate."""
 
     type: Literal["admit"] = "admit"
@@ -42,20 +61,14 @@ class Admit(Value):
     known_terms: str | None = None
     urgent: bool = False  # stops: go on without the store if it is slow
 
+    timing = _BATCH
 
-class Admissions(Value):
-    items: tuple[Admission, ...]
-    terms: Terms | None = None  # None: as the Thread knows them
+    def summary(self) -> str:
+        return f"Gate {len(self.arrivals)} Trigger(s)" if self.arrivals else "Check the Policy version"
 
-
-class Assess(Value):
-    type: Literal["assess"] = "assess"
-    thread: ThreadKey
-    policy_version: str
-    seconds: float
-    batch: tuple[Admitted, ...]  # the Decision rests on the first; the others are waiting too
-    tickets: tuple[TicketCard, ...]
-    decisions: tuple[Decision, ...]
+    @property
+    def is_stop(self) -> bool:
+        return self.urgent
 
 
 class Assessed(Value):
@@ -65,7 +78,23 @@ class Assessed(Value):
     error: str | None = None
 
 
-class RecordThread(Value):
+class Assess(Call[Assessed | Failed]):
+    type: Literal["assess"] = "assess"
+    thread: ThreadKey
+    policy_version: str
+    seconds: float
+    batch: tuple[Admitted, ...]  # the Decision rests on the first; the others are waiting too
+    tickets: tuple[TicketCard, ...]
+    decisions: tuple[Decision, ...]
+
+    timing = Timing(3600, ONCE, heartbeats=True)  # it keeps its own time
+    long = True
+
+    def summary(self) -> str:
+        return "Assess the batch"
+
+
+class RecordThread(Call[None]):
     type: Literal["record_thread"] = "record_thread"
     thread: ThreadKey
     memory: ThreadMemory | None = None  # None: unchanged
@@ -74,33 +103,47 @@ class RecordThread(Value):
     decisions: tuple[Decision, ...] = ()
     dispositions: tuple[Disposition, ...] = ()
 
+    timing = _BATCH
 
-class Forward(Value):
+    def summary(self) -> str:
+        return "Record"
+
+
+class Forward(Call[None]):
     """Signal a Thread whose workflow is not running, which a workflow cannot do by itself."""
 
     type: Literal["forward"] = "forward"
     thread: ThreadKey
     signal: ThreadSignal
 
+    timing = Timing(10)
 
-class CheckRevivable(Value):
+    def summary(self) -> str:
+        return "Signal a Thread that is not running"
+
+
+class CheckRevivable(Call[bool]):
     type: Literal["check_revivable"] = "check_revivable"
     ticket_id: str
 
+    timing = Timing(10)
 
-class LoadTicket(Value):
-    type: Literal["load_ticket"] = "load_ticket"
-    ticket_id: str
+    def summary(self) -> str:
+        return "Look for a snapshot to revive"
 
 
 class Snapshot(Value):
     ticket: Ticket | None = None
 
 
-class CheckMandate(Value):
-    type: Literal["check_mandate"] = "check_mandate"
-    mandate: Mandate
-    agent: str
+class LoadTicket(Call[Snapshot]):
+    type: Literal["load_ticket"] = "load_ticket"
+    ticket_id: str
+
+    timing = Timing(10, local_first=True)
+
+    def summary(self) -> str:
+        return "Load the snapshot"
 
 
 class MandateCheck(Value):
@@ -108,37 +151,70 @@ class MandateCheck(Value):
     holds: bool
 
 
-class CallSpawning(Value):
+class CheckMandate(Call[MandateCheck]):
+    type: Literal["check_mandate"] = "check_mandate"
+    mandate: Mandate
+    agent: str
+
+    timing = Timing(10, local_first=True)
+
+    def summary(self) -> str:
+        return "Check the Mandate against the Policy"
+
+
+class CallSpawning(Call[SpawningResult | Failed]):
     type: Literal["subagent_spawning"] = "subagent_spawning"
     event: SpawningEvent
 
+    timing = _HOOK
+    long = True
 
-class CallSpawned(Value):
+    def summary(self) -> str:
+        return "Hook: subagent spawning"
+
+
+class CallSpawned(Call[None]):
     type: Literal["subagent_spawned"] = "subagent_spawned"
     event: SpawnedEvent
 
+    timing = _HOOK
 
-class CallEnded(Value):
+    def summary(self) -> str:
+        return "Hook: subagent spawned"
+
+
+class CallEnded(Call[None]):
     type: Literal["subagent_ended"] = "subagent_ended"
     event: EndedEvent
 
+    timing = _HOOK
 
-class PrepareBinding(Value):
+    def summary(self) -> str:
+        return "Hook: subagent ended"
+
+
+class PrepareBinding(Call[SpawningResult | Failed]):
     type: Literal["prepare_binding"] = "prepare_binding"
     subagent: Subagent
     at: Address
     terms: BindingTerms
 
+    timing = Timing(300, A_FEW_TIMES, heartbeats=True)
+    long = True
 
-class OnHost(Value):
-    """Work on a Ticket's directory or processes."""
+    def summary(self) -> str:
+        return "Prepare a thread to bind"
+
+
+class OnHost(Call[R_co], Generic[R_co]):
+    """Work on a Ticket's directory or processes. Its result has `elsewhere`, for a worker on the wrong host."""
 
     ticket_id: str
     host: str | None = None  # None: it has no directory yet
     patience_seconds: float = 10  # for that host to take it up
 
 
-class RunAssignment(OnHost):
+class RunAssignment(OnHost[AssignmentResult | Failed]):
     type: Literal["run_assignment"] = "run_assignment"
     number: int
     agent_id: str
@@ -155,6 +231,14 @@ class RunAssignment(OnHost):
     timeout_seconds: float | None = None  # None: the agent's own
     heartbeat_seconds: float
 
+    timing = Timing(30 * 86_400, ONCE, heartbeats=True)  # it keeps its own time
+    long = True
+
+    def summary(self) -> str:
+        asked = next((item.trigger for item in reversed(self.inputs) if item.trigger), None)
+        about = f", {plain(asked.actor.name, 12)}: {plain(asked.text, 36)}" if asked else ""
+        return f"Assignment {self.number} to {plain(self.agent_id, 20)}{about}"
+
     @property
     def id(self) -> str:
         return assignment_id(self.ticket_id, self.number)
@@ -164,25 +248,55 @@ def assignment_id(ticket_id: str, number: int) -> str:
     return f"{ticket_id}/{number}"
 
 
-class SettleAssignment(OnHost):
+class SettleAssignment(OnHost[AssignmentResult | Failed]):
     """Kill the Ticket's processes, bar the Assignment from starting or finishing, and say how far it got."""
 
     type: Literal["settle_assignment"] = "settle_assignment"
     number: int
 
+    timing = Timing(60, heartbeats=True)
 
-class Deliver(Value):
+    def summary(self) -> str:
+        return f"Kill and settle Assignment {self.number}"
+
+    @property
+    def is_stop(self) -> bool:
+        return True
+
+
+class Deliver(Call[None]):
     type: Literal["deliver"] = "deliver"
     write: Write
 
+    # The ledger counts the failures and ends this, so that our own downtime uses up none of the attempts.
+    # What is said after a stop must not overtake a post that is on its way, so a cancellation is awaited.
+    timing = Timing(600, Retry(0.5, 300), heartbeats=True, awaits_cancellation=True)
+    resumable = True  # it may be retrying for hours, and the ledger knows how far it got
 
-class RecordTicket(Value):
+    def summary(self) -> str:
+        write = self.write
+        words = write.text or (render(write.phrase) if write.phrase else "")
+        return f"Deliver {write.kind}" + (f": {plain(words, 40)}" if words else "")
+
+
+class RecordTicket(Call[None]):
     type: Literal["record_ticket"] = "record_ticket"
     ticket: Ticket
     closed: bool = False  # its workflow is about to close, so this snapshot may revive it
     dropped_writes: tuple[str, ...] = ()
     dispositions: tuple[Disposition, ...] = ()
 
+    timing = _BATCH
 
-class CleanTicket(OnHost):
+    def summary(self) -> str:
+        return "Record"
+
+
+class CleanTicket(OnHost[Cleanup]):
     type: Literal["clean_ticket"] = "clean_ticket"
+
+    timing = Timing(600, heartbeats=True)
+    long = True
+
+    def summary(self) -> str:
+        return "Remove the directory"

@@ -53,6 +53,16 @@ class Decision(Value):
 
 DispositionKind = Literal["filtered", "evaluated", "fanned_out", "command"]
 
+_USED_UNDER_FIRST_RULES = (
+    "accepted_assessed",
+    "accepted_by_rule",
+    "accepted_explicit",
+    "accepted_spawn",
+    "answered",
+    "attached_by_name",
+    "fanned_out",
+)
+
 
 class Disposition(Value):
     """One thing that became of a Trigger."""
@@ -66,3 +76,9 @@ class Disposition(Value):
     standing: Standing | None = None
     ticket_id: str | None = None
     decision_id: str | None = None
+    used: bool | None = None  # None: recorded under the first rules, where only the reason shows it
+
+    @property
+    def acted_on(self) -> bool:
+        """The Trigger started a Ticket, reached one that answers there, or was answered."""
+        return self.reason.key in _USED_UNDER_FIRST_RULES if self.used is None else self.used

@@ -1,75 +1,66 @@
 """The outbox: what a workflow's rules have decided to do and has not been done yet."""
 
+from functools import reduce
 from itertools import takewhile
-from typing import Annotated, Literal
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from schemas import calls
+import schemas.calls  # noqa: F401  (it declares the other effects)
 from schemas.base import State, Value
 from schemas.ids import ThreadKey
-from schemas.signals import ThreadSignal, TicketSignal
+from schemas.jobs import EFFECTS, Effect
+from schemas.signals import Recall, Stop, ThreadSignal, TicketSignal
 from schemas.ticket import Ticket
 
 MAX_SIGNALS_AT_ONCE = 10  # times 50 Tickets and 5 kB: one workflow task may send 4 MiB
 
 
-class SignalThread(Value):
+class SignalThread(Effect[None]):
     type: Literal["signal_thread"] = "signal_thread"
     thread: ThreadKey
     signal: ThreadSignal
 
+    @property
+    def is_stop(self) -> bool:
+        return isinstance(self.signal, Recall)
 
-class SignalTicket(Value):
+    @property
+    def batch_key(self) -> str:
+        return self.signal.type  # a lane's signals all go to one workflow
+
+
+class SignalTicket(Effect[bool]):
     """Its result is False if the Ticket is gone for good."""
 
     type: Literal["signal_ticket"] = "signal_ticket"
     ticket_id: str
     signal: TicketSignal
 
+    @property
+    def is_stop(self) -> bool:
+        return isinstance(self.signal, Stop)
 
-class StartTicket(Value):
+    @property
+    def batch_key(self) -> str:
+        return self.signal.type
+
+
+class StartTicket(Effect[None]):
     type: Literal["start_ticket"] = "start_ticket"
     ticket: Ticket
 
 
-Call = (
-    calls.Admit
-    | calls.Assess
-    | calls.CallEnded
-    | calls.CallSpawned
-    | calls.CallSpawning
-    | calls.CheckMandate
-    | calls.CheckRevivable
-    | calls.CleanTicket
-    | calls.Deliver
-    | calls.Forward
-    | calls.LoadThread
-    | calls.LoadTicket
-    | calls.PrepareBinding
-    | calls.RecordThread
-    | calls.RecordTicket
-    | calls.RunAssignment
-    | calls.SettleAssignment
-)
-Effect = Annotated[SignalThread | SignalTicket | StartTicket | Call, Field(discriminator="type")]
-
-
-class Failed(Value):
-    """The result of an activity that has run out of attempts."""
-
-    error: str
-    unclaimed: bool = False  # no worker took it up in time
+if TYPE_CHECKING:
+    AnyEffect = Effect[Any]
+else:
+    AnyEffect = Annotated[reduce(or_, EFFECTS.values()), Field(discriminator="type")]
 
 
 class Job(Value):
     id: int
-    effect: Effect
-
-
-def _signal_kind(job: Job) -> str | None:
-    """A lane's signals all go to one workflow."""
-    return job.effect.signal.type if isinstance(job.effect, SignalThread | SignalTicket) else None
+    effect: AnyEffect
 
 
 class Outbox(State):
@@ -78,7 +69,7 @@ class Outbox(State):
     lanes: dict[str, list[Job]] = Field(default_factory=dict)
     jobs: int = 0
 
-    def add(self, lane: str, effect: Effect, *, urgent: bool = False) -> None:
+    def add(self, lane: str, effect: Effect[Any], *, urgent: bool = False) -> None:
         """An urgent job overtakes all but the one that may have begun."""
         self.jobs += 1
         queue = self.lanes.setdefault(lane, [])
@@ -88,10 +79,10 @@ class Outbox(State):
         return self.lanes[lane][0] if lane in self.lanes else None
 
     def next_jobs(self, lane: str) -> list[Job]:
-        """The head, and if that is a signal, those of its kind that follow it: a backlog takes few round trips."""
+        """The head and the rest of its batch, so that a backlog takes few round trips."""
         first, *rest = self.lanes[lane][:MAX_SIGNALS_AT_ONCE]
-        kind = _signal_kind(first)
-        return [first, *takewhile(lambda job: kind and _signal_kind(job) == kind, rest)]
+        batch = first.effect.batch_key
+        return [first, *takewhile(lambda job: batch and job.effect.batch_key == batch, rest)]
 
     def remove(self, lane: str, job: Job) -> bool:
         """False if it is no longer there."""
@@ -103,7 +94,7 @@ class Outbox(State):
                 del self.lanes[lane]
         return index is not None
 
-    def clear(self, lane: str) -> list[Effect]:
+    def clear(self, lane: str) -> list[Effect[Any]]:
         return [job.effect for job in self.lanes.pop(lane, [])]
 
     def busy(self, prefix: str) -> bool:

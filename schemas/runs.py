@@ -12,8 +12,10 @@ from schemas.decision import Assessment, Decision, Disposition
 from schemas.ids import ThreadKey
 from schemas.outbox import Outbox
 from schemas.signals import InputAnswer, Order, ThreadSignal, TicketSignal
+from schemas.spawn import SpawnVerdict
 from schemas.thread import Admitted, Terms, ThreadMemory
 from schemas.ticket import Phase, Ticket
+from schemas.versions import FIRST_RULES, NEWEST_RULES, rules_needed
 from schemas.write import Write
 
 
@@ -45,7 +47,16 @@ class StopMark(NamedTuple):
     seq: int  # for Sources whose clock has only whole seconds
 
 
-class ThreadRun(State):
+class Run(State):
+    rules_version: int = FIRST_RULES  # fixed when the run starts
+    next_rules_version: int = FIRST_RULES  # if higher, it hands over at its next quiet moment
+    outbox: Outbox = Field(default_factory=Outbox)
+
+    def understands(self, value: object) -> bool:
+        return self.rules_version >= NEWEST_RULES or self.rules_version >= rules_needed(value)
+
+
+class ThreadRun(Run):
     key: ThreadKey
     loaded: bool = False
     memory: ThreadMemory = Field(default_factory=ThreadMemory)
@@ -54,6 +65,7 @@ class ThreadRun(State):
     recent: list[str] = Field(default_factory=list)  # Trigger ids, to drop duplicates
     used: list[str] = Field(default_factory=list)  # those that reached a Ticket, for edits
     deferred: list[ThreadSignal] = Field(default_factory=list)  # until the memory is loaded
+    postponed: list[ThreadSignal] = Field(default_factory=list)  # until a run with newer rules
     stops: list[Arrival] = Field(default_factory=list)
     inbox: list[Arrival] = Field(default_factory=list)
     routing: list[Routing] = Field(default_factory=list)
@@ -62,7 +74,6 @@ class ThreadRun(State):
     stopped: dict[str, StopMark] = Field(default_factory=dict)  # by sender, the latest last
     withdrawn: list[str] = Field(default_factory=list)  # Triggers that were deleted or recalled
     closing: bool = False
-    outbox: Outbox = Field(default_factory=Outbox)
 
     # Not yet in the store.
     saved_outline: str = ""
@@ -78,12 +89,13 @@ class Proposal(State):
     order: Order | None = None  # the `/focus` that asked for it
 
 
-class TicketRun(State):
+class TicketRun(Run):
     id: str
     ticket: Ticket | None = None  # None: load its snapshot
     lost: bool = False  # its own workflow was terminated or cancelled, and this run winds it up
     begun: bool = False
     deferred: list[TicketSignal] = Field(default_factory=list)  # until it is loaded, or its Mandate checked
+    postponed: list[TicketSignal] = Field(default_factory=list)  # until a run with newer rules
     focusing: list[Order] = Field(default_factory=list)
     proposals: list[Proposal] = Field(default_factory=list)
     answers: list[tuple[ThreadKey, InputAnswer]] = Field(default_factory=list)  # owed for offers
@@ -91,7 +103,7 @@ class TicketRun(State):
     after_kill: list[Write] = Field(default_factory=list)  # said only once the processes are dead
     linger_until: datetime | None = None
     cancelled: bool = False
-    outbox: Outbox = Field(default_factory=Outbox)
+    spawns: dict[str, SpawnVerdict] = Field(default_factory=dict)  # of the running turn, by child
 
     # Not yet in the store.
     saved_revision: int = -1

@@ -15,6 +15,17 @@ from schemas.ticket import AgentTerms, Input, SubscriptionKind, TicketCard
 from schemas.trigger import Trigger
 from schemas.write import File
 
+
+class Unreadable(Value):
+    """Stands in for a signal that this worker could not read, with what was left of the Trigger in it."""
+
+    type: Literal["unreadable"] = "unreadable"
+    trigger: Trigger
+    awaited_by: ThreadKey | None = (
+        None  # it was an offer or a relay, which this Thread keeps until it is answered
+    )
+
+
 # To a Thread.
 
 
@@ -106,7 +117,8 @@ ThreadSignal = Annotated[
     | Subscribe
     | Unsubscribe
     | HandBack
-    | Recall,
+    | Recall
+    | Unreadable,
     Field(discriminator="type"),
 ]
 
@@ -168,6 +180,13 @@ class Withdraw(Value):
     trigger_id: str
 
 
+class ChildStarted(Value):
+    """Its hooks have let it through, and its thread is bound."""
+
+    type: Literal["child_started"] = "child_started"
+    child: TicketCard
+
+
 class ChildNews(Value):
     type: Literal["child_news"] = "child_news"
     child_id: str
@@ -227,12 +246,14 @@ TicketSignal = Annotated[
     | BindingNews
     | Unsubscribed
     | Withdraw
+    | ChildStarted
     | ChildNews
     | PolicyNews
     | SpawnChild
     | HandBackInput
     | Follow
     | Unfollow
-    | Post,
+    | Post
+    | Unreadable,
     Field(discriminator="type"),
 ]

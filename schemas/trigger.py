@@ -72,6 +72,7 @@ class Parent(Value):
     agent: str
     depth: int
     mandate: Mandate
+    awaits_start: bool = False  # it is to be told once the child has started
 
 
 class Trigger(Value):
@@ -102,6 +103,9 @@ class Trigger(Value):
     routine: bool = False  # good news, such as passing CI, which wakes only a Ticket that is waiting
     # Until then the Source collects Threadwork's direct response from the ledger and shows it itself.
     held_until: datetime | None = None
+    muted: bool = (
+        False  # it repeats one that is answered elsewhere, so its response is recorded and not posted
+    )
     skipped: Phrase | None = None  # its Source will not have it run; it comes only to be recorded
     parent: Parent | None = None
     trace: str | None = None  # W3C traceparent

@@ -48,7 +48,13 @@ class Write(Value):
     binding: Binding | None = None  # the Ticket's, for `subagent_delivery_target`
     fallback: Address | None = None  # the requester's Channel
     held_until: datetime | None = None
+    muted: bool = False  # it is recorded, and never posted
     trace: str | None = None
+
+    @property
+    def public(self) -> bool:
+        """Whether it is meant for everyone at its address."""
+        return not (self.held_until or self.muted)
 
 
 class Part(Value):

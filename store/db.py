@@ -7,8 +7,10 @@ So a write that decides by what it has read first takes `locked` on that row, or
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import BaseModel
@@ -24,6 +26,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Row = TypeVar("Row", bound=SQLModel)
 
+DEFAULT_FILE = "threadwork.db"
 READERS = 4
 SERVER_WRITERS = 4
 MAX_DEADLOCKS = 3
@@ -66,7 +69,7 @@ class Store:
             deployment.mask.keep(store.url.password or "")
             return store
         deployment.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-        return cls(f"sqlite:///{deployment.state_dir / 'threadwork.db'}")
+        return cls(f"sqlite:///{deployment.state_dir / DEFAULT_FILE}")
 
     async def read(self, query: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         call = partial(self.read_now, query, *args, **kwargs)
@@ -96,6 +99,16 @@ class Store:
         self._readers.shutdown(cancel_futures=True)
         self._writers.shutdown(cancel_futures=True)
         self.engine.dispose()
+
+
+def sqlite_file_of(deployment: Deployment) -> Path | None:
+    """None for a store that is no file."""
+    if not (secret := deployment.settings.store.url):
+        return deployment.state_dir / DEFAULT_FILE
+    with suppress(BadStoreUrl):
+        if (url := _parsed(secret.get_secret_value())).get_backend_name() == "sqlite" and url.database:
+            return Path(url.database)
+    return None
 
 
 def _parsed(text: str) -> URL:

@@ -55,7 +55,7 @@ def begin_post(session: Session, write_id: str, part: Part) -> tuple[PostRow, bo
         key=part.key,
         write_id=write_id,
         source=part.address.source,
-        lane=part.address.lane,
+        lane=part.address.destination,
         thread=part.address.thread,
         ticket_id=part.ticket_id,
         begun_at=utcnow(),
@@ -72,19 +72,19 @@ def forget_post(session: Session, key: str) -> None:
     session.exec(delete(PostRow).where(col(PostRow.key) == key, col(PostRow.message_id).is_(None)))
 
 
-def known_posts(session: Session, lane: str, since: datetime) -> list[str]:
-    query = select(PostRow.message_id).where(PostRow.lane == lane, PostRow.begun_at >= since)
+def known_posts(session: Session, destination: str, since: datetime) -> list[str]:
+    query = select(PostRow.message_id).where(PostRow.lane == destination, PostRow.begun_at >= since)
     return [
         found for found in session.exec(query.order_by(col(PostRow.begun_at)).limit(MAX_KNOWN_POSTS)) if found
     ]
 
 
-def unconfirmed(session: Session, lane: str) -> list[tuple[PostRow, WriteRow]]:
+def unconfirmed(session: Session, destination: str) -> list[tuple[PostRow, WriteRow]]:
     """Posts that were begun and whose ids are not known yet, newest first."""
     query = (
         select(PostRow, WriteRow)
         .join(WriteRow, col(WriteRow.id) == PostRow.write_id)
-        .where(PostRow.lane == lane, col(PostRow.message_id).is_(None))
+        .where(PostRow.lane == destination, col(PostRow.message_id).is_(None))
     )
     return list(session.exec(query.order_by(col(PostRow.begun_at).desc()).limit(MAX_UNCONFIRMED)))
 

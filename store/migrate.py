@@ -16,9 +16,14 @@ class StoreTooNew(Exception):
     pass
 
 
+def pending_migrations(revision: str | None) -> list[str]:
+    """Their names, oldest first. A migration's name starts with its revision, so this needs no Alembic."""
+    names = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+    return [name for name in names if name.split("_")[0] > (revision or "")]
+
+
 def known_revisions() -> list[str]:
-    """Oldest first. A migration's file name starts with its revision, so this needs no Alembic."""
-    return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+    return [name.split("_")[0] for name in pending_migrations(None)]
 
 
 def current_revision(session: Session) -> str | None:

@@ -167,7 +167,7 @@ class PostRow(SQLModel, table=True):
     key: str = Field(primary_key=True)
     write_id: str = Field(index=True)
     source: str
-    lane: str
+    lane: str  # its Address's `destination`
     thread: str
     ticket_id: str | None = None
     message_id: str | None = Field(default=None, index=True)

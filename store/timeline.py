@@ -21,7 +21,7 @@ from store.tables import AssignmentRow, DecisionRow, DispositionRow, TriggerRow,
 MAX_OF_A_KIND = 100
 
 
-class Turn(NamedTuple):
+class RecordedTurn(NamedTuple):
     row: AssignmentRow
     inputs: list[str]
     report: Report | None
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     at: datetime
     kind: Literal["trigger", "decision", "assignment", "write"]
     id: str
-    item: Judged | Decision | Turn | WriteRecord
+    item: Judged | Decision | RecordedTurn | WriteRecord
 
 
 class Timeline(NamedTuple):
@@ -84,4 +84,4 @@ def _arrival(item: Judged) -> datetime:
 def _turn(row: AssignmentRow, ticket: Ticket) -> Entry:
     report = Report.model_validate_json(row.report) if row.report else None
     at = row.started_at or row.ended_at or ticket.changed_at
-    return Entry(at, "assignment", row.id, Turn(row, json.loads(row.inputs), report))
+    return Entry(at, "assignment", row.id, RecordedTurn(row, json.loads(row.inputs), report))

@@ -1,5 +1,6 @@
 """Fixtures for every test. tests/harness/stack.py describes `stack`."""
 
+import gc
 import os
 from contextlib import AsyncExitStack
 
@@ -14,6 +15,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+
+def pytest_collection_finish():
+    """Or the collector spends a good part of the run on scanning the imported libraries again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+
 # The harness is imported inside the fixtures, so that tests of pure rules start without Temporal's SDK.
 
 
@@ -23,6 +31,16 @@ def temporal_server(tmp_path_factory):
     from tests.harness.temporal import TemporalServer
 
     server = TemporalServer(tmp_path_factory.mktemp("temporal"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="session")
+def scheduling_server(tmp_path_factory):
+    """In place of `temporal_server`, which runs no Schedules."""
+    from tests.harness.temporal import TemporalServer
+
+    server = TemporalServer(tmp_path_factory.mktemp("temporal"), tuning={})
     yield server
     server.kill()
 

@@ -17,7 +17,8 @@ from gateway.http.health import health_routes
 from gateway.http.token import ensure_token, token_path
 from schemas.deployment import Deployment
 from schemas.settings.http import HttpSettings
-from threadwork.config.watch import watch_config
+from threadwork.chores import ChoreKeeper
+from threadwork.config.watch import ConfigWatch
 from threadwork.errors import UserError
 from threadwork.health import readiness
 from threadwork.panel import panel_for
@@ -80,10 +81,11 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
             SourceHost(account, source, inbox, store, deployment.mask, Timing())
             for account, source in sources.items()
         ]
+        keeper = ChoreKeeper("gateway", store, deployment.mask)
         with _listen(deployment.settings.http) as listener:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(server.run_until_cancelled(listener, closing))
-                tasks.create_task(watch_config(deployment, store))
+                tasks.create_task(keeper.keep(ConfigWatch(deployment, store).chore()))
                 for host in hosts:
                     tasks.create_task(host.run())
 

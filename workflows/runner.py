@@ -7,20 +7,19 @@ from typing import Any, NamedTuple
 
 from temporalio import workflow
 
-from schemas import calls
-from schemas.base import State
-from schemas.outbox import Effect, Job, SignalThread, SignalTicket
-from schemas.signals import Recall, Stop
-from workflows.rules.machine import Machine
+from schemas.fingerprint import stable_json
+from schemas.jobs import Effect
+from schemas.outbox import Job
+from schemas.runs import Run
+from workflows.rules.machine import Machine, Timer
+from workflows.versions import RulesVersion
 
 MAX_HANDOVER_BYTES = 1_500_000  # Temporal refuses a payload over 2 MiB; a larger backlog is worked off first
 DRAIN_PATIENCE = timedelta(seconds=2)
+JOBS_BETWEEN_DRAINS = 10  # after one that ran out of patience
 # Temporal refuses signals after 10,000, and ends a run at 51,200 events or 50 MiB. Better to cut off a long job.
 OVERDUE_EVENTS = 9_000
 OVERDUE_BYTES = 30 * 2**20
-
-# These cannot be handed over and may take long, so a run does not begin to drain beside one.
-_LONG = (calls.RunAssignment, calls.Assess, calls.CallSpawning, calls.PrepareBinding, calls.CleanTicket)
 
 
 class _Running(NamedTuple):
@@ -37,13 +36,6 @@ class _Armed(NamedTuple):
     task: asyncio.Task[None]
 
 
-def _stops(effect: Effect) -> bool:
-    """A stop does not wait for a handover."""
-    if isinstance(effect, SignalTicket | SignalThread):
-        return isinstance(effect.signal, Stop | Recall)
-    return isinstance(effect, calls.SettleAssignment) or (isinstance(effect, calls.Admit) and effect.urgent)
-
-
 def _overdue() -> bool:
     info = workflow.info()
     return (
@@ -57,13 +49,14 @@ class Runner:
     def __init__(
         self,
         machine: Machine,
-        state: State,
-        perform: Callable[[Sequence[Effect]], Awaitable[Any]],
+        state: Run,
+        perform: Callable[[Sequence[Effect[Any]]], Awaitable[Any]],
         after_step: Callable[[], None],
         history_limit: Callable[[], int],
     ) -> None:
         self._machine, self._state, self._perform = machine, state, perform
         self._after_step, self._history_limit = after_step, history_limit
+        self._rules = RulesVersion(state)
         self._mail: list[Callable[[], None]] = []
         self._running: dict[str, _Running] = {}
         self._cancelled_jobs: set[int] = set()
@@ -73,16 +66,18 @@ class Runner:
         self._drain_after = 0
         self._cancelled = False
 
-    def post(self, signals: Sequence[object]) -> None:
-        """One that could not be read leaves none. It still wakes the loop, since it lengthens the history."""
+    def post(self, read: Callable[[RulesVersion], Sequence[object]]) -> None:
+        """A signal that leaves nothing to receive still wakes the loop, since it lengthens the history."""
 
         def receive() -> None:
-            for signal in signals:
+            self._rules.look_for_newer()
+            for signal in read(self._rules):
                 self._machine.receive(signal)
 
         self._mail.append(receive)
 
     async def run(self) -> None:
+        self._machine.begin(self._rules.choose())
         while True:
             self._step()
             # Nothing is awaited between the step and these exits, so no acknowledged signal is left unread.
@@ -91,9 +86,8 @@ class Runner:
                     raise asyncio.CancelledError
                 return
             draining = self._drain()
-            # The next run begins such a job again, and an Assignment then counts as cut off.
-            left = _LONG if _overdue() else ()
-            if draining and all(isinstance(running.job.effect, left) for running in self._running.values()):
+            # Only an overdue run leaves a long job behind. The next run begins it again.
+            if draining and all(it.job.effect.long and _overdue() for it in self._running.values()):
                 workflow.continue_as_new(self._state)
             self._reconcile_jobs(start=not draining)
             self._reconcile_timers()
@@ -121,15 +115,14 @@ class Runner:
         outbox = self._machine.outbox
         for lane, running in self._running.items():
             head = outbox.head(lane)
-            # A delivery may be retrying for hours. The ledger lets the next run take it up instead.
-            handing_over = not start and isinstance(running.job.effect, calls.Deliver)
+            handing_over = not start and running.job.effect.resumable
             if (
                 head is None or head.id != running.job.id or handing_over
             ) and running.job.id not in self._cancelled_jobs:
                 self._cancelled_jobs.add(running.job.id)
                 running.task.cancel()
         for lane, jobs in outbox.lanes.items():
-            if (start or any(_stops(job.effect) for job in jobs)) and lane not in self._running:
+            if (start or any(job.effect.is_stop for job in jobs)) and lane not in self._running:
                 self._start(lane, outbox.next_jobs(lane))
 
     def _start(self, lane: str, jobs: list[Job]) -> None:
@@ -139,6 +132,8 @@ class Runner:
 
     def _finish(self, lane: str) -> None:
         jobs, task = self._running.pop(lane)
+        if jobs[0].effect.long:
+            self._rules.look_for_newer()
         if jobs[0].id in self._cancelled_jobs:
             self._cancelled_jobs.remove(jobs[0].id)
             return
@@ -151,47 +146,51 @@ class Runner:
 
     def _drain(self) -> bool:
         """Whether to start no more jobs, so that this run can hand over. It never holds them up for long."""
-        now, info = self._machine.now, workflow.info()
-        if self._drain_until is not None:
-            if now < self._drain_until and not self._cancelled and self._fits():
-                return True
-            self._drain_until, self._drain_after = None, self._jobs_done + 10
-            return False
-        long = (
-            info.get_current_history_length() >= self._history_limit() or info.is_continue_as_new_suggested()
-        )
-        busy = any(isinstance(running.job.effect, _LONG) for running in self._running.values())
-        # A run whose jobs get nowhere must not hand them on for ever.
-        earned = self._jobs_done > self._drain_after or not self._machine.outbox.lanes
-        if ((long and earned and not busy) or (busy and _overdue())) and not self._cancelled and self._fits():
-            self._drain_until = now + DRAIN_PATIENCE
+        now = self._machine.now
+        if self._drain_until is None:
+            if self._wants_handover() and self._may_hand_over():
+                self._drain_until = now + DRAIN_PATIENCE
+        elif now >= self._drain_until or not self._may_hand_over():
+            self._drain_until, self._drain_after = None, self._jobs_done + JOBS_BETWEEN_DRAINS
         return self._drain_until is not None
 
-    def _fits(self) -> bool:
-        return len(self._state.model_dump_json(exclude_none=True).encode()) < MAX_HANDOVER_BYTES
+    def _wants_handover(self) -> bool:
+        if any(running.job.effect.long for running in self._running.values()):
+            return _overdue()
+        info = workflow.info()
+        full = (
+            info.get_current_history_length() >= self._history_limit() or info.is_continue_as_new_suggested()
+        )
+        # A run whose jobs get nowhere must not hand them on for ever.
+        made_progress = self._jobs_done > self._drain_after or not self._machine.outbox.lanes
+        return (full or self._rules.outdated) and made_progress
+
+    def _may_hand_over(self) -> bool:
+        # A cancelled run is to end here, unless all that it has left needs newer rules.
+        if self._cancelled and (self._machine.outbox.lanes or not self._rules.outdated):
+            return False
+        return len(stable_json(self._state, exclude_none=True).encode()) < MAX_HANDOVER_BYTES
 
     # Timers.
 
     def _reconcile_timers(self) -> None:
-        wanted = {name: (timer.at, timer.summary) for name, timer in self._machine.timers().items()}
+        wanted = self._machine.timers()
         if self._drain_until:
-            wanted["drain"] = (self._drain_until, "Wait for jobs before continuing as new")
+            wanted["drain"] = Timer(self._drain_until, "Wait for jobs before continuing as new")
         for name, armed in list(self._armed.items()):
-            # A deadline that moved later keeps its timer until that fires: an idle timer moves with every message.
-            if (
-                name not in wanted
-                or wanted[name][0] < armed.at
-                or (name == "ttl" and wanted[name][0] != armed.at)
-            ):
+            timer = wanted.get(name)
+            if timer is None or timer.at < armed.at or (timer.exact and timer.at != armed.at):
                 self._armed.pop(name).task.cancel()
-        for name, (at, summary) in wanted.items():
+        for name, timer in wanted.items():
             if name not in self._armed:
-                self._armed[name] = _Armed(at, asyncio.create_task(self._sleep(name, at, summary)))
+                sleeping = asyncio.create_task(self._sleep(name, timer.at, timer.summary))
+                self._armed[name] = _Armed(timer.at, sleeping)
 
     async def _sleep(self, name: str, at: datetime, summary: str) -> None:
         await workflow.sleep(max(at - workflow.now(), timedelta(milliseconds=1)), summary=summary)
 
         def rang() -> None:
+            self._rules.look_for_newer()
             if name in self._armed and self._armed[name].at == at:
                 del self._armed[name]
             self._machine.now = max(self._machine.now, at)

@@ -1,6 +1,7 @@
 """The Thread workflow. Its rules are in `workflows.rules.thread`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from temporalio import workflow
 from temporalio.common import RawValue
@@ -37,7 +38,7 @@ class ThreadWorkflow:
 
     @workflow.signal(dynamic=True)
     def receive(self, name: str, args: Sequence[RawValue]) -> None:
-        self._runner.post(mail.read(mail.THREAD_SIGNALS, name, args))
+        self._runner.post(partial(mail.read, mail.THREAD_SIGNALS, name, args))
 
     @workflow.query(description="The Thread's whole state")
     def state(self) -> ThreadRun:

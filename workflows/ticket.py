@@ -1,16 +1,19 @@
 """The Ticket workflow. Its rules are in `workflows.rules.ticket`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from temporalio import workflow
 from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
 
 from schemas.ids import TICKET_WORKFLOW
 from schemas.runs import TicketRun
-from schemas.signals import Stop
+from schemas.spawn import SPAWN_VERDICT_UPDATE, SpawnQuestion, SpawnVerdict
 from schemas.ticket import TicketTerms
 from workflows import display, mail
 from workflows.calls import perform
+from workflows.rules.ticket import children
 from workflows.rules.ticket.machine import TicketMachine
 from workflows.runner import Runner
 
@@ -38,11 +41,21 @@ class TicketWorkflow:
 
     @workflow.signal(dynamic=True, description="`stop` stops this Ticket for good. It needs no input.")
     def receive(self, name: str, args: Sequence[RawValue]) -> None:
-        if name == "stop":
-            # Whatever came with it. A named handler would fail, or drop the signal, on arguments it cannot take.
-            self._runner.post(mail.read(mail.TICKET_SIGNALS, name, args) or [Stop()])
-        else:
-            self._runner.post(mail.read(mail.TICKET_SIGNALS, name, args))
+        self._runner.post(partial(mail.read, mail.TICKET_SIGNALS, name, args))
+
+    @workflow.update(
+        name=SPAWN_VERDICT_UPDATE,
+        description="Waits until a spawn of the running turn has started or been refused",
+        unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON,  # its turn is cut off with it
+    )
+    async def spawn_verdict(self, question: SpawnQuestion) -> SpawnVerdict | None:
+        await workflow.wait_condition(lambda: children.verdict_for(self._run, question) is not None)
+        return children.verdict_for(self._run, question)
+
+    @spawn_verdict.validator
+    def _gives_verdicts(self, question: SpawnQuestion) -> None:
+        if not children.gives_verdicts(self._run):
+            raise ApplicationError("This run began under the first rules, which keep no verdicts.")
 
     @workflow.query(description="The Ticket's whole state")
     def state(self) -> TicketRun:

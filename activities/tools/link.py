@@ -1,8 +1,9 @@
 """What the tools of one Assignment share."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowHandle
 
 from activities.texts import stow
 from schemas import ids, signals
@@ -18,9 +19,12 @@ class TicketLink:
     store: Store
     client: Client
 
+    @property
+    def ticket(self) -> WorkflowHandle[Any, Any]:
+        return self.client.get_workflow_handle(ids.ticket_workflow_id(self.request.ticket_id))
+
     async def signal(self, signal: signals.TicketSignal) -> None:
-        ticket = self.client.get_workflow_handle(ids.ticket_workflow_id(self.request.ticket_id))
-        await ticket.signal(signal.type, signal)
+        await self.ticket.signal(signal.type, signal)
 
     async def post(self, post: signals.Post) -> None:
         stowed = await self.store.write(stow, post.text, self.deployment.mask, self.request.ticket_id)

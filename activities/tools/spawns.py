@@ -2,9 +2,11 @@
 
 import asyncio
 import json
-import time
+from contextlib import suppress
 
 from sqlmodel import Session
+from temporalio.client import WorkflowUpdateFailedError, WorkflowUpdateRPCTimeoutOrCancelledError
+from temporalio.service import RPCError
 
 from activities.tools.arguments import SpawnArguments
 from activities.tools.link import TicketLink
@@ -13,11 +15,13 @@ from schemas.base import utcnow
 from schemas.mandate import Actor
 from schemas.phrases.render import render
 from schemas.ports import ToolRefused
+from schemas.spawn import SPAWN_VERDICT_UPDATE, SpawnQuestion, SpawnVerdict
 from schemas.trigger import Command, Trigger
 from store import tickets, triggers
+from workflows.rules.ticket.children import MAX_SPAWNS
 
 SPAWN_WAITS_SECONDS = 30  # well inside the minute after which agents give up on a tool
-MAX_SPAWNS = 50  # in one turn, refused ones too
+RECORD_POLL_SECONDS = 0.5
 
 
 class Spawns:
@@ -33,12 +37,36 @@ class Spawns:
         if (slim := trigger.slim()).clipped:
             await self._link.store.write(triggers.keep, trigger)
         await self._link.signal(signals.SpawnChild(assignment=self._link.request.number, trigger=slim))
-        deadline = time.monotonic() + SPAWN_WAITS_SECONDS
-        while time.monotonic() < deadline:
-            if outcome := await self._link.store.read(_spawn_outcome, trigger.id):
-                return outcome
-            await asyncio.sleep(0.1)
-        return json.dumps({"status": "pending", "ticketId": ids.ticket_id_for(trigger.id)})
+        verdict = SpawnVerdict()
+        with suppress(TimeoutError, RPCError, WorkflowUpdateRPCTimeoutOrCancelledError):
+            async with asyncio.timeout(SPAWN_WAITS_SECONDS):
+                verdict = await self._verdict(trigger)
+        if verdict.refusal:
+            raise ToolRefused(render(verdict.refusal))
+        if (child := verdict.child) is None:
+            return json.dumps({"status": "pending", "ticketId": ids.ticket_id_for(trigger.id)})
+        return json.dumps(
+            {
+                "status": "accepted",
+                "ticketId": child.id,
+                "childSessionKey": child.session_key,
+                "mode": child.mode,
+                "thread": child.bound_thread,
+            }
+        )
+
+    async def _verdict(self, trigger: Trigger) -> SpawnVerdict:
+        question = SpawnQuestion(assignment=self._link.request.number, child_id=ids.ticket_id_for(trigger.id))
+        with suppress(WorkflowUpdateFailedError):
+            verdict: SpawnVerdict = await self._link.ticket.execute_update(
+                SPAWN_VERDICT_UPDATE, question, result_type=SpawnVerdict
+            )
+            return verdict
+        # A run under the first rules cannot be asked, so during an upgrade the record has to do.
+        while True:
+            await asyncio.sleep(RECORD_POLL_SECONDS)
+            if (verdict := await self._link.store.read(_recorded_verdict, trigger.id)).decided:
+                return verdict
 
     def _spawn_trigger(self, arguments: SpawnArguments) -> Trigger:
         request, mask = self._link.request, self._link.deployment.mask
@@ -68,20 +96,9 @@ class Spawns:
         )
 
 
-def _spawn_outcome(session: Session, trigger_id: str) -> str | None:
+def _recorded_verdict(session: Session, trigger_id: str) -> SpawnVerdict:
     child = tickets.get(session, ids.ticket_id_for(trigger_id))
     if child and child.phase != "starting":
-        thread = child.binding.thread if child.binding else None
-        return json.dumps(
-            {
-                "status": "accepted",
-                "ticketId": child.id,
-                "childSessionKey": child.session_key,
-                "mode": child.mode,
-                "thread": thread,
-            }
-        )
-    for disposition in triggers.dispositions_of(session, [trigger_id]):
-        if disposition.reason.key != "accepted_spawn":
-            raise ToolRefused(render(disposition.reason))
-    return None
+        return SpawnVerdict(child=child.card)
+    refusals = (it.reason for it in triggers.dispositions_of(session, [trigger_id]) if not it.acted_on)
+    return SpawnVerdict(refusal=next(refusals, None))

@@ -7,7 +7,7 @@ from typing import Any
 from acp import schema
 
 from executors.acp.permissions import Action, Permissions, Verdict
-from executors.job import Job
+from executors.turn_setup import TurnSetup
 from schemas.report import Report
 
 # Never "always", which an agent may write into its settings, where it would outlive ours.
@@ -23,21 +23,21 @@ _STOP_REASONS = {
 class Hearing:
     """Collects one turn's updates."""
 
-    def __init__(self, job: Job, session_id: str, briefed: bool, own_tools: list[str]) -> None:
-        self.job, self.session_id = job, session_id
+    def __init__(self, setup: TurnSetup, session_id: str, briefed: bool, own_tools: list[str]) -> None:
+        self.setup, self.session_id = setup, session_id
         self.session_cost_usd: float | None = None
-        job.host.alive()
+        setup.host.alive()
         self._briefed = briefed
         self._chunks: list[str] = []  # said since the last tool call
         self._chars = 0
         self._message_id: str | None = None
         self._narration = ""
         self._refused: str | None = None
-        self._permissions = Permissions(job, own_tools)
+        self._permissions = Permissions(setup, own_tools)
         self._actions: defaultdict[str, Action] = defaultdict(Action)  # those under way
 
     def hear(self, update: object) -> None:
-        self.job.host.alive()
+        self.setup.host.alive()
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._add(text, update.message_id)
@@ -50,7 +50,7 @@ class Hearing:
             case schema.AgentPlanUpdate(entries=entries):
                 for number, entry in enumerate(entries, 1):
                     if entry.status != "completed":
-                        self.job.host.progress(f"{number}/{len(entries)} {entry.content}")
+                        self.setup.host.progress(f"{number}/{len(entries)} {entry.content}")
                         break
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
                 self.session_cost_usd = amount
@@ -61,7 +61,7 @@ class Hearing:
         # Only an answer shows that the prompt arrived; a crash before it must not lose the Mandate.
         if not self._briefed:
             self._briefed = True
-            self.job.directory.briefed.write_text(self.session_id)
+            self.setup.directory.briefed.write_text(self.session_id)
 
     def judge(self, call: schema.ToolCallUpdate) -> Verdict:
         self._end_narration()
@@ -80,7 +80,7 @@ class Hearing:
             return Report(
                 kind="blocked",
                 text=f"The agent stopped when it was refused a permission ({self._refused}). "
-                f"To grant such requests, set `{self.job.key('permissions')}` to `ask` or `allow`.",
+                f"To grant such requests, set `{self.setup.key('permissions')}` to `ask` or `allow`.",
             )
         if stop_reason in _STOP_REASONS:
             return Report(kind="failed", text=f"{_STOP_REASONS[stop_reason]}\n\n{final}".strip())
@@ -92,18 +92,18 @@ class Hearing:
         if call.status in ("completed", "failed"):
             del self._actions[call.tool_call_id]
         elif call.title:
-            self.job.host.progress(call.title)
+            self.setup.host.progress(call.title)
 
     def _add(self, text: str, message_id: str | None) -> None:
-        if self._chars > self.job.agent.max_output_chars:
+        if self._chars > self.setup.agent.max_output_chars:
             return
         if message_id and message_id != self._message_id:
             self._message_id = message_id
             self._chunks.append("\n\n")
         self._chunks.append(text)
         self._chars += len(text)
-        if self._chars > self.job.agent.max_output_chars:
-            limit = self.job.agent.max_output_chars
+        if self._chars > self.setup.agent.max_output_chars:
+            limit = self.setup.agent.max_output_chars
             self._chunks[-1] = text[: limit - self._chars]
             self._chunks.append(f"\n\n[The reply was cut after {limit:,} characters.]")
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from acp import schema
 
 from executors.directory import holds
-from executors.job import Job
-from executors.tools.grant import SERVER_NAME
+from executors.tools.access import SERVER_NAME
+from executors.turn_setup import TurnSetup
 from schemas.base import headline
 from schemas.ids import digest
 from schemas.report import Attention, Report
@@ -55,14 +55,14 @@ class Action:
 
 
 class Permissions:
-    def __init__(self, job: Job, own_tools: list[str]) -> None:
-        self._job, self._own_tools = job, own_tools
+    def __init__(self, setup: TurnSetup, own_tools: list[str]) -> None:
+        self._setup, self._own_tools = setup, own_tools
         self.question: Report | None = None  # the turn is being ended, so that a person can answer it
 
     def judge(self, action: Action) -> Verdict:
         if self.question:
             return "pause"
-        setting = self._job.agent.permissions
+        setting = self._setup.agent.permissions
         if setting == "allow" or action.is_one_of(self._own_tools):
             return "allow"
         if setting == "deny":
@@ -73,7 +73,7 @@ class Permissions:
         return "pause"
 
     def _spend_leave(self, action: Action) -> bool:
-        turn, spent = self._job.turn, self._job.directory.root / "allowed"
+        turn, spent = self._setup.turn, self._setup.directory.root / "allowed"
         if not (
             turn.attention and turn.allowed and turn.attention.action == digest(action.identity, length=32)
         ):
@@ -92,7 +92,7 @@ class Permissions:
                 "which is too long to show. Ask it to take smaller steps.",
             )
         # Numbered, so that a second click or an old button cannot allow what its sender has not seen.
-        number = self._job.turn.assignment_id.rpartition("/")[2]
+        number = self._setup.turn.assignment_id.rpartition("/")[2]
         allow, deny = f"Allow {number}", f"Deny {number}"
         shown = action.identity.replace("`", "\\u0060")
         return Report(

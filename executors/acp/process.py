@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from executors.acp.listener import Hearing, Listener
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
-from executors.job import Job
-from executors.tools.grant import SERVER_NAME, Grant
+from executors.tools.access import SERVER_NAME, ToolAccess
 from executors.trees import Launch, Tree
+from executors.turn_setup import TurnSetup
 from schemas.report import Usage
 from schemas.turn import TurnResult
 
@@ -31,8 +31,10 @@ class AgentCrashed(TurnFailed):
 
 
 class AgentProcess:
-    def __init__(self, tree: Tree, launch: Launch, grant: Grant, revoke: Callable[[Grant], None]) -> None:
-        self.tree, self.launch, self.grant = tree, launch, grant
+    def __init__(
+        self, tree: Tree, launch: Launch, access: ToolAccess, revoke: Callable[[ToolAccess], None]
+    ) -> None:
+        self.tree, self.launch, self.access = tree, launch, access
         self._revoke = revoke
         tree.limit_lines()
         self.has_tools = False
@@ -44,9 +46,9 @@ class AgentProcess:
         )
         self._login_hint = ""
 
-    async def open_session(self, job: Job, earlier: str | None) -> None:
+    async def open_session(self, setup: TurnSetup, earlier: str | None) -> None:
         """Continue the `earlier` agent session if the agent can, and otherwise start one."""
-        async with self._explained(job, START_TIMEOUT_SECONDS):
+        async with self._explained(setup, START_TIMEOUT_SECONDS):
             hello = await self._agent.initialize(acp.PROTOCOL_VERSION)
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
             offers = hello.agent_capabilities or schema.AgentCapabilities()
@@ -55,20 +57,20 @@ class AgentProcess:
                 self.session_id = earlier
             else:
                 self.session_id = (await self._agent.new_session(**self._setting())).session_id
-            if job.agent.session_mode:
-                await self._set_mode(job, job.agent.session_mode)
+            if setup.agent.session_mode:
+                await self._set_mode(setup, setup.agent.session_mode)
 
-    async def prompt(self, job: Job, text: str, briefed: bool) -> TurnResult:
-        hearing = self._listener.hearing = Hearing(job, self.session_id, briefed, list(self.grant.tools))
+    async def prompt(self, setup: TurnSetup, text: str, briefed: bool) -> TurnResult:
+        hearing = self._listener.hearing = Hearing(setup, self.session_id, briefed, list(self.access.tools))
         try:
-            async with self._explained(job):
+            async with self._explained(setup):
                 block = schema.TextContentBlock(type="text", text=text)
                 response = await self._agent.prompt(self.session_id, [block])
         finally:
             self._listener.hearing = None
-            cost = _turn_cost(job.directory, self.session_id, hearing.session_cost_usd)
+            cost = _turn_cost(setup.directory, self.session_id, hearing.session_cost_usd)
             if cost is not None:  # tokens come only with the response, which a failed or stopped turn lacks
-                job.host.spent(Usage(cost_usd=cost))
+                setup.host.spent(Usage(cost_usd=cost))
         return TurnResult(report=hearing.report(response.stop_reason), usage=_usage(response.usage, cost))
 
     async def retire(self) -> None:
@@ -77,23 +79,23 @@ class AgentProcess:
         await self.tree.wait(EXIT_GRACE_SECONDS)
 
     async def kill(self) -> None:
-        self._revoke(self.grant)
+        self._revoke(self.access)
         await self.tree.kill()
         with suppress(ConnectionError):
             await self._agent.close()
 
-    async def _set_mode(self, job: Job, mode: str) -> None:
+    async def _set_mode(self, setup: TurnSetup, mode: str) -> None:
         try:
             await self._agent.set_session_mode(session_id=self.session_id, mode_id=mode)
         except acp.RequestError as error:
             raise TurnFailed(
-                f"The agent refused the mode `{mode}` ({error}). Correct `{job.key('sessionMode')}`, or remove it."
+                f"The agent refused the mode `{mode}` ({error}). Correct `{setup.key('sessionMode')}`, or remove it."
             ) from None
 
     def _setting(self) -> dict[str, Any]:
         """The same for a new session and a continued one, since an agent does not keep its MCP servers."""
-        header = schema.HttpHeader(name="Authorization", value=f"Bearer {self.grant.token}")
-        server = schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self.grant.url, headers=[header])
+        header = schema.HttpHeader(name="Authorization", value=f"Bearer {self.access.token}")
+        server = schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self.access.url, headers=[header])
         return {"cwd": str(self.launch.directory.work), "mcp_servers": [server] if self.has_tools else []}
 
     async def _continue(self, session_id: str, offers: schema.AgentCapabilities) -> bool:
@@ -111,9 +113,9 @@ class AgentProcess:
         return True
 
     @asynccontextmanager
-    async def _explained(self, job: Job, seconds: float | None = None) -> AsyncIterator[None]:
+    async def _explained(self, setup: TurnSetup, seconds: float | None = None) -> AsyncIterator[None]:
         """Turns each way in which a call can go wrong into its cause and its fix."""
-        check = f"Check that `{job.key('command')}` starts an Agent Client Protocol agent."
+        check = f"Check that `{setup.key('command')}` starts an Agent Client Protocol agent."
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -127,14 +129,16 @@ class AgentProcess:
             await self.tree.wait(EXIT_GRACE_SECONDS)
             await self.tree.kill()
             fix = "Try again to continue where it left off." if self.session_id else check
-            raise AgentCrashed(f"The agent {self.tree.obituary()}. {fix}{self.tree.last_words()}") from None
+            raise AgentCrashed(
+                f"The agent {self.tree.how_it_ended()}. {fix}{self.tree.last_words()}"
+            ) from None
         except acp.RequestError as error:
             if error.code == _AUTH_REQUIRED:
-                job.given.clear()  # some agents, such as Claude Code, say so only when they are prompted
+                setup.given.clear()  # some agents, such as Claude Code, say so only when they are prompted
                 hint = f" ({self._login_hint})" if self._login_hint else ""
                 raise TurnFailed(
                     f"The agent needs a login{hint}. Each Ticket has its own home directory, so put the "
-                    f"agent's key in `{job.key('env')}`, or its login file in `{job.key('homeFiles')}`."
+                    f"agent's key in `{setup.key('env')}`, or its login file in `{setup.key('homeFiles')}`."
                 ) from None
             details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
             fix = "Check its model and key, then try again." if self.session_id else check

@@ -11,9 +11,9 @@ from executors.acp.process import AgentCrashed, AgentProcess
 from executors.acp.warm import WarmProcesses
 from executors.attachments import fetch_attachments
 from executors.directory import holds
-from executors.job import Job
 from executors.prompt import compose
 from executors.trees import Launch, Tree, Trees
+from executors.turn_setup import TurnSetup
 from schemas.ports import Tool
 from schemas.turn import TurnResult
 
@@ -27,22 +27,22 @@ class AcpRunner:
         self._warm = WarmProcesses()
         self._server: ToolServer | None = None
 
-    async def run(self, job: Job) -> TurnResult:
-        files = await fetch_attachments(job, job.turn.inputs)
-        tools = job.host.tools(job.directory.work)
-        process = await self._process_for(job, tools)
+    async def run(self, setup: TurnSetup) -> TurnResult:
+        files = await fetch_attachments(setup, setup.turn.inputs)
+        tools = setup.host.tools(setup.directory.work)
+        process = await self._process_for(setup, tools)
         try:
-            if process.session_id != job.turn.session_id:
-                await job.host.session_started(process.session_id)
-            briefed = holds(job.directory.briefed, process.session_id)
-            text = await compose(job, files, briefed, process.has_tools)
-            job.given.set()
-            with process.grant.during(tools):
-                result = await process.prompt(job, text, briefed)
+            if process.session_id != setup.turn.session_id:
+                await setup.host.session_started(process.session_id)
+            briefed = holds(setup.directory.briefed, process.session_id)
+            text = await compose(setup, files, briefed, process.has_tools)
+            setup.given.set()
+            with process.access.during(tools):
+                result = await process.prompt(setup, text, briefed)
         except BaseException:
             await process.kill()
             raise
-        self._warm.keep(job.turn.ticket_id, process, job.agent.idle_seconds)
+        self._warm.keep(setup.turn.ticket_id, process, setup.agent.idle_seconds)
         return result
 
     def warm_tree(self, ticket_id: str) -> Tree | None:
@@ -62,34 +62,34 @@ class AcpRunner:
             self._server = self._server or module.ToolServer()
         return self._server
 
-    async def _process_for(self, job: Job, tools: Sequence[Tool]) -> AgentProcess:
+    async def _process_for(self, setup: TurnSetup, tools: Sequence[Tool]) -> AgentProcess:
         server = await self._tool_server()
-        launch = replace(job.launch(job.agent.command, "command"), ports=(server.port,))
+        launch = replace(setup.launch(setup.agent.command, "command"), ports=(server.port,))
         # Agents keep their sessions in their home directory, so a new one has none.
-        earlier = None if job.fresh else job.turn.session_id
-        if warm := self._warm.take(job.turn.ticket_id):
+        earlier = None if setup.fresh else setup.turn.session_id
+        if warm := self._warm.take(setup.turn.ticket_id):
             same = warm.launch == launch and warm.session_id == earlier
-            same &= list(warm.grant.tools) == [tool.name for tool in tools]  # agents list them only once
-            if same and warm.tree is job.warm and warm.tree.alive:
+            same &= list(warm.access.tools) == [tool.name for tool in tools]  # agents list them only once
+            if same and warm.tree is setup.warm and warm.tree.alive:
                 warm.launch = launch  # for its directory, which has this turn's claim
                 return warm
             await warm.kill()
-        if job.warm:
-            await job.warm.kill()  # its idle time may have run out since the turn began
+        if setup.warm:
+            await setup.warm.kill()  # its idle time may have run out since the turn began
         if earlier:
             with suppress(AgentCrashed):  # a damaged session must not fail every later turn
-                return await self._start(job, launch, tools, earlier)
-        return await self._start(job, launch, tools, None)
+                return await self._start(setup, launch, tools, earlier)
+        return await self._start(setup, launch, tools, None)
 
     async def _start(
-        self, job: Job, launch: Launch, tools: Sequence[Tool], earlier: str | None
+        self, setup: TurnSetup, launch: Launch, tools: Sequence[Tool], earlier: str | None
     ) -> AgentProcess:
-        job.host.progress("Starting the agent")
+        setup.host.progress("Starting the agent")
         server = await self._tool_server()
-        process = AgentProcess(await self._trees.start(launch), launch, server.grant(), server.revoke)
+        process = AgentProcess(await self._trees.start(launch), launch, server.admit(), server.revoke)
         try:
-            with process.grant.during(tools):
-                await process.open_session(job, earlier)
+            with process.access.during(tools):
+                await process.open_session(setup, earlier)
         except BaseException:
             await process.kill()
             raise

@@ -19,8 +19,8 @@ from pydantic_ai.messages import (
 )
 
 from executors.errors import TurnFailed
-from executors.job import Job
 from executors.trees import finish
+from executors.turn_setup import TurnSetup
 from schemas.base import scrub
 from schemas.ids import digest
 
@@ -36,20 +36,20 @@ ModelMessagesTypeAdapter.rebuild()  # now, with the import, and not on the event
 class Conversation:
     """Each message is a prompt, a response, or the result of one of the calls in the response before it."""
 
-    def __init__(self, job: Job, session_id: str, messages: list[ModelMessage]) -> None:
-        self._job, self._path, self._messages = job, _path(job, session_id), messages
+    def __init__(self, setup: TurnSetup, session_id: str, messages: list[ModelMessage]) -> None:
+        self._setup, self._path, self._messages = setup, _path(setup, session_id), messages
         self.briefed = bool(messages)
-        self.max_chars = job.agent.context_tokens * BYTES_PER_TOKEN
+        self.max_chars = setup.agent.context_tokens * BYTES_PER_TOKEN
 
     @classmethod
-    async def open(cls, job: Job) -> "Conversation":
+    async def open(cls, setup: TurnSetup) -> "Conversation":
         """The Ticket's agent session, or a new one where that is gone."""
-        earlier = None if job.fresh else job.turn.session_id
-        if earlier and (messages := await asyncio.to_thread(_load, _path(job, earlier))):
-            return cls(job, earlier, messages)
+        earlier = None if setup.fresh else setup.turn.session_id
+        if earlier and (messages := await asyncio.to_thread(_load, _path(setup, earlier))):
+            return cls(setup, earlier, messages)
         session_id = uuid.uuid4().hex
-        await job.host.session_started(session_id)
-        return cls(job, session_id, [])
+        await setup.host.session_started(session_id)
+        return cls(setup, session_id, [])
 
     async def add_prompt(self, text: str) -> None:
         prompt = ModelRequest(parts=[UserPromptPart(text)])
@@ -57,7 +57,7 @@ class Conversation:
         if _size(prompt) > self.max_chars // 2:
             raise TurnFailed(
                 "The message is too long for this agent. Attach it as a file, "
-                f"or raise `{self._job.key('contextTokens')}`."
+                f"or raise `{self._setup.key('contextTokens')}`."
             )
         await self._add(*(_result(call, UNKNOWN) for call in self._unanswered()), prompt)
 
@@ -118,14 +118,14 @@ class Conversation:
     def _save(self) -> None:
         draft = self._path.with_suffix(".new")
         data = ModelMessagesTypeAdapter.dump_json(self._messages, exclude_none=True)
-        self._job.directory.check_claim()  # a later turn may own the file by now
+        self._setup.directory.check_claim()  # a later turn may own the file by now
         draft.write_bytes(data)
         draft.replace(self._path)
 
 
-def _path(job: Job, session_id: str) -> Path:
+def _path(setup: TurnSetup, session_id: str) -> Path:
     # A digest, since the id may be another kind of agent's, from before the config changed.
-    return job.directory.root / f"conversation-{digest(session_id, length=12)}.json"
+    return setup.directory.root / f"conversation-{digest(session_id, length=12)}.json"
 
 
 def _load(path: Path) -> list[ModelMessage]:

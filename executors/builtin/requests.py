@@ -11,7 +11,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from executors.errors import TurnFailed
-from executors.job import Job
+from executors.turn_setup import TurnSetup
 from schemas.base import clip
 from schemas.masking import Masker
 from schemas.report import Usage
@@ -48,8 +48,8 @@ _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] =
 
 
 class ModelRequests:
-    def __init__(self, job: Job, model: Model, tools: Sequence[ToolDefinition], mask: Masker) -> None:
-        self._job, self._model, self._mask = job, model, mask
+    def __init__(self, setup: TurnSetup, model: Model, tools: Sequence[ToolDefinition], mask: Masker) -> None:
+        self._setup, self._model, self._mask = setup, model, mask
         self._parameters = ModelRequestParameters(function_tools=list(tools))
         self._spent = Usage()
 
@@ -61,14 +61,14 @@ class ModelRequests:
             except (errors.AgentRunError, errors.UserError) as error:
                 if not (pauses and isinstance(error, _TRANSIENT)):
                     raise TurnFailed(self._explain(error)) from None
-                self._job.host.progress("Waiting to try the model again")
+                self._setup.host.progress("Waiting to try the model again")
                 await asyncio.sleep(max(pauses.pop(0), _retry_after(error)))
 
     async def _stream(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         """Streamed, so that a long answer shows signs of life and a stop ends its cost."""
-        self._job.directory.check_claim()
-        self._job.host.alive()
-        room = self._job.agent.max_output_chars + SPARE_CHARS
+        self._setup.directory.check_claim()
+        self._setup.host.alive()
+        room = self._setup.agent.max_output_chars + SPARE_CHARS
         async with model_request_stream(
             self._model,
             messages,
@@ -77,11 +77,11 @@ class ModelRequests:
         ) as stream:
             try:
                 async for event in stream:
-                    self._job.host.alive()
+                    self._setup.host.alive()
                     if (room := room - _chars(event)) < 0:
                         raise TurnFailed(
                             "The model was cut off, because its answer did not end. Ask for less at once, "
-                            f"or raise `{self._job.key('maxOutputChars')}`."
+                            f"or raise `{self._setup.key('maxOutputChars')}`."
                         )
             finally:
                 self._count(stream.get())
@@ -100,12 +100,14 @@ class ModelRequests:
             output_tokens=before.output_tokens + used.output_tokens,
             cost_usd=before.cost_usd if cost is None else (before.cost_usd or 0) + float(cost),
         )
-        self._job.host.spent(self._spent)
+        self._setup.host.spent(self._spent)
 
     def _explain(self, error: Exception) -> str:
         cause = next(text for kind, text in _CAUSES if isinstance(error, kind))
         # Masked before the cut, which could leave half a key.
-        return f"{cause.format(agent=self._job.key(''))}\n\n{clip(self._mask(str(error)), MAX_DETAIL_CHARS)}"
+        return (
+            f"{cause.format(agent=self._setup.key(''))}\n\n{clip(self._mask(str(error)), MAX_DETAIL_CHARS)}"
+        )
 
 
 def _retry_after(error: Exception) -> float:

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
 from executors.errors import TurnFailed
-from executors.job import Job
 from executors.trees import Trees
+from executors.turn_setup import TurnSetup
 from schemas.settings.agents import AgentSettings
 from schemas.settings.models import ModelSettings
 from schemas.turn import TurnResult
@@ -28,17 +28,17 @@ class BuiltinRunner:
             if agent.executor == "builtin"
         }
 
-    async def run(self, job: Job) -> TurnResult:
+    async def run(self, setup: TurnSetup) -> TurnResult:
         try:
-            model = await asyncio.shield(self._models[job.turn.agent_id])  # other Tickets wait for it too
+            model = await asyncio.shield(self._models[setup.turn.agent_id])  # other Tickets wait for it too
         except Exception as error:
             raise TurnFailed(
-                f"The model could not be loaded. Check `{job.key('model')}` and the installation, "
+                f"The model could not be loaded. Check `{setup.key('model')}` and the installation, "
                 f"then restart the worker.\n\n{error}"
             ) from None
         from executors.builtin.steps import take_turn
 
-        return await take_turn(job, model, self._trees)
+        return await take_turn(setup, model, self._trees)
 
     def warm_tree(self, ticket_id: str) -> None:
         return None

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from executors.job import Job
 from executors.trees import Tree, Trees
+from executors.turn_setup import TurnSetup
 from schemas.ports import Tool, ToolRefused
 
 MAX_COMMAND_CHARS = 30_000  # the kernel takes 128 KiB in one argument
@@ -32,8 +32,8 @@ def abridged(text: str, room: int) -> str:
 
 
 class Shell:
-    def __init__(self, job: Job, trees: Trees) -> None:
-        self._job, self._trees = job, trees
+    def __init__(self, setup: TurnSetup, trees: Trees) -> None:
+        self._setup, self._trees = setup, trees
 
     def tool(self) -> Tool:
         description = (
@@ -45,7 +45,7 @@ class Shell:
     async def _run(self, arguments: ShellArguments) -> str:
         if "\0" in arguments.command:
             raise ToolRefused("A command cannot hold a NUL character.")
-        tree = await self._trees.start(self._job.launch((*_SHELL, arguments.command), "executor"))
+        tree = await self._trees.start(self._setup.launch((*_SHELL, arguments.command), "executor"))
         output = bytearray()
         ending = f"was killed after {arguments.timeout_seconds:g} seconds"
         try:
@@ -58,11 +58,11 @@ class Shell:
         return f"{output.decode(errors='replace')}\n[The command {ending}.]".lstrip("\n")
 
     async def _collect(self, tree: Tree, output: bytearray) -> str:
-        limit = self._job.agent.max_output_chars
+        limit = self._setup.agent.max_output_chars
         while chunk := await tree.stdout.read(READ_BYTES):
-            self._job.host.alive()
+            self._setup.host.alive()
             output += chunk
             if len(output) > limit:
                 return f"was killed for printing more than {limit:,} bytes"
         await tree.wait()
-        return tree.obituary()
+        return tree.how_it_ended()

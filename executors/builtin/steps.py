@@ -14,10 +14,10 @@ from executors.builtin.files import FileTools
 from executors.builtin.requests import ModelRequests
 from executors.builtin.shell import Shell, abridged
 from executors.errors import TurnFailed
-from executors.job import Job
 from executors.prompt import compose
 from executors.tools.calls import call_tool
 from executors.trees import Trees
+from executors.turn_setup import TurnSetup
 from schemas.ports import Tool, ToolRefused
 from schemas.report import Report
 from schemas.turn import TurnResult
@@ -30,29 +30,29 @@ _CUT_SHORT = {
 }
 
 
-async def take_turn(job: Job, model: Model, trees: Trees) -> TurnResult:
-    files = await fetch_attachments(job, job.turn.inputs)
-    conversation = await Conversation.open(job)
-    prompt = await compose(job, files, conversation.briefed)
-    job.given.set()  # even if it is too long, or it would come back with each later message
+async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
+    files = await fetch_attachments(setup, setup.turn.inputs)
+    conversation = await Conversation.open(setup)
+    prompt = await compose(setup, files, conversation.briefed)
+    setup.given.set()  # even if it is too long, or it would come back with each later message
     await conversation.add_prompt(prompt)
     room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
-    own = [Shell(job, trees).tool(), *FileTools(job.directory.work, room).tools()]
-    tools = {tool.name: tool for tool in [*job.host.tools(job.directory.work), *own]}
+    own = [Shell(setup, trees).tool(), *FileTools(setup.directory.work, room).tools()]
+    tools = {tool.name: tool for tool in [*setup.host.tools(setup.directory.work), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
-    requests = ModelRequests(job, model, definitions, trees.mask)
-    for _ in range(job.agent.max_steps):
+    requests = ModelRequests(setup, model, definitions, trees.mask)
+    for _ in range(setup.agent.max_steps):
         response = await requests.make(conversation.fitted())
         await conversation.add_response(response)
         if not response.tool_calls:
-            return TurnResult(report=_report(job, response))
+            return TurnResult(report=_report(setup, response))
         for call in response.tool_calls:
-            job.directory.check_claim()  # a stop revokes it before the cancellation gets here
-            job.host.alive()
-            await conversation.add_result(call, abridged(await _call(tools, call, job), room))
+            setup.directory.check_claim()  # a stop revokes it before the cancellation gets here
+            setup.host.alive()
+            await conversation.add_result(call, abridged(await _call(tools, call, setup), room))
     raise TurnFailed(
-        f"The agent took {job.agent.max_steps} steps without finishing. "
-        f"Ask it to continue, or raise `{job.key('maxSteps')}`."
+        f"The agent took {setup.agent.max_steps} steps without finishing. "
+        f"Ask it to continue, or raise `{setup.key('maxSteps')}`."
     )
 
 
@@ -62,17 +62,17 @@ def _define(name: str, description: str, arguments: type[BaseModel]) -> ToolDefi
     return ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
 
 
-async def _call(tools: Mapping[str, Tool], call: ToolCallPart, job: Job) -> str:
+async def _call(tools: Mapping[str, Tool], call: ToolCallPart, setup: TurnSetup) -> str:
     arguments = call.args_as_dict()
-    job.host.progress(f"{call.tool_name} {arguments.get('command', arguments.get('path', ''))}")
+    setup.host.progress(f"{call.tool_name} {arguments.get('command', arguments.get('path', ''))}")
     try:
         return await call_tool(tools, call.tool_name, arguments)
     except ToolRefused as refusal:
         return f"Error: {refusal}"
 
 
-def _report(job: Job, response: ModelResponse) -> Report | None:
-    text, limit = (response.text or "").strip(), job.agent.max_output_chars
+def _report(setup: TurnSetup, response: ModelResponse) -> Report | None:
+    text, limit = (response.text or "").strip(), setup.agent.max_output_chars
     if len(text) > limit:
         text = f"{text[:limit]}\n\n[The reply was cut after {limit:,} characters.]"
     if trouble := _CUT_SHORT.get(response.finish_reason or ""):

@@ -13,10 +13,10 @@ from pathlib import Path
 from executors.confinement.choice import Sandboxes
 from executors.directory import Checkout, TicketDirectory, branch_of
 from executors.errors import TurnFailed
-from executors.job import Job
 from executors.repositories.git import Git, GitFailed
 from executors.repositories.mirror import Mirror
 from executors.trees import Trees
+from executors.turn_setup import TurnSetup
 from schemas.deployment import Deployment
 from schemas.ids import digest
 from schemas.ports import GitCredentials, PushRefused
@@ -35,25 +35,29 @@ class Branches:
         self._mirrors = (deployment.state_dir / "mirrors").resolve()
         self._trees, self._sandboxes, self._credentials = trees, sandboxes, credentials
 
-    async def check_out(self, job: Job, repo: RepoSettings) -> None:
+    async def check_out(self, setup: TurnSetup, repo: RepoSettings) -> None:
         """Fill the Ticket's empty directory."""
-        job.host.progress("Fetching the repository")
-        seconds = job.agent.prepare_timeout_seconds
+        setup.host.progress("Fetching the repository")
+        seconds = setup.agent.prepare_timeout_seconds
         try:
             async with asyncio.timeout(seconds):
-                await self._check_out(job, repo)
+                await self._check_out(setup, repo)
         except TimeoutError:
             raise TurnFailed(
                 f"Fetching {repo.url} took more than {seconds:g} seconds. "
-                f"Try again, or raise `{job.key('prepareTimeoutSeconds')}`."
+                f"Try again, or raise `{setup.key('prepareTimeoutSeconds')}`."
             ) from None
         except GitFailed as failure:
             raise TurnFailed(
-                f"{repo.url} could not be checked out. Check `{job.key('repo')}` and its `token`.\n\n{failure}"
+                f"{repo.url} could not be checked out. Check `{setup.key('repo')}` and its `token`.\n\n{failure}"
             ) from None
 
-    async def _check_out(self, job: Job, repo: RepoSettings) -> None:
-        git, work, branch = Git(self._trees, job.directory), job.directory.work, branch_of(job.turn.ticket_id)
+    async def _check_out(self, setup: TurnSetup, repo: RepoSettings) -> None:
+        git, work, branch = (
+            Git(self._trees, setup.directory),
+            setup.directory.work,
+            branch_of(setup.turn.ticket_id),
+        )
         path = self._mirrors / f"{digest(repo.url, length=16)}.git"
         authorization = _own(repo) or (await self._credentials(repo.url) if self._credentials else None)
         mirror = Mirror(git, path, repo.url, authorization)
@@ -67,10 +71,10 @@ class Branches:
         await git.local(work, "checkout", "-q", "-B", branch, start)
         await git.local(work, "remote", "set-url", "origin", repo.url)
         await git.local(work, "remote", "set-head", "origin", "--", base)
-        if not {".gitconfig", ".config/git/config"} & set(job.agent.home_files):
-            await git.local(work, "config", "--", "user.name", job.agent.label or job.turn.agent_id)
+        if not {".gitconfig", ".config/git/config"} & set(setup.agent.home_files):
+            await git.local(work, "config", "--", "user.name", setup.agent.label or setup.turn.agent_id)
             await git.local(work, "config", "user.email", COMMITTER_EMAIL)
-        job.directory.save_checkout(
+        setup.directory.save_checkout(
             Checkout(url=repo.url, mirror=path, branch=branch, base=base, start=start, pushed=None)
         )
 

@@ -80,7 +80,7 @@ class Git:
         finally:
             await tree.kill()
         if not tree.succeeded:
-            raise GitFailed(tree.last_words().strip() or f"git {tree.obituary()}.")
+            raise GitFailed(tree.last_words().strip() or f"git {tree.how_it_ended()}.")
         return bytes(output)
 
 

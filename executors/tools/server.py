@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from executors.tools.grant import SERVER_NAME, Grant
+from executors.tools.access import SERVER_NAME, ToolAccess
 from schemas.ports import ToolRefused
 
 MAX_CONNECTIONS = 1024
@@ -36,7 +36,7 @@ class _Http(uvicorn.Server):
 
 class ToolServer:
     def __init__(self) -> None:
-        self._grants: dict[bytes, Grant] = {}
+        self._by_token: dict[bytes, ToolAccess] = {}
         # Stateless, so that the token is the only thing that ties a request to a Ticket.
         self._mcp = StreamableHTTPSessionManager(
             Server(SERVER_NAME, on_list_tools=_list_tools, on_call_tool=_call_tool),
@@ -63,13 +63,13 @@ class ToolServer:
         # It outlives the Assignment that happens to start it, so it takes nothing of that one's context.
         self._serving = asyncio.create_task(self._serve(listener), context=contextvars.Context())
 
-    def grant(self) -> Grant:
-        grant = Grant(f"http://127.0.0.1:{self.port}/mcp")
-        self._grants[_key(f"Bearer {grant.token}")] = grant
-        return grant
+    def admit(self) -> ToolAccess:
+        access = ToolAccess(f"http://127.0.0.1:{self.port}/mcp")
+        self._by_token[_key(f"Bearer {access.token}")] = access
+        return access
 
-    def revoke(self, grant: Grant) -> None:
-        self._grants.pop(_key(f"Bearer {grant.token}"), None)
+    def revoke(self, access: ToolAccess) -> None:
+        self._by_token.pop(_key(f"Bearer {access.token}"), None)
 
     async def close(self) -> None:
         self._http.should_exit = True
@@ -81,8 +81,8 @@ class ToolServer:
                 await self._http.serve([listener])
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if grant := self._grants.get(_key(Request(scope).headers.get("authorization", ""))):
-            return await self._mcp.handle_request({**scope, "grant": grant}, receive, _explained(send))
+        if access := self._by_token.get(_key(Request(scope).headers.get("authorization", ""))):
+            return await self._mcp.handle_request({**scope, "access": access}, receive, _explained(send))
         refusal = {"error": "This token belongs to no running agent process."}
         return await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
 
@@ -109,10 +109,10 @@ def _key(authorization: str) -> bytes:
     return hashlib.sha256(authorization.encode()).digest()
 
 
-def _grant_of(call: _Call) -> Grant:
+def _access_of(call: _Call) -> ToolAccess:
     assert call.request is not None
-    grant: Grant = call.request.scope["grant"]
-    return grant
+    access: ToolAccess = call.request.scope["access"]
+    return access
 
 
 async def _list_tools(call: _Call, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -120,14 +120,14 @@ async def _list_tools(call: _Call, _: types.PaginatedRequestParams | None) -> ty
         types.Tool(
             name=tool.name, description=tool.description, input_schema=tool.arguments.model_json_schema()
         )
-        for tool in _grant_of(call).tools.values()
+        for tool in _access_of(call).tools.values()
     ]
     return types.ListToolsResult(tools=tools)
 
 
 async def _call_tool(call: _Call, params: types.CallToolRequestParams) -> types.CallToolResult:
     try:
-        text, refused = await _grant_of(call).call(params.name, params.arguments or {}), False
+        text, refused = await _access_of(call).call(params.name, params.arguments or {}), False
     except ToolRefused as refusal:
         text, refused = str(refusal), True
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=refused)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import aiohttp
@@ -12,13 +12,14 @@ import discord
 from sqlmodel import Session
 
 from gateway.connector import Account
+from gateway.discord.channel_reader import Engaged, Event
 from gateway.discord.components import ChoiceButton, StopButton, answered_view, parse_button
-from gateway.discord.lane import STOP_WAITS_SECONDS, Engaged, Event
 from gateway.discord.location import Location
 from gateway.discord.posts import own_post
 from gateway.discord.response import Notice, Response
 from gateway.discord.senders import Senders
 from gateway.discord.slash import command_of, read_call
+from gateway.stops import send_ahead
 from schemas.base import headline, utcnow
 from schemas.ids import ThreadKey, scoped
 from schemas.ports import Inbox, InboxUnavailable
@@ -70,15 +71,17 @@ class Interactions:
         data: Any = interaction.data
         response, pressed = Response(interaction, self._account), data.get("custom_id", "")
         question = interaction.message if isinstance(parse_button(pressed), ChoiceButton) else None
-        hurry = asyncio.create_task(self._hurry(interaction, at))
+        # While Discord answers 5xx, discord.py tries an acknowledgement again for half a minute.
+        ahead = asyncio.create_task(send_ahead(lambda: self._held(interaction, at), self._inbox, UNREACHABLE))
         try:
             await response.acknowledge(thinking=question is None)
         except UNREACHABLE:
             # The sender is told that it failed, and will try again. A stop must not wait for that.
-            await self._submit_if_stop(interaction, at, held_until=None)
+            if (stop := await self._translate(interaction, at)) and is_urgent(stop):
+                await self._submit(stop, at)
             raise
         finally:
-            hurry.cancel()
+            ahead.cancel()
         try:
             trigger = await self._translate(interaction, at)
             refusal = await self._refusal(trigger) if trigger and question else None
@@ -94,18 +97,9 @@ class Interactions:
                 await interaction.edit_original_response(view=answered_view(question, pressed))
         return await response.collect(trigger.id, held_until)
 
-    async def _hurry(self, interaction: discord.Interaction, at: Location) -> None:
-        """While Discord answers 5xx, discord.py tries an acknowledgement again for half a minute."""
-        await asyncio.sleep(STOP_WAITS_SECONDS)
-        with suppress(*UNREACHABLE, StoreUnavailable):
-            await self._submit_if_stop(interaction, at, held_until=utcnow() + HOLD)
-
-    async def _submit_if_stop(
-        self, interaction: discord.Interaction, at: Location, *, held_until: datetime | None
-    ) -> None:
+    async def _held(self, interaction: discord.Interaction, at: Location) -> Trigger | None:
         trigger = await self._translate(interaction, at)
-        if trigger and is_urgent(trigger):
-            await self._submit(trigger.model_copy(update={"held_until": held_until}), at)
+        return trigger and trigger.model_copy(update={"held_until": utcnow() + HOLD})
 
     async def _refusal(self, choice: Trigger) -> Notice | None:
         """A guest's words reach an agent as context, but a choice settles its question for everyone."""

@@ -43,7 +43,7 @@ def _status(session: Session, at: Location, ticket_id: str) -> OwnPost | None:
     if at.is_thread:
         return OwnPost(at.key, ticket_id)
     asked_at = ticket.request.reply_to
-    return OwnPost(asked_at.thread, ticket_id) if asked_at.lane == at.key else None
+    return OwnPost(asked_at.thread, ticket_id) if asked_at.destination == at.key else None
 
 
 def _is_of(message: discord.Message, write: WriteRow) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps one connection's lanes running, and knows when all of them have caught up."""
+"""Keeps one connection's channel readers running, and knows when all of them have caught up."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -6,9 +6,9 @@ from collections.abc import Callable, Coroutine
 import discord
 
 from gateway.connector import Account
+from gateway.discord.channel_reader import ChannelReader, Closed, Event, Posted, Shared
 from gateway.discord.cursors import Cursors
 from gateway.discord.dms import dms_of_listed
-from gateway.discord.lane import Closed, Event, Lane, Posted, Shared
 from gateway.discord.location import Location
 from gateway.discord.scope import Scope
 from gateway.discord.translate import Translator
@@ -22,7 +22,7 @@ MAX_DMS_CAUGHT_UP = 200  # older ones are caught up with their next message
 Spawn = Callable[[Coroutine[object, object, None]], None]
 
 
-class Reader:
+class ConnectionReader:
     def __init__(
         self,
         account: Account[DiscordSettings],
@@ -37,8 +37,8 @@ class Reader:
         self._shared = Shared(account, client, inbox, cursors, translator, slots, self._report)
         self._health = health
         self._spawn = spawn
-        self._lanes: dict[int, Lane] = {}
-        self._busy: set[Lane] = set()
+        self._channels: dict[int, ChannelReader] = {}
+        self._busy: set[ChannelReader] = set()
         self._absent_guilds: set[int] = set()
         self._connected = False
         self._was_away = not cursors.first_start  # as the next login will find it
@@ -47,23 +47,23 @@ class Reader:
         self._shown: str | bool = False  # True is up; a text is why it is down
 
     def put(self, event: Event) -> None:
-        lane = self._lane(event.at.channel_id, event.at.guild_id)
-        lane.put(event)
-        self._wake(lane)
+        reader = self._reader_of(event.at.channel_id, event.at.guild_id)
+        reader.put(event)
+        self._wake(reader)
         if isinstance(event, Posted):
             self._last_message_id = event.message.id
             # At a channel's top level, which Thread a stop means depends on what came before it.
             if event.at.is_thread and self._shared.translator.reads_as_stop(event.at, event.message):
-                self._spawn(lane.hurry(event))
+                self._spawn(reader.send_stop_ahead(event))
 
     def logged_in(self) -> None:
         """A fresh session: whatever happened before it is in history only."""
         self._connected, self._phase = True, "awaiting servers"
         self._absent_guilds = {guild.id for guild in self._shared.client.guilds}
-        for lane in self._lanes.values():
-            lane.fall_behind()
+        for reader in self._channels.values():
+            reader.fall_behind()
         for dm_id in self._shared.cursors.dms(MAX_DMS_CAUGHT_UP):
-            self._wake(self._lane(dm_id, None))
+            self._wake(self._reader_of(dm_id, None))
         if self._was_away:
             self._spawn(self._look_for_first_dms())
         self._was_away = True
@@ -82,9 +82,9 @@ class Reader:
     def guild_arrived(self, guild: discord.Guild) -> None:
         for channel in guild.channels:
             if not isinstance(channel, discord.CategoryChannel):
-                lane = self._lane(channel.id, guild.id)
-                lane.fall_behind()
-                self._wake(lane)
+                reader = self._reader_of(channel.id, guild.id)
+                reader.fall_behind()
+                self._wake(reader)
         self._absent_guilds.discard(guild.id)
         if self._phase == "reading":  # it is back from an outage
             self._spawn(self._probe_bindings())
@@ -104,10 +104,10 @@ class Reader:
 
     async def _look_for_first_dms(self) -> None:
         async for dm_id in dms_of_listed(self._shared.account, self._shared.client):
-            self._wake(self._lane(dm_id, None))
+            self._wake(self._reader_of(dm_id, None))
 
     async def _probe_bindings(self) -> None:
-        """In its channel's lane, so that a thread's last messages reach its agent before it is unbound."""
+        """Through its channel's reader, so that a thread's last messages reach its agent before it is unbound."""
         account = self._shared.account
         for binding in await account.store.read(threads.bindings, account.source):
             guild_id = int(binding.address.extra.get("guild", 0))
@@ -118,24 +118,24 @@ class Reader:
             self._phase = "reading"
         self._report()
 
-    def _lane(self, channel_id: int, guild_id: int | None) -> Lane:
-        if channel_id not in self._lanes:
-            self._lanes[channel_id] = Lane(self._shared, channel_id, guild_id)
-        return self._lanes[channel_id]
+    def _reader_of(self, channel_id: int, guild_id: int | None) -> ChannelReader:
+        if channel_id not in self._channels:
+            self._channels[channel_id] = ChannelReader(self._shared, channel_id, guild_id)
+        return self._channels[channel_id]
 
-    def _wake(self, lane: Lane) -> None:
-        if lane not in self._busy:
-            self._busy.add(lane)
-            self._spawn(self._run(lane))
+    def _wake(self, reader: ChannelReader) -> None:
+        if reader not in self._busy:
+            self._busy.add(reader)
+            self._spawn(self._run(reader))
 
-    async def _run(self, lane: Lane) -> None:
-        await lane.drain()
-        self._busy.discard(lane)
+    async def _run(self, reader: ChannelReader) -> None:
+        await reader.drain()
+        self._busy.discard(reader)
         if self._phase == "reading" and not self._busy and not self._absent_guilds:
             self._shared.cursors.advance_all(self._last_message_id)
 
     def _report(self) -> None:
-        trouble = next((lane.trouble for lane in self._busy if lane.trouble), None)
+        trouble = next((reader.trouble for reader in self._busy if reader.trouble), None)
         if not self._connected:
             trouble = "The connection to Discord was lost, and is being made again."
         if trouble:

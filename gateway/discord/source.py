@@ -8,12 +8,12 @@ from typing import Any, Literal
 import discord
 
 from gateway.connector import Account
+from gateway.discord.channel_reader import Closed, Deleted, Edited, Posted
 from gateway.discord.cursors import Cursors
 from gateway.discord.endpoints import point_at
 from gateway.discord.interactions import Interactions
-from gateway.discord.lane import Closed, Deleted, Edited, Posted
 from gateway.discord.location import Location
-from gateway.discord.reader import Reader
+from gateway.discord.reader import ConnectionReader
 from gateway.discord.slash import register_commands
 from schemas.ports import Health, Inbox, SourceFailure
 from schemas.settings.discord import DiscordSettings
@@ -78,7 +78,7 @@ class _Connection(discord.Client):
         )
         self._account = account
         self._cursors = cursors
-        self._reader = Reader(account, self, inbox, health, cursors, self._spawn)
+        self._reader = ConnectionReader(account, self, inbox, health, cursors, self._spawn)
         self._interactions = Interactions(account, self, inbox, self._reader.put)
         self._in_order = asyncio.Lock()
         self._jobs: set[asyncio.Task[None]] = set()
@@ -186,7 +186,7 @@ class _Connection(discord.Client):
         await self._closed(event, "deleted")
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        # Not through a lane: Discord allows three seconds, whatever else is waiting.
+        # Not through its channel's reader: Discord allows three seconds, whatever else is waiting.
         self._spawn(self._interactions.handle(interaction))
 
     async def _deleted(self, channel_id: int, guild_id: int | None, message_ids: set[int]) -> None:

@@ -12,7 +12,7 @@ import httpx
 
 from gateway.feishu.api import TIMEOUT_SECONDS, Api
 from gateway.feishu.frames import CONTROL, DATA, MAX_FRAME_BYTES, Frame, Joiner, decode
-from gateway.feishu.wire import UNREADABLE, Message, Recall, read_event
+from gateway.feishu.wire import UNREADABLE, Message, RecalledMessage, read_event
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ CLOSE_SECONDS = 1
 @dataclass(frozen=True)
 class Push:
     frame: Frame
-    event: Message | Recall | None
+    event: Message | RecalledMessage | None
 
 
 class Connection:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gateway.feishu.api import CHATS, NEWEST_FIRST, Api
 from gateway.feishu.errors import BadCredentials, Gone, Outside
 from gateway.feishu.memory import DIRECT, GROUP, KEEP_MS, SWEPT, TOPIC, Memory, Topic
-from gateway.feishu.wire import Message, Recall
+from gateway.feishu.wire import Message, RecalledMessage
 from schemas.ids import ThreadKey
 from schemas.ports import ChannelRefused
 
@@ -16,14 +16,14 @@ OLDER_OPENERS = 20  # of a group's latest messages, whose topics a catch-up read
 
 
 @dataclass
-class Sweep:
+class HistoryScan:
     """It changes nothing until `commit`, which is for when the Inbox has its events."""
 
     api: Api
     memory: Memory
     open_threads: Set[ThreadKey]
     thorough: bool  # after a time with no connection
-    events: list[Message | Recall] = field(default_factory=list)
+    events: list[Message | RecalledMessage] = field(default_factory=list)
     problem: str | None = None  # why a part of the history is closed to us
     _began_ms: int = 0
     _read: set[str] = field(default_factory=set)
@@ -99,7 +99,7 @@ class Sweep:
         for message in found:
             seen = message.message_id in self.memory.seen
             if message.deleted and seen:
-                self.events.append(Recall(message_id=message.message_id))
+                self.events.append(RecalledMessage(message_id=message.message_id))
             elif message.create_time >= since_ms or (message.updated and message.changed_ms >= since_ms):
                 self.events.append(message.model_copy(update={"direct": direct}))
         return [message for message in found if message.create_time >= since_ms]

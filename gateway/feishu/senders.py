@@ -39,7 +39,7 @@ class Senders:
         roles = await self._roles(message.sender)
         return Actor(id=message.sender, name=await self.name(message), roles=roles)
 
-    async def hurried_actor(self, message: Message) -> Actor:
+    async def actor_at_once(self, message: Message) -> Actor:
         """For a stop, which waits neither for a name nor long for the store."""
         await freshest(self._policy, self._account.store)
         sender = message.sender

@@ -12,10 +12,11 @@ from gateway.connector import Account
 from gateway.feishu.api import Api
 from gateway.feishu.connection import Connection, Push, connect
 from gateway.feishu.errors import BadCredentials
-from gateway.feishu.history import Sweep
+from gateway.feishu.history import HistoryScan
 from gateway.feishu.memory import Memory
 from gateway.feishu.translate import LIVE, Translator
-from gateway.feishu.wire import Message, Recall
+from gateway.feishu.wire import Message, RecalledMessage
+from gateway.stops import send_ahead
 from schemas.ports import ChannelRefused, ChannelUnavailable, Health, Inbox, InboxUnavailable, SourceFailure
 from schemas.settings.feishu import FeishuSettings
 from schemas.trigger import Trigger
@@ -28,7 +29,6 @@ PATIENT_TRIES = 4
 FIRST_PAUSE_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 5
 SAVE_WAITS_SECONDS = 0.25
-STOP_WAITS_SECONDS = 0.25  # for its turn, before it goes ahead
 MAX_WAITING_STOPS = 100
 
 _PASSING = (ChannelUnavailable, InboxUnavailable, StoreUnavailable)
@@ -67,7 +67,7 @@ class _Reader:
         self._waiting: asyncio.Queue[Push] = asyncio.Queue(MAX_WAITING_EVENTS)
         self._stops: dict[str, asyncio.Task[None]] = {}  # by message
         self._handing = asyncio.Lock()
-        self._first_sweep_over = asyncio.Event()
+        self._first_scan_over = asyncio.Event()
         self._history_problem: str | None = "It is catching up."
         # For recalls: the store has a Trigger only once a worker has taken it.
         self._lately: OrderedDict[str, Trigger] = OrderedDict()
@@ -86,30 +86,23 @@ class _Reader:
 
     async def _receive(self, connection: Connection, tasks: asyncio.TaskGroup) -> None:
         async for push in connection.pushes():
-            if isinstance(push.event, Message) and self._is_to_hurry(push.event):
-                self._stops[push.event.message_id] = tasks.create_task(self._hurry(push.event))
+            if isinstance(push.event, Message) and self._is_new_stop(push.event):
+                self._stops[push.event.message_id] = tasks.create_task(self._send_ahead(push.event))
             if not self._waiting.full():  # else it goes unacknowledged: Feishu repeats it, or a poll finds it
                 self._waiting.put_nowait(push)
 
-    def _is_to_hurry(self, message: Message) -> bool:
+    def _is_new_stop(self, message: Message) -> bool:
         room = len(self._stops) < MAX_WAITING_STOPS and message.message_id not in self._stops
         return room and self._translator.is_stop(message)
 
-    async def _hurry(self, message: Message) -> None:
-        """A stop withdraws by time, so it may overtake. In its turn it is handed in again, as a duplicate."""
-
-        async def submit(_tries: int) -> None:
-            if stop := await self._translator.stop(message):
-                await self._inbox.submit([stop])
-
+    async def _send_ahead(self, message: Message) -> None:
         try:
-            await asyncio.sleep(STOP_WAITS_SECONDS)
-            await self._insist(submit)
+            await send_ahead(partial(self._translator.stop, message), self._inbox)
         finally:
             self._stops.pop(message.message_id, None)
 
     async def _take_pushes(self, connection: Connection) -> None:
-        await self._first_sweep_over.wait()  # or a new message would overtake its Thread's backlog
+        await self._first_scan_over.wait()  # or a new message would overtake its Thread's backlog
         while True:
             pushes = [await self._waiting.get()]
             pushes += [self._waiting.get_nowait() for _ in range(self._waiting.qsize())]
@@ -122,7 +115,7 @@ class _Reader:
         via, failures, interval = "catch-up", 0, self._account.settings.poll_seconds
         while True:
             try:
-                self._history_problem = await self._sweep(via)
+                self._history_problem = await self._scan(via)
                 via, failures, pause = "poll", 0, interval
             except BadCredentials:
                 raise
@@ -130,25 +123,25 @@ class _Reader:
                 self._history_problem = f"The history cannot be read. {error}"
                 failures, pause = failures + 1, _pause(error, failures, interval)
             self._report()
-            self._first_sweep_over.set()
+            self._first_scan_over.set()
             await asyncio.sleep(pause)
 
-    async def _sweep(self, via: str) -> str | None:
+    async def _scan(self, via: str) -> str | None:
         open_threads = await self._account.store.read(threads.of_open_tickets, self._account.source)
-        sweep = Sweep(self._api, self._memory, open_threads.keys(), thorough=via == "catch-up")
-        await sweep.read()
+        scan = HistoryScan(self._api, self._memory, open_threads.keys(), thorough=via == "catch-up")
+        await scan.read()
         async with self._handing:
-            await self._hand_in(sweep.events, via)
-            sweep.commit()
+            await self._hand_in(scan.events, via)
+            scan.commit()
             await self._save()
-        return sweep.problem
+        return scan.problem
 
-    async def _hand_in(self, events: Sequence[Message | Recall], via: str) -> None:
+    async def _hand_in(self, events: Sequence[Message | RecalledMessage], via: str) -> None:
         """Returns once Temporal has them, however long that takes."""
         found: list[Trigger] = []
 
-        async def translate(event: Message | Recall, tries: int) -> None:
-            if isinstance(event, Recall):
+        async def translate(event: Message | RecalledMessage, tries: int) -> None:
+            if isinstance(event, RecalledMessage):
                 trigger = await self._translator.recall(event, self._lately.get(event.message_id), via)
             elif trigger := await self._translator.message(event, via, patient=tries < PATIENT_TRIES):
                 self._lately[event.message_id] = trigger
@@ -156,15 +149,18 @@ class _Reader:
                 found.append(trigger)
 
         messages = sorted((it for it in events if isinstance(it, Message)), key=lambda it: it.create_time)
-        in_order: list[Message | Recall] = [*messages, *(it for it in events if isinstance(it, Recall))]
+        in_order: list[Message | RecalledMessage] = [
+            *messages,
+            *(it for it in events if isinstance(it, RecalledMessage)),
+        ]
         for event in in_order:
             await self._insist(partial(translate, event))
         if found:
             backlog = with_stops_joined(found)
             await self._insist(lambda _: self._inbox.submit(backlog))
         for message in messages:
-            if hurrying := self._stops.pop(message.message_id, None):
-                hurrying.cancel()
+            if ahead := self._stops.pop(message.message_id, None):
+                ahead.cancel()
         await self._save()
         while len(self._lately) > MAX_LATELY:
             self._lately.popitem(last=False)

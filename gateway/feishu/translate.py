@@ -11,7 +11,7 @@ from gateway.feishu.api import OLDEST_FIRST, Api
 from gateway.feishu.content import Content
 from gateway.feishu.memory import Memory
 from gateway.feishu.senders import Senders
-from gateway.feishu.wire import Message, Recall
+from gateway.feishu.wire import Message, RecalledMessage
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ids import ThreadKey, digest, scoped
@@ -93,11 +93,11 @@ class Translator:
         post = None if answers_no_post else await self._post_before(message)
         if not (post or await self._is_in_scope(message, content, home)):
             return None
-        stop = self._trigger(message, content, root, home, post, await self._senders.hurried_actor(message))
+        stop = self._trigger(message, content, root, home, post, await self._senders.actor_at_once(message))
         command = with_command(stop).command
         return stop if message.direct or root != message.message_id or (command and command.target) else None
 
-    async def recall(self, recall: Recall, lately: Trigger | None, via: str) -> Trigger | None:
+    async def recall(self, recall: RecalledMessage, lately: Trigger | None, via: str) -> Trigger | None:
         seen = self._memory.seen.get(recall.message_id)
         if seen and seen.recalled:
             return None

@@ -77,7 +77,7 @@ class Message(BaseModel):
         return digest(self.sender, self.chat_id, str(self.create_time), ascii(self.content))
 
 
-class Recall(BaseModel):
+class RecalledMessage(BaseModel):
     message_id: str
 
 
@@ -92,11 +92,11 @@ def read_items(items: Any) -> list[Message]:
     return found
 
 
-def read_event(envelope: Any) -> Message | Recall | None:
+def read_event(envelope: Any) -> Message | RecalledMessage | None:
     """None for any other event that the app subscribes to."""
     match envelope["header"]["event_type"]:
         case "im.message.receive_v1":
             return Message.pushed(envelope["event"])
         case "im.message.recalled_v1":
-            return Recall.model_validate(envelope["event"])
+            return RecalledMessage.model_validate(envelope["event"])
     return None

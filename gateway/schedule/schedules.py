@@ -1,10 +1,10 @@
 """Makes Temporal's Schedules agree with the config's jobs."""
 
-import asyncio
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from temporalio.client import (
     Client,
@@ -19,8 +19,8 @@ from temporalio.client import (
     ScheduleUpdate,
     ScheduleUpdateInput,
 )
-from temporalio.service import RPCError
 
+from schemas.chore import Chore
 from schemas.cron import Cron, parse_cron
 from schemas.firing import FIRING_WORKFLOW, SCHEDULE_PREFIX, schedule_id
 from schemas.settings.root import Settings
@@ -30,18 +30,12 @@ log = logging.getLogger(__name__)
 
 MAX_MISSED_FIRINGS = 500  # of one job, that Temporal starts after its own downtime
 MAX_CATCH_UP = timedelta(days=365)
-RETRY_SECONDS = 10
 
 
-async def keep_schedules(client: Client, settings: Settings) -> None:
+def scheduling(client: Client, settings: Settings) -> Chore:
     """Every worker does this when it starts, with or without jobs, so that removed ones are found."""
-    while True:
-        try:
-            await _reconcile(client, settings.jobs, settings.temporal.task_queue)
-            return
-        except RPCError as error:
-            log.warning("schedules.failed: %s", error)
-            await asyncio.sleep(RETRY_SECONDS)
+    reconcile = partial(_reconcile, client, settings.jobs, settings.temporal.task_queue)
+    return Chore("Setting up the scheduled jobs", reconcile, None)
 
 
 async def _reconcile(client: Client, jobs: Mapping[str, JobSettings], task_queue: str) -> None:

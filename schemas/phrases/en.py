@@ -62,6 +62,7 @@ _ROUTING = {
     "too_many_files": "This message has {count} files, and the limit is {limit}, so it was refused. Send them as one archive.",
     "edit_of_pruned": "It edits a message that is older than cleanup.recordDays. Send a new message to ask for more.",
     "record_pruned": "This was received before and is not run again; its record was removed after cleanup.recordDays. To run it, send it with a new id.",
+    "unreadable": "I could not read this, so nothing came of it. It may need a newer Threadwork on the workers; `threadwork doctor` shows their versions.",
     "inbox_full": "More than {limit} messages are waiting here, so this one was refused. Send it again later.",
     "too_many_waiting": "More than {limit} messages await a decision here, so this one was refused. Send it again later.",
     "over_rate": "One sender may send {limit} message(s) in {window}, so this one was refused. Send it again later; `/stop` always works. The limit is limits.messagesPerSender.",

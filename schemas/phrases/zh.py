@@ -62,6 +62,7 @@ _ROUTING = {
     "too_many_files": "这条消息有 {count} 个文件，上限是 {limit}，因此没有受理。请打成一个压缩包再发。",
     "edit_of_pruned": "它修改的消息已超过 cleanup.recordDays 的保留期。如有新的要求，请另发一条消息。",
     "record_pruned": "这条消息以前收到过，不会再次运行；它的记录已按 cleanup.recordDays 删除。如需运行，请换一个 id 再发。",
+    "unreadable": "我无法读取这条消息，所以没有处理。worker 可能需要更新版本的 Threadwork；`threadwork doctor` 会显示它们的版本。",
     "inbox_full": "这里等待处理的消息已超过 {limit} 条，这一条没有受理。请稍后重发。",
     "too_many_waiting": "这里等待评估的消息已超过 {limit} 条，这一条没有受理。请稍后重发。",
     "over_rate": "每人在 {window} 内最多发送 {limit} 条消息，这一条没有受理。请稍后重发；`/stop` 随时可用。上限由 limits.messagesPerSender 设定。",

@@ -25,6 +25,7 @@ def dev(tmp_path):
         yield dev
 
 
+@pytest.mark.full
 async def test_hello_then_ctrl_c_then_a_restart_then_a_childs_death(dev):
     (dev.folder / "worker.py").write_text("raise SystemExit('the folder shadowed our worker')")
     await dev.start()

@@ -6,7 +6,6 @@ from temporalio.client import WorkflowExecutionStatus
 from schemas.ids import thread_workflow_id
 from tests.contract.drivers import DRIVERS
 from tests.core.probes import count_lines
-from tests.harness.temporal import TemporalServer
 from tests.harness.waiting import eventually
 from tests.schedule.test_firings import fire, half_an_hour_ago, hourly, with_jobs
 
@@ -20,12 +19,9 @@ CONFIG = {
 }
 
 
-@pytest.fixture(scope="module")
-def temporal_server(tmp_path_factory):
-    """The server that other tests share runs no Schedules."""
-    server = TemporalServer(tmp_path_factory.mktemp("temporal"), tuning={})
-    yield server
-    server.kill()
+@pytest.fixture
+def temporal_server(scheduling_server):
+    return scheduling_server
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ def ticket_of(message):
     return ticket_id_for(f"discord:default:{message.id}")
 
 
+@pytest.mark.full
 async def test_a_killed_worker_resumes_reruns_or_says_that_it_failed(discord, deploy, tmp_path):
     alice, general = discord.alice, discord.general
     once, again, late = (discord.add_channel(name) for name in ("once", "again", "late"))

@@ -38,6 +38,7 @@ async def roll_over(s, workflow, nudge):
     await eventually(rolled, f"{workflow.id} to continue as new")
 
 
+@pytest.mark.full
 async def test_a_stream_of_messages_reaches_the_agent_once_and_in_order(stack):
     s = await stack({"agents": AGENTS} | SHORT_HISTORIES)
     first = await s.ask("say 0", thread="stream")
@@ -84,7 +85,9 @@ async def test_a_running_turn_a_ttl_and_a_retrying_delivery_outlast_rollovers(di
         await eventually(lambda: endings(s, binding.ticket_id) == ["finished"] * len(expected))
 
     await roll_over(s, ticket, write)
-    handed_over = (await ticket_state(s, binding.ticket_id)).outbox.lanes[f"write:{binding.address.lane}"]
+    handed_over = (await ticket_state(s, binding.ticket_id)).outbox.lanes[
+        f"write:{binding.address.destination}"
+    ]
     assert handed_over[0].effect.write.text == "first"
     discord.heal()
     await discord.wait_for_post(thread, expected[-1])

@@ -73,6 +73,7 @@ class TaskRole(_Role):
 
 class ProcessRole(_Role):
     child = None
+    program = THREADWORK  # a test of upgrading sets another release's
 
     @property
     def log(self):
@@ -85,7 +86,9 @@ class ProcessRole(_Role):
     async def start(self):
         assert self.child is None, f"The {self._name} is already running."
         stack = self._stack
-        child = self.child = Child([THREADWORK, self._name], log=self.log, env=self.env, cwd=stack.directory)
+        child = self.child = Child(
+            [self.program, self._name], log=self.log, env=self.env, cwd=stack.directory
+        )
         await child.until(
             lambda: any(line.startswith("ready") for line in child.output().splitlines()),
             f"the {self._name} is ready",

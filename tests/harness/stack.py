@@ -61,6 +61,7 @@ from gateway.http.wire import API_PREFIX, Accepted, base_url
 from gateway.inbox import TemporalInbox
 from schemas.write import Reply
 from store import tickets
+from store.migrate import migrate
 from tests.harness.ports import free_port
 from tests.harness.processes import THREADWORK, clean_environment
 from tests.harness.roles import ProcessRole, TaskRole, Together, all_of
@@ -104,7 +105,7 @@ class Stack:
         self.gateway = self.gateways[0] if gateways == 1 else Together(self.gateways)
         self._closing = AsyncExitStack()
 
-    async def open(self, config):
+    async def open(self, config, *, prepare_store=migrate):
         await self.temporal.start()
         namespace = await self.temporal.new_namespace()
         own = {
@@ -112,7 +113,7 @@ class Stack:
             "http": {"port": free_port()},
         }
         self.configure(merged(own, config))
-        self.store = await asyncio.to_thread(open_store, self.deployment)
+        self.store = await asyncio.to_thread(open_store, self.deployment, prepare_store)
         self._closing.callback(self.store.close)
         self.client = await connect(self.deployment.settings.temporal, lazy=True)
         self.inbox = TemporalInbox(self.client, self.store, self.deployment)
@@ -162,10 +163,10 @@ class Stack:
     async def ask(self, text, *, thread=None, id=None):
         return await self.reply(await self.post(text, thread=thread, id=id))
 
-    async def cli(self, *args, stdin="", env=None):
+    async def cli(self, *args, stdin="", env=None, program=THREADWORK):
         return await asyncio.to_thread(
             subprocess.run,
-            [THREADWORK, *args],
+            [program, *args],
             input=stdin,
             capture_output=True,
             encoding="utf-8",

@@ -16,6 +16,7 @@ from tests.harness.waiting import eventually
 MARKUP = r"printf '[red]a[/red] \033[2Jb'"
 
 
+@pytest.mark.full
 async def test_ask_prints_the_reply_and_the_record_outlasts_the_processes(stack):
     s = await stack()
     hello, marked, failed = await asyncio.gather(

@@ -1,9 +1,8 @@
 """The paths through the two workflows: each signal, activity, timer, change of phase and way to close."""
 
-from typing import get_args
 from unittest.mock import patch
 
-from schemas.outbox import Call
+from schemas.jobs import declared_calls
 from tests.replay.saved import replay
 from workflows import mail
 from workflows.rules.lifecycles import TICKET, ticket_after
@@ -16,7 +15,7 @@ _CLOSINGS = ("completed", "continued_as_new", "cancel_requested")
 EVERY_PATH = {
     *(("signal", "Thread", name) for name in mail.THREAD_SIGNALS),
     *(("signal", "Ticket", name) for name in mail.TICKET_SIGNALS),
-    *(("job", call.__name__) for call in get_args(Call)),
+    *(("job", call.__name__) for call in declared_calls()),
     *(("timer", "Thread", name) for name in ("retire", "ttl", "idle")),
     *(("timer", "Ticket", name) for name in ("idle", "cleanup", "linger")),
     *(("move", phase, event) for phase, moves in TICKET.items() for event in moves),

@@ -7,8 +7,8 @@ from pathlib import Path
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
-import worker
 from threadwork.temporal import DATA_CONVERTER
+from workflows.catalogue import SANDBOX, WORKFLOWS
 
 FOLDER = Path(__file__).with_name("histories")
 
@@ -31,5 +31,9 @@ async def replay(histories):
             yield history
 
     # Debug mode has no deadlock detector, which a busy machine would trip.
-    options = {"workflow_runner": worker.SANDBOX, "data_converter": DATA_CONVERTER, "debug_mode": True}
-    await Replayer(workflows=worker.WORKFLOWS, **options).replay_workflows(each())
+    options = {"workflow_runner": SANDBOX, "data_converter": DATA_CONVERTER, "debug_mode": True}
+    await Replayer(workflows=WORKFLOWS, **options).replay_workflows(each())
+
+
+def every_history():
+    return [load(path) for path in sorted(FOLDER.glob("*/*.json.gz"))]

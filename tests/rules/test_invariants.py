@@ -12,8 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from schemas import calls, signals
 from schemas.hooks import EndedEvent
 from schemas.ids import ticket_id_for
+from schemas.jobs import Failed
 from schemas.mandate import Actor
-from schemas.outbox import Failed
 from schemas.phrases.en import PHRASES
 from schemas.trigger import Command
 from tests.rules.world import BINDING, World, key

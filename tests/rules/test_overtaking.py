@@ -71,9 +71,7 @@ def test_at_a_channels_top_level_a_stop_finds_the_request_that_is_being_assessed
     request = world.say("deploy", thread="a", places=("general",))
     world.say("/stop", thread="b", places=("general",))
     assert (world.assessing(), world.reasons(request)) == (None, ["withdrawn"])
-    assert [write.phrase.key for write in world.writes if write.phrase and not write.held_until] == [
-        "stop_withdrew"
-    ]
+    assert [write.phrase.key for write in world.writes if write.phrase and write.public] == ["stop_withdrew"]
 
 
 def test_a_stop_for_new_work_spares_the_ticket_that_has_ended():

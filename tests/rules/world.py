@@ -13,8 +13,9 @@ from schemas.address import Address
 from schemas.binding import BindingPlace
 from schemas.hooks import HOOK_NAMES, SpawningResult
 from schemas.ids import own_id_of
+from schemas.jobs import Failed
 from schemas.mandate import Actor
-from schemas.outbox import Failed, SignalThread, SignalTicket, StartTicket
+from schemas.outbox import SignalThread, SignalTicket, StartTicket
 from schemas.report import AssignmentResult, Report
 from schemas.runs import ThreadRun, TicketRun
 from schemas.settings.root import Settings
@@ -22,6 +23,7 @@ from schemas.signals import Arrivals
 from schemas.thread import Admission, ThreadMemory
 from schemas.trigger import Trigger
 from schemas.turn import Cleanup
+from schemas.versions import NEWEST_RULES
 from tests.harness.stack import merged
 from workflows.rules.commands import with_command
 from workflows.rules.gate import mandate_holds, standing_of
@@ -45,7 +47,8 @@ def key(name):
 
 
 class World:
-    def __init__(self, config=None, *, model=False):
+    def __init__(self, config=None, *, model=False, rules=NEWEST_RULES):
+        self.rules = rules  # that new runs get
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.model = model
         self.config = CONFIG
@@ -222,24 +225,33 @@ class World:
 
     def continue_as_new(self, machine):
         machine.run = machine.run.snapshot()
+        self.step(machine, lambda: machine.begin(self.rules))
+
+    def _begun(self, machine):
+        machine.begin(self.rules)
+        return machine
 
     def signal_thread(self, thread, signal):
         if thread not in self.threads:
-            self.threads[thread] = ThreadMachine(ThreadRun(key=thread), self.now, f"run{next(self._ids)}")
+            self.threads[thread] = self._begun(
+                ThreadMachine(ThreadRun(key=thread), self.now, f"run{next(self._ids)}")
+            )
         machine = self.threads[thread]
         self.step(machine, lambda: machine.receive(signal))
 
     def signal_ticket(self, ticket_id, signal):
         if ticket_id in self.terminated or not (ticket_id in self.tickets or ticket_id in self.closed):
             return False
-        machine = self.tickets.setdefault(ticket_id, TicketMachine(TicketRun(id=ticket_id), self.now))
+        machine = self.tickets.setdefault(
+            ticket_id, self._begun(TicketMachine(TicketRun(id=ticket_id), self.now))
+        )
         self.step(machine, lambda: machine.receive(signal))
         return True
 
     def terminate(self, ticket_id):
         """As from the Temporal UI, with the periodic check that follows."""
         self.terminated.add(ticket_id)
-        self.tickets[ticket_id] = TicketMachine(TicketRun(id=ticket_id, lost=True), self.now)
+        self.tickets[ticket_id] = self._begun(TicketMachine(TicketRun(id=ticket_id, lost=True), self.now))
         self.step(self.tickets[ticket_id])
 
     def _perform(self, effect):
@@ -252,7 +264,9 @@ class World:
                 return self.signal_ticket(effect.ticket_id, effect.signal)
             case StartTicket(ticket=ticket):
                 self.started.append(ticket.snapshot())
-                self.tickets[ticket.id] = TicketMachine(TicketRun(id=ticket.id, ticket=ticket), self.now)
+                self.tickets[ticket.id] = self._begun(
+                    TicketMachine(TicketRun(id=ticket.id, ticket=ticket), self.now)
+                )
                 return self.step(self.tickets[ticket.id])
             case calls.CallSpawning(event=event):
                 return self._bind(
@@ -311,7 +325,7 @@ class World:
         if self.store_away:
             return admission.model_copy(update={"offline": True})
         others = trigger.threads[1:] if arrival.claim else ()
-        stale = not arrival.excused and self.now - trigger.at > timedelta(hours=24)
+        stale = not arrival.any_age and self.now - trigger.at > timedelta(hours=24)
         kept = [ticket for ticket in self.snapshots.values() if ticket.phase != "discarded"]
         found = {
             "duplicate": bool(arrival.claim)

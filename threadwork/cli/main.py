@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -11,8 +12,21 @@ from threadwork.errors import UserError
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"threadwork {version('threadwork')}")
+        raise typer.Exit
+
+
+VersionOption = Annotated[
+    bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+]
+
+
 @app.callback()
-def _threadwork(config: ConfigOption = None) -> None:
+def _threadwork(config: ConfigOption = None, version: VersionOption = False) -> None:
     """An AI teammate for a team's chat, on Temporal. Start with `threadwork dev`."""
 
 

@@ -31,7 +31,7 @@ def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
 
 def worker(config: ConfigOption = None) -> None:
     """Run the workflows, the agents and the deliveries."""
-    from worker import main
+    from threadwork.worker_process import main
 
     main(config)
 

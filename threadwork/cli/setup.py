@@ -1,17 +1,16 @@
-"""The commands that set up: init, doctor and schema."""
+"""The commands that set up: init, doctor, check-upgrade and schema."""
 
 from typing import Annotated
 
 import typer
 
+from threadwork.cli.findings import show_findings
 from threadwork.cli.options import ConfigOption
 from threadwork.cli.output import JsonOption, inert, print_json
 
-_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
-
 
 def register(app: typer.Typer) -> None:
-    for command in (init, doctor, schema):
+    for command in (init, doctor, check_upgrade, schema):
         app.command()(command)
 
 
@@ -61,30 +60,36 @@ def init(
 
 def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Check everything, and name each fix."""
-    import asyncio
-    import logging
-
-    from schemas.finding import Finding
     from threadwork.doctor.run import examine
 
-    async def run() -> list[Finding]:
-        findings = []
-        async for finding in examine(config):
-            findings.append(finding)
-            if not as_json:
-                status = typer.style(finding.status.ljust(7), fg=_COLOURS[finding.status])
-                text = inert(finding.text).replace("\n", "\n" + " " * 9)
-                typer.echo(f"{status}  {finding.subject}: {text}")
-        return findings
+    show_findings(examine(config), as_json, "No check failed.")
 
-    logging.disable()  # the findings say it all, and are masked
-    findings = asyncio.run(run())
-    failures = sum(finding.status == "failed" for finding in findings)
-    if as_json:
-        print_json(findings)
-    else:
-        print(f"\n{failures} of {len(findings)} checks failed." if failures else "\nNo check failed.")
-    raise typer.Exit(1 if failures else 0)
+
+def check_upgrade(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Check that this release can take over from the one that is running. It changes nothing."""
+    from collections.abc import AsyncIterator
+
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from schemas.finding import Finding
+    from threadwork import upgrade_check
+    from threadwork.telemetry.core import set_up_core
+
+    async def findings() -> AsyncIterator[Finding]:
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Replaying open workflows", total=None)
+            checks = upgrade_check.check_upgrade(
+                config, lambda done, total: bar.update(task, completed=done, total=total)
+            )
+            found = [finding async for finding in checks]
+        for finding in found:  # only now, or the bar would be drawn over them
+            yield finding
+
+    set_up_core("check-upgrade")  # so that the core's own lines about a failed replay go to the silenced log
+    show_findings(findings(), as_json, "The upgrade is safe.")
 
 
 def schema() -> None:

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from schemas.chore import Chore
 from schemas.deployment import Deployment
 from schemas.settings.accounts import AccountSettings
 from schemas.settings.agents import AgentSettings
 from schemas.settings.policy import PolicySettings
+from schemas.settings.root import Settings
 from store import policies
-from store.db import Store, StoreUnavailable
+from store.db import Store
 from threadwork.config.load import load_deployment
 from threadwork.errors import UserError
 
@@ -27,35 +29,39 @@ _IN_POLICY: dict[type[BaseModel], set[str]] = {
 }
 
 
-async def watch_config(deployment: Deployment, store: Store) -> None:
+class ConfigWatch:
     """A file is read once it has held still for one poll, so that half of a save is never applied."""
-    path = deployment.config_path
-    if path is None:
-        return
-    seen, handled = _stamp(path), None  # read once at first: it may have changed while this process started
-    while True:
-        await asyncio.sleep(POLL_SECONDS)
-        before, seen = seen, _stamp(path)
-        if seen != before or seen == handled:
-            continue
+
+    def __init__(self, deployment: Deployment, store: Store) -> None:
+        self._path, self._running, self._store = deployment.config_path, deployment.settings, store
+        self._seen = _stamp(self._path) if self._path else None
+        self._handled: object = None  # so it is read once at first: it may have changed since it was loaded
+
+    def chore(self) -> Chore:
+        return Chore("Watching the config", self._poll, POLL_SECONDS if self._path else None)
+
+    async def _poll(self) -> None:
+        if (path := self._path) is None:
+            return
+        before, self._seen = self._seen, _stamp(path)
+        if self._seen != before or self._seen == self._handled:
+            return
         try:
             settings = (await asyncio.to_thread(load_deployment, path)).settings
-            if _stamp(path) != seen:
-                continue
-            if deployment.settings.model_fields_set and not settings.model_fields_set:
-                raise UserError(f"{path} is empty, as a failed save leaves it; restore it.")
-            if await store.write(policies.apply, settings.current_policy, "config"):
-                log.info("policy.applied version=%s from %s", settings.current_policy.version, path)
-            if keys := list(keys_to_restart_for(deployment.settings, settings)):
-                log.warning(
-                    "config.restart_needed: restart the worker and the gateway for %s", ", ".join(keys)
-                )
+            if _stamp(path) != self._seen:
+                return
+            await self._apply(path, settings)
         except UserError as error:
             log.error("config.refused: the Policy in force stays. %s", error)
-        except StoreUnavailable as error:
-            log.warning("policy.not_applied: %s", error)
-            continue
-        handled = seen
+        self._handled = self._seen
+
+    async def _apply(self, path: Path, settings: Settings) -> None:
+        if self._running.model_fields_set and not settings.model_fields_set:
+            raise UserError(f"{path} is empty, as a failed save leaves it; restore it.")
+        if await self._store.write(policies.apply, settings.current_policy, "config"):
+            log.info("policy.applied version=%s from %s", settings.current_policy.version, path)
+        if keys := list(keys_to_restart_for(self._running, settings)):
+            log.warning("config.restart_needed: restart the worker and the gateway for %s", ", ".join(keys))
 
 
 def _stamp(config: Path) -> list[tuple[int, int, int] | None]:

@@ -44,6 +44,8 @@ async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
         with closing(store):
             finding, has_tables = await services.store_finding(store)
             yield finding
+            for finding in await services.chore_findings(store) if has_tables else ():
+                yield finding
             yield await services.gateway_finding(deployment)
             async for finding in sources.findings(deployment, store, has_tables):
                 yield finding

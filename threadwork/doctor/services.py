@@ -11,10 +11,14 @@ from temporalio.service import RPCError
 
 from gateway.http.token import find_token
 from gateway.http.wire import API_PREFIX, base_url
+from gateway.workers import GONE_AFTER, WorkersInService
+from schemas.base import utcnow
 from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok, warning
 from schemas.firing import schedule_id
 from schemas.ids import SEARCH_ATTRIBUTES
+from schemas.versions import NEWEST_RULES
+from store import chores
 from store.db import Store
 from store.migrate import current_revision, known_revisions, migrate
 from threadwork import health, temporal
@@ -22,6 +26,7 @@ from threadwork.errors import UserError
 from workflows.rules.story import moment
 
 CHECK_SECONDS = 10
+CHORE_TROUBLE_LASTS = timedelta(minutes=10)  # an older one is of a process that has ended
 
 
 async def temporal_findings(deployment: Deployment) -> AsyncIterator[Finding]:
@@ -41,9 +46,39 @@ async def temporal_findings(deployment: Deployment) -> AsyncIterator[Finding]:
         names = ", ".join(SEARCH_ATTRIBUTES)
         text = f"Search attributes are missing; start a worker, or register these as Keyword: {names}."
         yield failed("temporal", text)
-    yield await health.check_worker(client, settings, CHECK_SECONDS)
+    yield (finding := await health.check_worker(client, settings, CHECK_SECONDS))
+    if finding.status == "ok":
+        yield await versions_finding(client, settings.task_queue)
     for name in deployment.settings.jobs:
         yield await job_finding(client, name)
+
+
+async def versions_finding(client: Client, task_queue: str) -> Finding:
+    workers = WorkersInService(client, task_queue)
+    try:
+        await workers.refresh()
+    except RPCError as error:
+        return warning("versions", f"Temporal does not list the workers ({error}); run this again.")
+    if older := workers.older_than(NEWEST_RULES):
+        return warning(
+            "versions",
+            f"These workers are older than this release: {', '.join(older)}. Until they are gone, workflows keep "
+            "their old rules, and a gateway holds back each message that those workers would drop. Upgrade or "
+            f"stop them. One that has stopped may count for {GONE_AFTER.total_seconds():.0f} s more.",
+        )
+    return ok("versions", f"Every worker has rules version {NEWEST_RULES} or later.")
+
+
+async def chore_findings(store: Store) -> list[Finding]:
+    troubles = [it for it in await store.read(chores.troubles) if utcnow() - it.at < CHORE_TROUBLE_LASTS]
+    return [
+        warning(
+            "chores",
+            f"{it.chore} has failed {it.failures} times in a row in the {it.process}, and is still being tried "
+            f"({it.error}). Read that process's log from the first `chore.failed`.",
+        )
+        for it in troubles
+    ] or [ok("chores", "None keeps failing.")]
 
 
 async def job_finding(client: Client, name: str) -> Finding:

@@ -22,8 +22,8 @@ from schemas.report import AssignmentResult
 from schemas.trigger import Trigger
 from store.db import Store
 from threadwork.logs import logging_with
+from threadwork.telemetry.log_ids import ids_of
 from threadwork.telemetry.metrics import Metrics
-from threadwork.telemetry.wiring import ids_of
 
 _W3C = TraceContextTextMapPropagator()
 

@@ -1,5 +1,6 @@
 """Which Tickets a Policy change affects, and what they are told."""
 
+from schemas.fingerprint import stable_json
 from schemas.ids import digest
 from schemas.phrase import say
 from schemas.policy import Policy
@@ -17,7 +18,7 @@ def news_for(ticket: Ticket, granted_under: Policy, policy: Policy) -> list[Poli
     now = {rule.id: rule for rule in policy.rules}
     return [
         PolicyNews(
-            id=f"policy:rule:{digest(rule.id, now[rule.id].model_dump_json() if rule.id in now else '')}",
+            id=f"policy:rule:{digest(rule.id, stable_json(now[rule.id]) if rule.id in now else '')}",
             note=say("note_policy_rule", version=policy.version, rule=rule.id),
         )
         for rule in granted_under.rules

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from schemas.fingerprint import stable_json
 from schemas.ids import digest
 from schemas.phrase import Phrase, say
 from schemas.trigger import Trigger
@@ -15,7 +16,7 @@ def write_id(*parts: object) -> str:
 def notice(trigger: Trigger, phrase: Phrase, outcome: Outcome = "ok", lines: Sequence[Phrase] = ()) -> Write:
     """The same notice for the same Trigger is one write, however often it is decided."""
     return Write(
-        id=write_id(trigger.id, phrase.model_dump_json()),
+        id=write_id(trigger.id, stable_json(phrase)),
         kind="notice",
         address=trigger.reply_to,
         phrase=phrase,
@@ -23,6 +24,7 @@ def notice(trigger: Trigger, phrase: Phrase, outcome: Outcome = "ok", lines: Seq
         answers=(trigger.id,),
         outcome=outcome,
         held_until=trigger.held_until,
+        muted=trigger.muted,
         trace=trigger.trace,
     )
 
@@ -47,4 +49,4 @@ def lane_of(write: Write) -> str:
     if write.kind == "receipt":
         return "write:receipts"
     bound = write.binding and write.binding.address.source == write.address.source
-    return f"write:{(write.binding.address if write.binding and bound else write.address).lane}"
+    return f"write:{(write.binding.address if write.binding and bound else write.address).destination}"

@@ -77,7 +77,7 @@ async def test_the_sender_learns_when_temporal_or_the_worker_is_away(discord, li
 async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(
     discord, listener, monkeypatch
 ):
-    monkeypatch.setattr(interactions, "STOP_WAITS_SECONDS", 3600)
+    monkeypatch.setattr("gateway.stops.STOP_WAITS_SECONDS", 3600)
     await listener.start()
     fault = discord.fail("POST", "/interactions/**", 404, code=10062, times=None)
     await discord.slash(discord.alice, discord.general, "spawn", task="work")
@@ -101,7 +101,7 @@ async def test_a_private_response_does_not_turn_its_thread_into_a_dm(discord, li
 
 
 async def test_a_stop_does_not_wait_for_a_slow_acknowledgement(discord, listener, monkeypatch):
-    monkeypatch.setattr(interactions, "STOP_WAITS_SECONDS", 0)
+    monkeypatch.setattr("gateway.stops.STOP_WAITS_SECONDS", 0)
     await listener.start()
     slow = discord.hold("POST", "/interactions/**", times=None)
     spawn = await discord.slash(discord.alice, discord.general, "spawn", task="work")

@@ -112,7 +112,7 @@ def timers(t: ThreadCore) -> dict[str, Timer]:
     if binding is None:
         return {}
     if binding.expires_at:
-        found["ttl"] = Timer(binding.expires_at, "The binding's TTL")
+        found["ttl"] = Timer(binding.expires_at, "The binding's TTL", exact=True)
     subscription = t.subscription(binding.ticket_id)
     working = subscription is not None and subscription.ticket.phase in ("starting", "working")
     if binding.idle_hours and not working:

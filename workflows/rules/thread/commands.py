@@ -71,7 +71,7 @@ def _retry(t: ThreadCore, item: Admitted, command: Command) -> None:
     shelved, t.memory.shelved = t.memory.shelved, []
     t.touch()
     for trigger in shelved:
-        t.enqueue(Arrival(seq=t.next_seq(), trigger=trigger, excused=True))
+        t.enqueue(Arrival(seq=t.next_seq(), trigger=trigger, any_age=True))
     _respond(t, item, say("retrying_requests", count=len(shelved)))
 
 

@@ -11,6 +11,7 @@ from schemas.runs import ThreadRun
 from schemas.signals import ThreadSignal, TicketSignal
 from schemas.thread import Admitted, Subscription, Terms, ThreadMemory
 from schemas.ticket import DEAD_PHASES, SubscriptionKind, TicketCard
+from schemas.versions import SECOND_RULES
 from schemas.write import Outcome, Write
 from workflows.rules import responses
 from workflows.rules.machine import remember
@@ -82,6 +83,7 @@ class ThreadCore:
         *,
         ticket_id: str | None = None,
         decision_id: str | None = None,
+        used: bool = False,
     ) -> None:
         self.run.dispositions.append(
             Disposition(
@@ -96,10 +98,13 @@ class ThreadCore:
                 standing=item.standing,
                 ticket_id=ticket_id,
                 decision_id=decision_id,
+                used=used if self.run.rules_version >= SECOND_RULES else None,
             )
         )
 
-    def decide(self, item: Admitted, kind: str, reason: Phrase, **more: object) -> Decision:
+    def decide(
+        self, item: Admitted, kind: str, reason: Phrase, *, used: bool = False, **more: object
+    ) -> Decision:
         """Record a Decision that rests on this Trigger, and the Trigger's Disposition with it."""
         decision = Decision.model_validate(
             {
@@ -117,7 +122,9 @@ class ThreadCore:
         remember(self.memory.decisions, decision, MAX_DECISIONS)
         self.touch()
         disposition: DispositionKind = "command" if item.trigger.command else "evaluated"
-        self.dispose(item, disposition, reason, ticket_id=decision.ticket_id, decision_id=decision.id)
+        self.dispose(
+            item, disposition, reason, ticket_id=decision.ticket_id, decision_id=decision.id, used=used
+        )
         return decision
 
     def filter(self, item: Admitted, reason: Phrase, outcome: Outcome = "refused") -> None:
@@ -163,7 +170,7 @@ class ThreadCore:
                 handed_back_by=item.handed_back_by,
                 attempts=item.attempts,
                 acknowledged=item.acknowledged,
-                excused=True,
+                any_age=True,
             )
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from schemas.calls import Admit, Assess, Assessed
 from schemas.ids import ticket_id_for
-from schemas.outbox import Failed
+from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.runs import Routing, RunningEval
 from schemas.signals import Order
@@ -140,7 +140,7 @@ def _batch(t: ThreadCore, running: RunningEval) -> list[Admitted]:
     return [by_seq[seq] for seq in running.batch]
 
 
-def on_assessed(t: ThreadCore, result: Assessed | Failed) -> None:
+def on_assessed(t: ThreadCore, _: Assess, result: Assessed | Failed) -> None:
     running = t.run.eval
     assert running is not None
     if result.error is not None:
@@ -185,7 +185,12 @@ def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement
     if isinstance(judgement, Ignore):
         matched = judgement.would_match
         decision = t.decide(
-            basis, "ignore", judgement.reason, would_accept=bool(matched), matched_rules=matched
+            basis,
+            "ignore",
+            judgement.reason,
+            used=bool(judgement.answer),
+            would_accept=bool(matched),
+            matched_rules=matched,
         )
         # An answer to one request settles no other. Inferred Triggers were judged together.
         _close(t, basis, [basis] if explicit else batch, decision.id, judgement.reason)
@@ -207,7 +212,9 @@ def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement
         case StopTicket():
             spawning.stop(t, basis, judgement.ticket_id, judgement.reason)
         case Attach(ticket_id):
-            t.decide(basis, "ignore", say("attached_by_name", ticket=ticket_id), ticket_id=ticket_id)
+            t.decide(
+                basis, "ignore", say("attached_by_name", ticket=ticket_id), used=True, ticket_id=ticket_id
+            )
             t.mark_used(basis)
             version = basis.standing.policy_version
             t.to_ticket(ticket_id, Order(name="attach", trigger=basis.trigger, policy_version=version))

@@ -1,12 +1,12 @@
 """From a signal to routing: duplicates, the gate, and Triggers that are too old, edited or deleted."""
 
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from schemas.calls import Admissions, Admit, Arrival
 from schemas.decision import Disposition
 from schemas.ids import digest, ticket_id_for, ticket_id_in
-from schemas.phrase import say
-from schemas.signals import HandBack, Withdraw
+from schemas.phrase import Phrase, say
+from schemas.signals import HandBack, Relayed, Unreadable, Withdraw
 from schemas.thread import Admitted
 from schemas.trigger import Trigger
 from workflows.rules import responses
@@ -30,25 +30,36 @@ def arrive(t: ThreadCore, trigger: Trigger, run_id: str) -> None:
     remember(run.recent, trigger.id, MAX_RECENT)
     seq = t.next_seq()
     arrival = Arrival(seq=seq, trigger=trigger, claim=f"{run_id}/{seq}")
-    if is_urgent(trigger) and len(run.stops) < MAX_STOPS:
+    if is_urgent(trigger) and len(run.stops) < MAX_STOPS and run.understands(trigger):
         run.stops.append(arrival)
     elif len(run.inbox) < MAX_INBOX:
         run.inbox.append(arrival)
     else:
-        reason = say("inbox_full", limit=MAX_INBOX)
         run.unclaimed.append(arrival)
-        run.dispositions.append(
-            Disposition(
-                id=digest(trigger.id, "full", length=20),
-                trigger_id=trigger.id,
-                thread=run.key,
-                kind="filtered",
-                reason=reason,
-                at=t.now,
-            )
+        _turn_away(t, trigger, "full", say("inbox_full", limit=MAX_INBOX), tell=trigger.addressed)
+
+
+def on_unreadable(t: ThreadCore, signal: Unreadable) -> None:
+    trigger, home = signal.trigger, signal.awaited_by
+    _turn_away(t, trigger, t.run.key, say("unreadable"), tell=home is None and trigger.addressed)
+    if home:  # which goes on with it
+        t.to_thread(home, Relayed(trigger_id=trigger.id, thread=t.run.key, kept=False))
+
+
+def _turn_away(t: ThreadCore, trigger: Trigger, occasion: str, reason: Phrase, *, tell: bool) -> None:
+    """For a Trigger that the gate has not judged here."""
+    t.run.dispositions.append(
+        Disposition(
+            id=digest(trigger.id, occasion, length=20),
+            trigger_id=trigger.id,
+            thread=t.run.key,
+            kind="filtered",
+            reason=reason,
+            at=t.now,
         )
-        if trigger.addressed:
-            t.write(responses.notice(trigger, reason, "refused"))
+    )
+    if tell:
+        t.write(responses.notice(trigger, reason, "refused"))
 
 
 def hand_back(t: ThreadCore, signal: HandBack) -> None:
@@ -62,7 +73,7 @@ def hand_back(t: ThreadCore, signal: HandBack) -> None:
                 trigger=trigger,
                 handed_back_by=signal.ticket_id,
                 acknowledged=True,
-                excused=True,
+                any_age=True,
             )
         )
 
@@ -74,8 +85,9 @@ def plan(t: ThreadCore) -> None:
     if stops and not t.outbox.busy("stops"):
         t.outbox.add("stops", Admit(thread=run.key, arrivals=_batch(stops), known_terms=known, urgent=True))
     ready = run.loaded and run.inbox and not run.stops and len(run.routing) < MAX_ROUTING
-    if ready and not t.outbox.busy("inbox"):
-        t.outbox.add("inbox", Admit(thread=run.key, arrivals=_batch(run.inbox), known_terms=known))
+    # What needs newer rules waits for the handover, and keeps its place.
+    if ready and not t.outbox.busy("inbox") and (due := tuple(takewhile(run.understands, _batch(run.inbox)))):
+        t.outbox.add("inbox", Admit(thread=run.key, arrivals=due, known_terms=known))
 
 
 def _batch(queue: list[Arrival]) -> tuple[Arrival, ...]:

@@ -4,14 +4,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from schemas import calls, signals
+from schemas.fingerprint import stable_json
 from schemas.ids import digest, ticket_id_for
-from schemas.outbox import Effect, SignalTicket
+from schemas.jobs import Effect
+from schemas.outbox import SignalTicket
 from schemas.phrase import say
 from schemas.runs import ThreadRun
 from schemas.signals import ThreadSignal
+from schemas.thread import ThreadMemory
 from schemas.write import Outcome
 from workflows.rules import responses
-from workflows.rules.machine import Timer, remember
+from workflows.rules.machine import ResultRules, Timer, remember
 from workflows.rules.thread import bindings, evals, intake, routing
 from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
 
@@ -31,13 +34,26 @@ class ThreadMachine(ThreadCore):
 
     def _at_rest(self) -> bool:
         run = self.run
-        return run.loaded and not (run.stops or run.inbox or run.routing or run.waiting or run.outbox.lanes)
+        in_hand = run.stops or run.inbox or run.routing or run.waiting or run.postponed
+        return run.loaded and not in_hand and not run.outbox.lanes
+
+    def begin(self, rules_version: int) -> None:
+        run = self.run
+        if run.terms and rules_version > run.rules_version:
+            # An older worker dropped the fields that it did not know, so the next admission brings them all.
+            run.terms = run.terms.model_copy(update={"digest": ""})
+        run.rules_version = rules_version
+        postponed, run.postponed = run.postponed, []
+        for signal in postponed:
+            self.receive(signal)
 
     def receive(self, signal: ThreadSignal) -> None:
         self.run.closing = False
         if isinstance(signal, signals.Arrivals):
             for trigger in signal.triggers:
                 intake.arrive(self, trigger, self._run_id)
+        elif not self.run.understands(signal):
+            self.run.postponed.append(signal)
         elif self.run.loaded:
             self._handle(signal)
         else:
@@ -66,6 +82,8 @@ class ThreadMachine(ThreadCore):
                 self.unsubscribe(signal.ticket_id)
             case signals.HandBack():
                 intake.hand_back(self, signal)
+            case signals.Unreadable():
+                intake.on_unreadable(self, signal)
             case signals.Recall():
                 remember(self.run.withdrawn, signal.trigger_id, MAX_RECENT)
                 child_id = ticket_id_for(signal.trigger_id)
@@ -74,29 +92,29 @@ class ThreadMachine(ThreadCore):
                 ):
                     self.to_ticket(child_id, signals.Stop(by=signal.by, quiet=True), urgent=True)
 
-    def done(self, effect: Effect, result: Any) -> None:
-        match effect:
-            case calls.LoadThread():
-                self.run.memory, self.run.loaded = result, True
-                if self.memory.binding is None:
-                    self.memory.active_at = self.now  # or it would retire before what woke it is admitted
-                self.run.saved_outline = self._outline()
-                deferred, self.run.deferred = self.run.deferred, []
-                for signal in deferred:
-                    self._handle(signal)
-            case calls.Admit():
-                self.run.terms = result.terms or self.run.terms
-                if effect.arrivals:
-                    intake.on_admitted(self, effect, result)
-                else:
-                    evals.on_policy_checked(self)
-            case calls.Assess():
-                evals.on_assessed(self, result)
-            case SignalTicket() if result is False:
-                self._gone(effect)
+    def done(self, effect: Effect[Any], result: Any) -> None:
+        _RESULTS.apply(self, effect, result)
 
-    def _gone(self, effect: SignalTicket) -> None:
-        """The Ticket's workflow was terminated, or it never existed. Either counts as stopped."""
+    def _on_loaded(self, _: calls.LoadThread, memory: ThreadMemory) -> None:
+        self.run.memory, self.run.loaded = memory, True
+        if self.memory.binding is None:
+            self.memory.active_at = self.now  # or it would retire before what woke it is admitted
+        self.run.saved_outline = self._outline()
+        deferred, self.run.deferred = self.run.deferred, []
+        for signal in deferred:
+            self._handle(signal)
+
+    def _on_admitted(self, request: calls.Admit, result: calls.Admissions) -> None:
+        self.run.terms = result.terms or self.run.terms
+        if request.arrivals:
+            intake.on_admitted(self, request, result)
+        else:
+            evals.on_policy_checked(self)
+
+    def _on_signalled(self, effect: SignalTicket, reached: bool) -> None:
+        """A Ticket whose workflow was terminated, or that never existed, counts as stopped."""
+        if reached:
+            return
         bindings.mark_stopped(self, effect.ticket_id)
         routing.on_answer(self, effect.ticket_id, None, "stopped")
         signal = effect.signal
@@ -144,7 +162,7 @@ class ThreadMachine(ThreadCore):
             (s.ticket.id, is_dead(s.ticket), s.kind, str(s.addressed_only_after))
             for s in memory.subscriptions
         ]
-        binding = memory.binding and memory.binding.model_dump_json()
+        binding = memory.binding and stable_json(memory.binding)
         closing = self.run.closing and str(memory.active_at)
         return digest(repr((subscriptions, binding, [trigger.id for trigger in memory.shelved], closing)))
 
@@ -152,10 +170,11 @@ class ThreadMachine(ThreadCore):
         run = self.run
         if not run.loaded or self.outbox.busy("record"):
             return
-        hurried = (
+        # Saving holds up this workflow task, and with it whatever a Ticket is waiting for.
+        tickets_wait = (
             self.outbox.busy("ticket:") or self.outbox.busy("stops") or any(r.tickets for r in run.routing)
         )
-        if hurried and len(run.dispositions) < MAX_UNRECORDED:
+        if tickets_wait and len(run.dispositions) < MAX_UNRECORDED:
             return
         outline, limit = self._outline(), MAX_RECORDED_AT_ONCE
         if outline != run.saved_outline or run.dispositions:
@@ -170,3 +189,12 @@ class ThreadMachine(ThreadCore):
             self.outbox.add("record", request)
             run.saved_outline = outline
             del run.unclaimed[:limit], run.decisions[:limit], run.dispositions[:limit]
+
+
+_RESULTS = (
+    ResultRules[ThreadMachine]()
+    .on(calls.LoadThread, ThreadMachine._on_loaded)
+    .on(calls.Admit, ThreadMachine._on_admitted)
+    .on(calls.Assess, evals.on_assessed)
+    .on(SignalTicket, ThreadMachine._on_signalled)
+)

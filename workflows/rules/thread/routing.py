@@ -112,6 +112,7 @@ def on_answer(t: ThreadCore, ticket_id: str, trigger_id: str | None, verdict: Ve
                 "fanned_out",
                 say("fanned_out" if owner else "followed", ticket=ticket_id),
                 ticket_id=ticket_id,
+                used=owner,
             )
         elif verdict == "full":
             t.dispose(item, "filtered", say("ticket_full", ticket=ticket_id), ticket_id=ticket_id)

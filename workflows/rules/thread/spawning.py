@@ -36,7 +36,9 @@ def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
     if problem := _problem(t, item, grant.agent, options):
         refuse(t, item, problem)
         return None
-    decision = t.decide(item, "accept", grant.reason, ticket_id=ticket_id, matched_rules=grant.matched_rules)
+    decision = t.decide(
+        item, "accept", grant.reason, used=True, ticket_id=ticket_id, matched_rules=grant.matched_rules
+    )
     ticket = Ticket(
         id=ticket_id,
         label=headline(grant.label or grant.scope) or ticket_id,

@@ -9,6 +9,7 @@ from schemas.signals import Arrivals
 from schemas.thread import Admitted
 from schemas.ticket import TicketCard
 from schemas.trigger import Command, Trigger
+from schemas.versions import SECOND_RULES
 from workflows.rules import responses
 from workflows.rules.thread import evals, spawning, targets
 from workflows.rules.thread.core import ThreadCore, has_authority, is_dead
@@ -16,7 +17,7 @@ from workflows.rules.thread.targets import NeedsStore, Refused
 
 # Without the store nothing shows that a stop is a duplicate, so only a recent one goes ahead.
 MAX_UNCLAIMED_AGE = timedelta(minutes=5)
-NEVER_POSTED = timedelta(days=365)
+_MUTE_FOR_FIRST_RULES = timedelta(days=365)  # a 0.1.0 worker knows no `muted`, but posts nothing that is held
 
 
 def stop(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -94,12 +95,14 @@ def _withdraw_earlier(t: ThreadCore, item: Admitted) -> bool:
 def _pass_on(t: ThreadCore, item: Admitted) -> bool:
     """At a channel's top level each request has a Thread of its own, so the stop is repeated in those."""
     trigger = item.trigger
+    answered_here: dict[str, object] = {"muted": True}
+    if t.run.rules_version < SECOND_RULES:
+        answered_here = {"held_until": t.now + _MUTE_FOR_FIRST_RULES}
     for thread in item.admission.undecided:
-        again = {
+        again = answered_here | {
             "id": f"{trigger.id}:{digest(thread)}",
             "threads": (thread,),
             "via": f"{trigger.via} in the channel",
-            "held_until": t.now + NEVER_POSTED,  # the response is given here
         }
         t.to_thread(thread, Arrivals(triggers=(trigger.model_copy(update=again),)))
     return bool(item.admission.undecided)

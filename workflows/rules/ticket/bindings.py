@@ -6,11 +6,13 @@ from schemas.binding import Binding, BindingPlace, BindingTerms
 from schemas.calls import CallSpawned, CallSpawning, PrepareBinding
 from schemas.hooks import SpawnedEvent, SpawningEvent, SpawningResult
 from schemas.ids import digest
-from schemas.outbox import Failed
+from schemas.jobs import Failed
+from schemas.outbox import SignalTicket
 from schemas.phrase import Phrase, say
 from schemas.runs import Proposal
-from schemas.signals import Bind, BindingNews, Order, Unbind
+from schemas.signals import Bind, BindingNews, ChildStarted, Order, Unbind
 from schemas.trigger import Trigger
+from schemas.versions import SECOND_RULES
 from schemas.write import Write
 from workflows.rules import responses
 from workflows.rules.commands import format_duration
@@ -30,7 +32,7 @@ def begin(t: TicketCore) -> None:
     t.outbox.add(LANE, CallSpawning(event=event))
 
 
-def on_spawning(t: TicketCore, result: SpawningResult | Failed) -> None:
+def on_spawning(t: TicketCore, _: CallSpawning, result: SpawningResult | Failed) -> None:
     ticket = t.ticket
     if isinstance(result, Failed) or result.status == "error":
         _discard(t, say("spawn_failed", error=result.error or "A hook refused it."))
@@ -48,6 +50,11 @@ def _spawned(t: TicketCore) -> None:
     t.move("spawned")
     if t.ticket.interrupted_at:
         t.move("interrupt")
+    parent = t.ticket.request.parent
+    if parent and parent.awaits_start and t.run.rules_version >= SECOND_RULES:
+        t.outbox.add(
+            "parent", SignalTicket(ticket_id=parent.ticket_id, signal=ChildStarted(child=t.ticket.card))
+        )
     if "subagent_spawned" in t.ticket.terms.hooks:
         t.outbox.add("hooks", CallSpawned(event=SpawnedEvent(subagent=t.subagent, binding=t.ticket.binding)))
 
@@ -151,7 +158,7 @@ def _confirmed(t: TicketCore, news: BindingNews, order: Order | None) -> None:
         [say("focus_replaced", label=news.replaced)] if news.replaced else []
     )
     # A command typed in the thread itself is answered by the intro, unless there is more to say.
-    if lines or order.trigger.held_until or order.trigger.reply_to.lane != binding.address.lane:
+    if lines or order.trigger.held_until or order.trigger.reply_to.destination != binding.address.destination:
         t.write(t.response(order.trigger, say("focused", thread=binding.thread, **who), "ok", lines))
 
 

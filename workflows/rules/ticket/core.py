@@ -191,7 +191,7 @@ class TicketCore:
         for item in inputs:
             if item.by_person and item.wakes and item.trigger:
                 address = item.trigger.reply_to
-                found["bound" if binding and binding.address.source == address.source else address.lane] = (
-                    address
-                )
+                found[
+                    "bound" if binding and binding.address.source == address.source else address.destination
+                ] = address
         return list(found.values()) or [self.ticket.requester]

@@ -5,13 +5,13 @@ from datetime import timedelta
 from schemas.calls import CheckMandate, MandateCheck
 from schemas.phrase import say
 from schemas.signals import (
-    ChildNews,
     InputAnswer,
     Offer,
     Order,
     PolicyNews,
     TicketSignal,
     Unbind,
+    Unreadable,
     Verdict,
     Withdraw,
 )
@@ -157,16 +157,13 @@ def on_policy_news(t: TicketCore, signal: PolicyNews) -> None:
         t.add_input(Input(id=signal.id, kind="policy", note=signal.note, wakes=False))
 
 
-def on_child_news(t: TicketCore, signal: ChildNews) -> None:
-    ticket = t.ticket
-    child = next((child for child in ticket.children if child.id == signal.child_id and not child.done), None)
-    if child is None or t.dead:
-        return
-    ticket.children.remove(child)
-    if signal.started:
-        ticket.children.append(child.model_copy(update={"done": True}))
-    # The tool call has already told the agent of a refusal, so that needs no turn.
-    wakes = signal.started and ticket.state == "open"
-    t.add_input(
-        Input(id=f"child:{child.id}", kind="child", note=signal.note, report=signal.report, wakes=wakes)
-    )
+def on_unreadable(t: TicketCore, signal: Unreadable) -> None:
+    trigger = signal.trigger
+    t.dispose(trigger, "filtered", say("unreadable"))
+    if trigger.addressed:
+        t.write(t.response(trigger, say("unreadable"), "refused"))
+    if (
+        signal.awaited_by
+    ):  # as taken, or the Thread would start other work for a message meant for this Ticket
+        answer = InputAnswer(trigger_id=trigger.id, verdict="taken", ticket=t.ticket.card)
+        t.run.answers.append((signal.awaited_by, answer))

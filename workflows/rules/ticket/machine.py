@@ -4,12 +4,13 @@ from datetime import timedelta
 from typing import Any
 
 from schemas import calls, signals
-from schemas.outbox import Effect, SignalThread
+from schemas.jobs import Effect
+from schemas.outbox import SignalThread
 from schemas.phrase import say
 from schemas.signals import TicketSignal
 from schemas.turn import Cleanup
-from workflows.rules.machine import Timer
-from workflows.rules.ticket import bindings, inputs, orders, requests, turns
+from workflows.rules.machine import ResultRules, Timer
+from workflows.rules.ticket import bindings, children, inputs, orders, requests, turns
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, TicketCore
 
 LINGER = timedelta(seconds=10)  # a revived run waits this long for the signal that it was started for
@@ -22,7 +23,14 @@ class TicketMachine(TicketCore):
         run = self.run
         if run.ticket is None or run.outbox.lanes:
             return run.begun and not run.outbox.lanes
-        return run.cancelled or (run.saved_closed and run.saved_revision == run.ticket.revision)
+        saved = run.saved_closed and run.saved_revision == run.ticket.revision
+        return run.cancelled or (saved and not run.postponed)
+
+    def begin(self, rules_version: int) -> None:
+        self.run.rules_version = rules_version
+        postponed, self.run.postponed = self.run.postponed, []
+        for signal in postponed:
+            self.receive(signal)
 
     def receive(self, signal: TicketSignal) -> None:
         run = self.run
@@ -30,6 +38,8 @@ class TicketMachine(TicketCore):
         if isinstance(signal, signals.Stop) and run.ticket:
             orders.stop(self, signal)
             self._resume()
+        elif not run.understands(signal):
+            run.postponed.append(signal)
         elif run.ticket is None or self.outbox.busy(inputs.MANDATE_LANE):
             run.deferred.insert(0 if isinstance(signal, signals.Stop) else len(run.deferred), signal)
         elif isinstance(signal, signals.Offer | signals.Order) and inputs.must_check_mandate(self, signal):
@@ -56,33 +66,28 @@ class TicketMachine(TicketCore):
                 self.changed()
             case signals.Withdraw():
                 inputs.on_withdraw(self, signal)
+            case signals.ChildStarted():
+                children.on_started(self, signal)
             case signals.ChildNews():
-                inputs.on_child_news(self, signal)
+                children.on_news(self, signal)
+            case signals.Unreadable():
+                inputs.on_unreadable(self, signal)
             case signals.PolicyNews():
                 inputs.on_policy_news(self, signal)
             case signals.AgentRequest():
                 requests.on_request(self, signal)
 
-    def done(self, effect: Effect, result: Any) -> None:
-        match effect:
-            case calls.LoadTicket():
-                self._loaded(result)
-            case calls.CheckMandate():
-                # The check was of the Policy in force, whichever version the first signal had heard of.
-                signal = self.run.deferred.pop(0)
-                if inputs.on_mandate_checked(self, signal, effect, result):
-                    self._handle(signal)
-                self._resume()
-            case calls.CallSpawning():
-                bindings.on_spawning(self, result)
-            case calls.PrepareBinding():
-                bindings.on_prepared(self, effect, result)
-            case calls.RunAssignment() | calls.SettleAssignment():
-                turns.on_assignment(self, effect, result)
-            case calls.CleanTicket():
-                self._cleaned(result)
+    def done(self, effect: Effect[Any], result: Any) -> None:
+        _RESULTS.apply(self, effect, result)
 
-    def _loaded(self, snapshot: calls.Snapshot) -> None:
+    def _on_mandate_checked(self, request: calls.CheckMandate, result: calls.MandateCheck) -> None:
+        # The check was of the Policy in force, whichever version the first signal had heard of.
+        signal = self.run.deferred.pop(0)
+        if inputs.on_mandate_checked(self, signal, request, result):
+            self._handle(signal)
+        self._resume()
+
+    def _on_loaded(self, _: calls.LoadTicket, snapshot: calls.Snapshot) -> None:
         run = self.run
         run.ticket, run.begun = snapshot.ticket, True
         if run.ticket is None:
@@ -94,7 +99,7 @@ class TicketMachine(TicketCore):
             run.linger_until = self.now + LINGER
         self._resume()
 
-    def _cleaned(self, result: Cleanup) -> None:
+    def _on_cleaned(self, _: calls.CleanTicket, result: Cleanup) -> None:
         ticket = self.ticket
         ticket.cleaned = True
         self.changed()
@@ -199,3 +204,15 @@ class TicketMachine(TicketCore):
             self.outbox.add("record", request)
             run.saved_revision, run.saved_closed = ticket.revision, closed
             run.dropped_writes, run.dispositions = [], []
+
+
+_RESULTS = (
+    ResultRules[TicketMachine]()
+    .on(calls.LoadTicket, TicketMachine._on_loaded)
+    .on(calls.CheckMandate, TicketMachine._on_mandate_checked)
+    .on(calls.CallSpawning, bindings.on_spawning)
+    .on(calls.PrepareBinding, bindings.on_prepared)
+    .on(calls.RunAssignment, turns.on_assignment)
+    .on(calls.SettleAssignment, turns.on_assignment)
+    .on(calls.CleanTicket, TicketMachine._on_cleaned)
+)

@@ -39,9 +39,9 @@ def stop(t: TicketCore, signal: Stop) -> None:
     told: list[Write] = [t.response(signal.trigger, phrase)] if signal.trigger else []
     # Those who were waiting for an answer are told too, unless they saw the response to the command.
     audience = binding.address if binding else t.destinations([*ticket.running, *ticket.inputs])[-1]
-    saw_it = any(write.address.lane == audience.lane and not write.held_until for write in told)
+    saw_it = any(write.address.destination == audience.destination and write.public for write in told)
     if (binding or (was_open and not signal.quiet)) and not saw_it:
-        if signal.trigger and signal.trigger.reply_to.lane == audience.lane:
+        if signal.trigger and signal.trigger.reply_to.destination == audience.destination:
             told = [t.response(signal.trigger, say("stop_done"))]  # or its sender reads one sentence twice
         told.append(t.compose(audience, phrase=phrase))
     unanswered = [*dropped, *(item.id for item in (*ticket.running, *ticket.inputs) if item.wakes)]

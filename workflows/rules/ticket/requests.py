@@ -1,16 +1,12 @@
 """What an agent asks of its Ticket through its tools."""
 
 from schemas import signals
-from schemas.ids import ticket_id_for
-from schemas.phrase import Phrase, say
-from schemas.ticket import Child
-from schemas.trigger import Parent
+from schemas.phrase import say
 from workflows.rules.machine import remember
+from workflows.rules.ticket import children
 from workflows.rules.ticket.core import MAX_QUEUED_WRITES, TicketCore
 from workflows.rules.ticket.inputs import MAX_SEEN
 from workflows.rules.ticket.orders import MAX_SUBSCRIPTIONS
-
-MAX_DONE_CHILDREN = 50  # remembered, so that a stop reaches those that live on in a thread
 
 
 def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
@@ -19,7 +15,7 @@ def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
     t.changed()
     match request:
         case signals.SpawnChild():
-            _spawn(t, request)
+            children.spawn(t, request)
         case signals.HandBackInput():
             _hand_back(t, request)
         case signals.Follow():
@@ -36,33 +32,6 @@ def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
 
 def _is_bound(t: TicketCore, thread: str) -> bool:
     return t.ticket.binding is not None and t.ticket.binding.thread == thread
-
-
-def _spawn(t: TicketCore, request: signals.SpawnChild) -> None:
-    """The child is in the state before its Trigger leaves, so a stop cannot miss it."""
-    ticket, trigger = t.ticket, request.trigger
-    assert trigger.command is not None
-    if any(child.trigger_id == trigger.id for child in ticket.children):
-        return
-    parent = Parent(ticket_id=ticket.id, agent=ticket.agent.id, depth=ticket.depth, mandate=ticket.mandate)
-    problem = _spawn_problem(t)
-    if problem is None:
-        done = [child for child in ticket.children if child.done][-MAX_DONE_CHILDREN:]
-        child = Child(id=ticket_id_for(trigger.id), trigger_id=trigger.id, thread=trigger.home)
-        ticket.children = [*done, *(other for other in ticket.children if not other.done), child]
-    # A refused spawn still goes to its Thread, so that the record has it.
-    command = trigger.command.model_copy(update={"problem": problem})
-    trigger = trigger.model_copy(update={"parent": parent, "command": command})
-    t.to_thread(trigger.home, signals.Arrivals(triggers=(trigger,)))
-
-
-def _spawn_problem(t: TicketCore) -> Phrase | None:
-    ticket, terms = t.ticket, t.ticket.terms
-    if ticket.depth >= terms.max_spawn_depth:
-        return say("spawn_too_deep", limit=terms.max_spawn_depth)
-    if sum(not child.done for child in ticket.children) >= terms.max_children:
-        return say("too_many_children", limit=terms.max_children)
-    return None
 
 
 def _hand_back(t: TicketCore, request: signals.HandBackInput) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemas.calls import RunAssignment, SettleAssignment
-from schemas.outbox import Failed
+from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
@@ -84,6 +84,7 @@ def _start(t: TicketCore) -> None:
     ticket = t.ticket
     ticket.running, ticket.inputs, ticket.retryable = [*_unread(t), *ticket.inputs], [], []
     ticket.assignments += 1
+    t.run.spawns = {}
     ticket.cleaned, ticket.trouble, ticket.interrupted_at = False, None, None
     answered = any(item.wakes and item.by_person for item in ticket.running)
     patience = ticket.terms.host_patience_seconds

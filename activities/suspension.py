@@ -14,29 +14,29 @@ from schemas.ports import ChannelUnavailable
 SUSPENDED = "The worker was suspended, so another may have taken this over."
 
 
-class Pulse:
+class SuspensionGuard:
     def __init__(self, heartbeat_seconds: float) -> None:
         self._loop = asyncio.get_running_loop()
         self._gap = TICK_SECONDS + heartbeat_seconds / 2
         self._due = self._loop.time() + self._gap
-        self._wary_until = 0.0  # tasks that it had polled for before are still arriving
+        self._unsafe_until = 0.0  # after a suspension, activities that it took before are still arriving
         self._guards: set[asyncio.Timeout] = set()
-        self._beat()
+        self._check_clock()
 
-    def _beat(self) -> None:
+    def _check_clock(self) -> None:
         now = self._loop.time()
         if now > self._due:
-            self._wary_until = now + self._gap
-            self._guards.clear()  # so that they expire
+            self._unsafe_until = now + self._gap
+            self._guards.clear()  # their deadlines have passed, and must not be put off
         self._due = now + self._gap
         for guard in self._guards:
             guard.reschedule(self._due)
-        self._loop.call_later(TICK_SECONDS, self._beat)
+        self._loop.call_later(TICK_SECONDS, self._check_clock)
 
     @asynccontextmanager
     async def unless_suspended(self) -> AsyncIterator[None]:
         """An overdue timer cancels the work before anything that it waits for can resume it."""
-        if not self._wary_until <= self._loop.time() <= self._due:
+        if not self._unsafe_until <= self._loop.time() <= self._due:
             raise ChannelUnavailable(SUSPENDED)
         guard = asyncio.timeout_at(self._due)
         try:

@@ -1,7 +1,7 @@
 """One channel with its discord threads, or one DM, read in order.
 
-They share a lane because a request and the thread made from it are one Thread. An event is first
-translated and then submitted, and only then does a position move. While the lane is behind, history
+They share a reader because a request and the thread made from it are one Thread. An event is first
+translated and then submitted, and only then does a position move. While the reader is behind, history
 is read before any live event, so no position can jump a gap.
 """
 
@@ -9,7 +9,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,13 +22,13 @@ from gateway.discord.catch_up import fate_of, messages_after, unread_places
 from gateway.discord.cursors import Cursors
 from gateway.discord.location import Location
 from gateway.discord.translate import CATCH_UP, LIVE, Translator
+from gateway.stops import send_ahead
 from schemas.ports import Inbox, InboxUnavailable
 from schemas.settings.discord import DiscordSettings
 from schemas.signals import Unbind
 from schemas.trigger import Trigger
 from store import threads
 from store.db import StoreUnavailable
-from workflows.rules.commands import is_urgent, with_command
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,6 @@ MAX_QUEUED_EVENTS = 1_000
 MAX_UNSENT_TRIGGERS = 2_000
 FIRST_RETRY_SECONDS = 0.25
 LAST_RETRY_SECONDS = 5
-STOP_WAITS_SECONDS = 1
 OUTAGES = (InboxUnavailable, StoreUnavailable, discord.HTTPException, aiohttp.ClientError, OSError)
 
 
@@ -76,7 +75,7 @@ Event = Posted | Edited | Deleted | Engaged | Closed
 
 @dataclass(frozen=True)
 class Shared:
-    """What all lanes of one connection use."""
+    """What all channel readers of one connection use."""
 
     account: Account[DiscordSettings]
     client: discord.Client
@@ -84,10 +83,10 @@ class Shared:
     cursors: Cursors
     translator: Translator
     catch_up_slot: AbstractAsyncContextManager[None]
-    changed: Callable[[], None]  # a lane's `trouble` or `caught_up` has
+    changed: Callable[[], None]  # a reader's `trouble` or `caught_up` has
 
 
-class Lane:
+class ChannelReader:
     def __init__(self, shared: Shared, channel_id: int, guild_id: int | None) -> None:
         self.guild_id = guild_id
         self.trouble: str | None = None
@@ -132,14 +131,12 @@ class Lane:
                 self.caught_up, pause = not self._behind, FIRST_RETRY_SECONDS
                 self._report(None)
 
-    async def hurry(self, stop: Posted) -> None:
-        """Send a stop ahead if the lane is held up. It withdraws by time, and its repeat is a duplicate."""
-        await asyncio.sleep(STOP_WAITS_SECONDS)
-        if self._shared.cursors.of(stop.at) < stop.message.id:
-            with suppress(*OUTAGES):
-                trigger = await self._shared.translator.preview(stop.at, stop.message)
-                if trigger and is_urgent(with_command(trigger)):
-                    await self._shared.inbox.submit([trigger])
+    async def send_stop_ahead(self, stop: Posted) -> None:
+        async def unless_sent() -> Trigger | None:
+            sent = self._shared.cursors.of(stop.at) >= stop.message.id
+            return None if sent else await self._shared.translator.preview(stop.at, stop.message)
+
+        await send_ahead(unless_sent, self._shared.inbox, OUTAGES)
 
     def _report(self, trouble: str | None) -> None:
         self.trouble = trouble
@@ -186,7 +183,7 @@ class Lane:
         channel = client.get_channel(self._channel_id)
         if isinstance(channel, discord.abc.GuildChannel):
             return await unread_places(source, channel, self._position, self._shared.cursors.shared)
-        # It was deleted, or its server is away. The lane falls behind again when that returns.
+        # It was deleted, or its server is away. The reader falls behind again when that returns.
         self._drop_queued_messages()
         return []
 

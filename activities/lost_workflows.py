@@ -1,7 +1,5 @@
 """Finds workflows that were terminated or cancelled, which tell nobody."""
 
-import asyncio
-import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -9,27 +7,25 @@ from sqlmodel import Session
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
-from temporalio.service import RPCError
 
 from activities.records import status_of
 from schemas import ids
 from schemas.base import utcnow
-from schemas.ports import Inbox, InboxUnavailable
+from schemas.chore import Chore
+from schemas.ports import Inbox
 from schemas.runs import TicketRun
 from schemas.settings.root import Settings
 from schemas.signals import Arrivals
 from schemas.ticket import Ticket
 from store import ledger, threads, tickets
-from store.db import Store, StoreUnavailable
-
-log = logging.getLogger(__name__)
+from store.db import Store
 
 OVERLAP = timedelta(minutes=2)  # Temporal's list of workflows lags behind
 MAX_WRITES_IN_FLIGHT = 200
 _LOST = ("Terminated", "Canceled", "Failed", "TimedOut")
 
 
-class Sweep:
+class LostWorkflows:
     """Every worker runs it. Workflow ids keep two from doing the same thing twice."""
 
     def __init__(self, settings: Settings, store: Store, client: Client, inbox: Inbox) -> None:
@@ -37,15 +33,10 @@ class Sweep:
         self._since: datetime | None = None
         self._handled: set[str] = set()  # the runs that the last pass saw
 
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(self._settings.cleanup.check_seconds)
-            try:
-                await self._sweep()
-            except (RPCError, InboxUnavailable, StoreUnavailable) as error:
-                log.warning("sweep.failed: %s", error)
+    def chore(self) -> Chore:
+        return Chore("Winding up terminated workflows", self._check, self._settings.cleanup.check_seconds)
 
-    async def _sweep(self) -> None:
+    async def _check(self) -> None:
         began, seen = utcnow(), set()
         query = "(" + " OR ".join(f"ExecutionStatus = '{status}'" for status in _LOST) + ")"
         if self._since:

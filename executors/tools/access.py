@@ -16,7 +16,7 @@ MAX_CALLS_AT_ONCE = 16
 _OVER = "Your turn is over, and tools work only during one. Do nothing more until the next prompt."
 
 
-class Grant:
+class ToolAccess:
     """No tool takes a Ticket's id: the token alone decides whose tools a call reaches."""
 
     def __init__(self, url: str) -> None:

@@ -14,7 +14,7 @@ from schemas.turn import Turn, TurnResult, Variable
 
 
 @dataclass(frozen=True)
-class Job:
+class TurnSetup:
     turn: Turn
     host: TurnHost
     agent: AgentSettings
@@ -33,10 +33,10 @@ class Job:
         return Launch(argv, self.key(key), self.directory, environment, sandbox=self.sandbox)
 
 
-class Runner(Protocol):
+class AgentRunner(Protocol):
     """One value of `executor`."""
 
-    async def run(self, job: Job) -> TurnResult:
+    async def run(self, setup: TurnSetup) -> TurnResult:
         """Raises TurnFailed. Unless it keeps a tree warm, it leaves no process behind."""
 
     def warm_tree(self, ticket_id: str) -> Tree | None:

@@ -1,0 +1,36 @@
+"""Rules versions, and the words that each added. docs/upgrades.md says how to change a rule."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+FIRST_RULES = 1  # 0.1.0
+SECOND_RULES = 2  # 0.2.0
+NEWEST_RULES = SECOND_RULES
+
+# A word is one value of a Literal field, by its model and field. A worker cannot read a model with a word it lacks.
+ADDED_WORDS: dict[tuple[str, str, str], int] = {
+    ("ChildStarted", "type", "child_started"): SECOND_RULES,
+}
+
+Path = tuple[str | int, ...]
+
+
+def rules_needed(value: object) -> int:
+    return max((version for _, version in added_words_in(value)), default=FIRST_RULES)
+
+
+def added_words_in(value: object, path: Path = ()) -> Iterator[tuple[Path, int]]:
+    """Where each is in the JSON, and the version that added it."""
+    match value:
+        case BaseModel():
+            model = type(value)
+            for name, field in model.model_fields.items():
+                part, inside = getattr(value, name), (*path, field.alias or name)
+                if not isinstance(part, str):
+                    yield from added_words_in(part, inside)
+                elif version := ADDED_WORDS.get((model.__name__, name, part)):
+                    yield inside, version
+        case dict() | list() | tuple():
+            for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from added_words_in(part, (*path, key))
