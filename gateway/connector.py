@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 from starlette.types import ASGIApp
 
 from schemas.address import Address
+from schemas.conversation import Scrollback
 from schemas.deployment import Deployment
 from schemas.finding import Finding
 from schemas.hooks import Hooks
@@ -50,6 +51,10 @@ class Connector(Generic[S]):
     def channel(self) -> Channel:
         """Called for every write, so one that holds a connection is to be made once and kept."""
         raise ChannelRefused(f"{self.account.source} cannot post.")
+
+    def scrollback(self) -> Scrollback | None:
+        """None: the agent can read only what arrived as Triggers. Called often, so make it once."""
+        return None
 
     async def address(self, channel: str, occasion: str) -> Address:
         """Where to post unprompted in a channel that the config names. Raises as a Channel does.

@@ -6,6 +6,7 @@ from typing import Any
 from gateway import kinds
 from gateway.connector import Account, Connector
 from schemas.address import Address
+from schemas.conversation import Scrollback
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, ThreadKey, source_id, source_of
@@ -43,6 +44,9 @@ class Connectors:
 
     def channel(self, source: SourceId) -> Channel:
         return self._require(source).channel()
+
+    def scrollbacks(self) -> dict[SourceId, Scrollback]:
+        return {key: found for key, connector in self.by_source.items() if (found := connector.scrollback())}
 
     async def address(self, source: SourceId, channel: str, occasion: str) -> Address:
         return await self._require(source).address(channel, occasion)

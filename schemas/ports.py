@@ -1,6 +1,6 @@
 """The ports: all that the core knows of Sources, Channels and Executors, and they of it."""
 
-from collections.abc import Awaitable, Callable, Sequence, Set
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
+from schemas.conversation import Scrollback
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import SourceId, ThreadKey
 from schemas.mandate import Mandate
@@ -209,6 +210,9 @@ class Edges(Protocol):
 
     def channel(self, source: SourceId) -> Channel:
         """Raises ChannelRefused for an account that is not configured."""
+
+    def scrollbacks(self) -> Mapping[SourceId, Scrollback]:
+        """Of the accounts that have one."""
 
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         """Whether the Mandate's sender could read this Thread. Raises as a Channel does."""
