@@ -67,7 +67,9 @@ class LocalExecutor:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
             fresh, sandbox = not directory.prepared.exists(), self._sandboxes.of_agent(turn.agent_id)
-            setup = TurnSetup(turn, host, agent, directory, variables, fresh, warm, sandbox, given)
+            setup = TurnSetup(
+                turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
+            )
             await prepare(setup, self._trees, self._branches)
             return await runner.run(setup)
         except asyncio.CancelledError:

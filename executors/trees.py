@@ -133,9 +133,10 @@ class Tree:
     def last_words(self, stdout: bytes = b"") -> str:
         """The end of its output, as paragraphs to append to a failure."""
         # Masked before the cut, which could leave half a secret.
-        texts = (
-            self._trees.mask(d.decode(errors="replace")).strip() for d in (self._pipes.stderr_end, stdout)
-        )
+        mask, stderr = self._trees.mask, self._pipes.stderr_end.decode(errors="replace")
+        if len(self._pipes.stderr_end) == KEPT_STDERR_BYTES:
+            stderr = mask.after_cut(stderr)
+        texts = (mask(text).strip() for text in (stderr, stdout.decode(errors="replace")))
         return "".join(f"\n\n{'…' * (len(text) > TAIL_CHARS)}{text[-TAIL_CHARS:]}" for text in texts if text)
 
     async def _end(self) -> None:

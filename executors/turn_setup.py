@@ -8,6 +8,7 @@ from typing import Protocol
 from executors.confinement.sandbox import Sandbox
 from executors.directory import TicketDirectory
 from executors.trees import Launch, Tree
+from schemas.masking import Masker
 from schemas.ports import TurnHost
 from schemas.settings.agents import AgentSettings
 from schemas.turn import Turn, TurnResult, Variable
@@ -24,9 +25,17 @@ class TurnSetup:
     warm: Tree | None  # the only tree of earlier turns that was left alive
     sandbox: Sandbox | None
     given: asyncio.Event  # the runner sets it as the agent gets the Inputs
+    mask: Masker
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"
+
+    def reply(self, text: str) -> str:
+        """Within the agent's limit."""
+        limit = self.agent.max_output_chars
+        if len(text) <= limit:
+            return text
+        return f"{self.mask.before_cut(text[:limit])}\n\n[The reply was cut after {limit:,} characters.]"
 
     def launch(self, argv: Sequence[str], key: str, **more: str) -> Launch:
         environment = {variable.key: variable.value for variable in self.variables} | more

@@ -75,7 +75,7 @@ def _cut(text: str) -> str:
 
 def _quotes(quotes: tuple[Quote, ...], mask: Masker) -> tuple[Quote, ...]:
     kept = [
-        Quote(relation=it.relation, author=clip(it.author, MAX_NAME_BYTES), text=_cut(mask(it.text)))
+        Quote(relation=it.relation, author=clip(mask(it.author), MAX_NAME_BYTES), text=_cut(mask(it.text)))
         for it in quotes[:MAX_QUOTES]
     ]
     if left := len(quotes) - len(kept):

@@ -1,10 +1,15 @@
-"""Keeps configured secrets out of text that is stored, logged or posted."""
+"""Keeps configured secrets out of text that is stored, logged or posted.
+
+Only a whole secret is recognised. So mask a text before cutting it, or pass what is kept through `before_cut` or
+`after_cut`.
+"""
 
 import re
 from collections import deque
 from collections.abc import Iterable
 
 MASK = "[secret]"
+ELLIPSIS = "…"
 MAX_FETCHED = 100
 MIN_SECRET_CHARS = 8  # masking a placeholder such as "none" would mangle ordinary words
 
@@ -34,4 +39,45 @@ class Masker:
         self._pattern = re.compile("|".join(map(re.escape, real))) if real else None
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        if not self._pattern:
+            return text
+        for secret in self.secrets if ELLIPSIS in text else ():
+            text = _mask_clipped(text, secret)
+        return self._pattern.sub(MASK, text)
+
+    def before_cut(self, text: str) -> str:
+        """What came before a cut, without the start of a secret that the cut may have gone through."""
+        return _without_last_part(text, self.secrets)
+
+    def after_cut(self, text: str) -> str:
+        """What came after a cut, without the end of such a secret."""
+        return _without_last_part(text[::-1], [secret[::-1] for secret in self.secrets])[::-1]
+
+
+def _without_last_part(text: str, secrets: list[str]) -> str:
+    text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # a cut by bytes may go through a character
+    starts = (
+        len(text) - size
+        for secret in secrets
+        for size in range(1, len(secret))
+        if text.endswith(secret[:size])
+    )
+    end = min(starts, default=len(text))
+    # A whole secret may end as another begins. It stays whole, to be masked.
+    for secret in secrets:
+        start = text.rfind(secret, 0, end + len(secret) - 1)
+        if start >= 0:
+            end = max(end, start + len(secret))
+    return text[:end]
+
+
+def _mask_clipped(text: str, secret: str) -> str:
+    """A Source shortens a service's error with `clip`, and has no secrets in hand to look for."""
+    opening, pieces = secret[:MIN_SECRET_CHARS], text.split(ELLIPSIS)
+    for index, piece in enumerate(pieces[:-1]):
+        start = piece.find(opening, -len(secret) + 1)
+        while start >= 0 and not secret.startswith(piece[start:]):
+            start = piece.find(opening, start + 1)
+        if start >= 0:
+            pieces[index] = piece[:start] + MASK
+    return ELLIPSIS.join(pieces)

@@ -69,13 +69,13 @@ class Hearing:
         action.update(call)
         verdict = self._permissions.judge(action)
         if verdict == "deny":
-            self._refused = action.title
+            self._refused = action.title(self.setup.mask)
         return verdict
 
     def report(self, stop_reason: str) -> Report | None:
         if self._permissions.question:
             return self._permissions.question
-        final = "".join(self._chunks).strip()
+        final = self._said()
         if self._refused and not final:  # some agents just end the turn, which must not pass for success
             return Report(
                 kind="blocked",
@@ -99,16 +99,15 @@ class Hearing:
             return
         if message_id and message_id != self._message_id:
             self._message_id = message_id
-            self._chunks.append("\n\n")
+            self._chunks.append("\n\n" if self._chunks else "")
         self._chunks.append(text)
         self._chars += len(text)
-        if self._chars > self.setup.agent.max_output_chars:
-            limit = self.setup.agent.max_output_chars
-            self._chunks[-1] = text[: limit - self._chars]
-            self._chunks.append(f"\n\n[The reply was cut after {limit:,} characters.]")
+
+    def _said(self) -> str:
+        return self.setup.reply("".join(self._chunks)).strip()
 
     def _end_narration(self) -> None:
-        self._narration = "".join(self._chunks).strip() or self._narration
+        self._narration = self._said() or self._narration
         self._chunks, self._chars = [], 0
 
 

@@ -11,6 +11,7 @@ from executors.tools.access import SERVER_NAME
 from executors.turn_setup import TurnSetup
 from schemas.base import headline
 from schemas.ids import digest
+from schemas.masking import Masker
 from schemas.report import Attention, Report
 
 MAX_SHOWN_CHARS = 20_000
@@ -29,9 +30,8 @@ class Action:
         told["content"] = [item.model_dump(mode="json", exclude_none=True) for item in call.content or ()]
         self.fields |= {key: value for key, value in told.items() if value}
 
-    @property
-    def title(self) -> str:
-        return headline(self.fields.get("title", "a tool"), 200)
+    def title(self, mask: Masker) -> str:
+        return headline(mask(self.fields.get("title", "a tool")), 200)
 
     @property
     def identity(self) -> str:
@@ -99,7 +99,7 @@ class Permissions:
             kind="waiting",
             text=f"May I do this, once? Answer `{allow}` or `{deny}`.\n```json\n{shown}\n```",
             attention=Attention(
-                question=action.title,
+                question=action.title(self._setup.mask),
                 choices=(allow, deny),
                 needs_authority=True,
                 action=digest(action.identity, length=32),

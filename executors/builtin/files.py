@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from executors.trees import finish
+from schemas.masking import Masker
 from schemas.ports import Tool, ToolRefused
 
 MAX_FILE_BYTES = 4 * 2**20
@@ -45,8 +46,8 @@ class EditArguments(PathArguments):
 
 
 class FileTools:
-    def __init__(self, work: Path, room: int) -> None:
-        self._work, self._room = work, room
+    def __init__(self, work: Path, room: int, mask: Masker) -> None:
+        self._work, self._room, self._mask = work, room, mask
 
     def tools(self) -> list[Tool]:
         return [
@@ -88,7 +89,8 @@ class FileTools:
             return text or "[Nothing there.]"
         shown, whole_lines, _ = text[:room].rpartition("\n")
         if not whole_lines:
-            return f"{text[:room]}\n[Line {arguments.line} goes on. Use `shell` for the rest of it.]"
+            start = self._mask.before_cut(text[:room])
+            return f"{start}\n[Line {arguments.line} goes on. Use `shell` for the rest of it.]"
         following = arguments.line + shown.count("\n") + 1
         return f"{shown}\n[Read on from line {following} of {len(lines)}.]"
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from executors.trees import Tree, Trees
 from executors.turn_setup import TurnSetup
+from schemas.masking import Masker
 from schemas.ports import Tool, ToolRefused
 
 MAX_COMMAND_CHARS = 30_000  # the kernel takes 128 KiB in one argument
@@ -24,11 +25,12 @@ class ShellArguments(BaseModel):
     timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 300
 
 
-def abridged(text: str, room: int) -> str:
+def abridged(text: str, room: int, mask: Masker) -> str:
     """Both ends, since a build says what it does at the start and what went wrong at the end."""
     if len(text) <= room:
         return text
-    return f"{text[: room // 2]}\n[{len(text) - room:,} characters left out]\n{text[-(room // 2) :]}"
+    start, end = mask.before_cut(text[: room // 2]), mask.after_cut(text[-(room // 2) :])
+    return f"{start}\n[{len(text) - len(start) - len(end):,} characters left out]\n{end}"
 
 
 class Shell:
@@ -55,7 +57,10 @@ class Shell:
                     ending = await self._collect(tree, output)
         finally:
             await tree.kill()
-        return f"{output.decode(errors='replace')}\n[The command {ending}.]".lstrip("\n")
+        text = output.decode(errors="replace")
+        if len(output) > self._setup.agent.max_output_chars:
+            text = self._setup.mask.before_cut(text)
+        return f"{text}\n[The command {ending}.]".lstrip("\n")
 
     async def _collect(self, tree: Tree, output: bytearray) -> str:
         limit = self._setup.agent.max_output_chars

@@ -37,7 +37,7 @@ async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
     setup.given.set()  # even if it is too long, or it would come back with each later message
     await conversation.add_prompt(prompt)
     room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
-    own = [Shell(setup, trees).tool(), *FileTools(setup.directory.work, room).tools()]
+    own = [Shell(setup, trees).tool(), *FileTools(setup.directory.work, room, setup.mask).tools()]
     tools = {tool.name: tool for tool in [*setup.host.tools(setup.directory.work), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
     requests = ModelRequests(setup, model, definitions, trees.mask)
@@ -49,7 +49,7 @@ async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
         for call in response.tool_calls:
             setup.directory.check_claim()  # a stop revokes it before the cancellation gets here
             setup.host.alive()
-            await conversation.add_result(call, abridged(await _call(tools, call, setup), room))
+            await conversation.add_result(call, abridged(await _call(tools, call, setup), room, setup.mask))
     raise TurnFailed(
         f"The agent took {setup.agent.max_steps} steps without finishing. "
         f"Ask it to continue, or raise `{setup.key('maxSteps')}`."
@@ -72,9 +72,7 @@ async def _call(tools: Mapping[str, Tool], call: ToolCallPart, setup: TurnSetup)
 
 
 def _report(setup: TurnSetup, response: ModelResponse) -> Report | None:
-    text, limit = (response.text or "").strip(), setup.agent.max_output_chars
-    if len(text) > limit:
-        text = f"{text[:limit]}\n\n[The reply was cut after {limit:,} characters.]"
+    text = setup.reply((response.text or "").strip())
     if trouble := _CUT_SHORT.get(response.finish_reason or ""):
         return Report(kind="failed", text=f"{trouble}\n\n{text}".strip())
     return Report(kind="ready", text=text) if text else None
