@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sqlmodel import Session
+from temporalio.service import RPCError
 
 from activities.limits import Watch
 from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
-from schemas.ids import is_key, source_of
+from schemas.ids import digest, is_key, source_of
+from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
 from schemas.report import Report
@@ -90,12 +92,22 @@ class AssignmentHost:
         self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
+        if self._request.session_id not in (None, session_id):
+            await self._tell_replaced()
         if not is_key(session_id):  # the next turn starts afresh, with a recap
             log.warning(
                 "session.not_kept ticket=%s: its id is too long, or not text", self._request.ticket_id
             )
         elif session_id != self._request.session_id:
             await self._store.write(assignments.save_session, self._request.id, session_id)
+
+    async def _tell_replaced(self) -> None:
+        # Named after the old session, so that a turn that is cut off here and run again says it once.
+        notice_id = f"replaced:{digest(self._request.session_id, length=20)}"
+        try:
+            await self._tools.tell(notice_id, say("session_replaced"))
+        except RPCError as error:  # the turn goes on while Temporal is away
+            log.warning("session.replaced_untold ticket=%s: %s", self._request.ticket_id, error)
 
     def progress(self, text: str) -> None:
         self._progress.set(text)

@@ -153,7 +153,7 @@ class Order(Value):
     """A command that the Thread has admitted, for the Ticket to carry out and answer."""
 
     type: Literal["order"] = "order"
-    name: Literal["attach", "focus", "handoff", "interrupt", "retry"]
+    name: Literal["attach", "focus", "handoff", "interrupt", "new", "retry"]
     trigger: Trigger
     policy_version: str
     bindings: BindingTerms | None = None  # focus

@@ -146,6 +146,7 @@ class Ticket(State):
     cut_offs: int = 0  # in a row
     misfires: int = 0  # Assignments in a row that never ran
     handed_over_at: int = 0  # Assignments up to this one were another agent's
+    renewed_at: int = 0  # Assignments up to this one came before the latest `/new`
     bot_turns: int = 0  # in a row
     host: str | None = None  # the one that has its directory
     host_gone: bool = False  # people have been told that it does not answer

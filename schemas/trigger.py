@@ -26,6 +26,7 @@ CommandName = Literal[
     "focus",
     "handoff",
     "interrupt",
+    "new",
     "retry",
     "session_ttl",
     "spawn",

@@ -11,6 +11,8 @@ NEWEST_RULES = SECOND_RULES
 # A word is one value of a Literal field, by its model and field. A worker cannot read a model with a word it lacks.
 ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("ChildStarted", "type", "child_started"): SECOND_RULES,
+    ("Command", "name", "new"): SECOND_RULES,
+    ("Order", "name", "new"): SECOND_RULES,
 }
 
 Path = tuple[str | int, ...]

@@ -15,6 +15,8 @@ from activities.tools.spawns import Spawns
 from activities.tools.threads import Threads
 from schemas.calls import RunAssignment
 from schemas.deployment import Deployment
+from schemas.phrase import Phrase
+from schemas.phrases.render import render
 from schemas.ports import Edges, Executor, Tool, ToolContext
 from schemas.report import Report
 from schemas.signals import Follow, Post
@@ -45,6 +47,12 @@ class AgentTools:
     def final(self, said: Report | None) -> Report | None:
         """The turn's Report: what the tools were told, else what the Executor made of the agent's words."""
         return self._reports.final(said)
+
+    async def tell(self, post_id: str, phrase: Phrase) -> None:
+        """Post Threadwork's own words where the turn is answered, ahead of the answer."""
+        request = self._link.request
+        text = render(phrase, self._link.deployment.settings.language(request.address.source))
+        await self._link.post(Post(assignment=request.number, id=post_id, text=text))
 
     def _context(self, directory: Path, edges: Edges) -> ToolContext:
         request = self._link.request

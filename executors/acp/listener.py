@@ -26,6 +26,8 @@ class Hearing:
     def __init__(self, setup: TurnSetup, session_id: str, briefed: bool, own_tools: list[str]) -> None:
         self.setup, self.session_id = setup, session_id
         self.session_cost_usd: float | None = None
+        self.answered = False  # its model has said, thought or done something
+        self.acted = False  # it has called a tool
         setup.host.alive()
         self._briefed = briefed
         self._chunks: list[str] = []  # said since the last tool call
@@ -44,6 +46,7 @@ class Hearing:
             case schema.ToolCallStart():
                 self._end_narration()
                 self._refused = None  # it has carried on
+                self.acted = True
                 self._track(update)
             case schema.ToolCallProgress():
                 self._track(update)
@@ -58,6 +61,7 @@ class Hearing:
                 pass
             case _:
                 return
+        self.answered = True
         # Only an answer shows that the prompt arrived; a crash before it must not lose the Mandate.
         if not self._briefed:
             self._briefed = True

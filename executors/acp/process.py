@@ -12,6 +12,7 @@ from acp.client.connection import ClientSideConnection
 from pydantic import ValidationError
 
 from executors.acp.listener import Hearing, Listener
+from executors.acp.overflow import SessionFull, says_too_long
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.tools.access import SERVER_NAME, ToolAccess
@@ -71,6 +72,8 @@ class AgentProcess:
             cost = _turn_cost(setup.directory, self.session_id, hearing.session_cost_usd)
             if cost is not None:  # tokens come only with the response, which a failed or stopped turn lacks
                 setup.host.spent(Usage(cost_usd=cost))
+        if response.stop_reason == "max_tokens" and not hearing.answered:  # Gemini's way to refuse
+            raise SessionFull
         return TurnResult(report=hearing.report(response.stop_reason), usage=_usage(response.usage, cost))
 
     async def retire(self) -> None:
@@ -141,6 +144,10 @@ class AgentProcess:
                     f"agent's key in `{setup.key('env')}`, or its login file in `{setup.key('homeFiles')}`."
                 ) from None
             details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
+            hearing = self._listener.hearing
+            # Once it has used a tool, the same prompt in a new session would do the work twice.
+            if hearing and not hearing.acted and says_too_long(f"{error}{details}"):
+                raise SessionFull(f"{error}{details}") from None
             fix = "Check its model and key, then try again." if self.session_id else check
             raise TurnFailed(f"The agent reported an error. {fix}\n\n{error}{details}") from None
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from executors.acp.overflow import SessionFull
 from executors.acp.process import AgentCrashed, AgentProcess
 from executors.acp.warm import WarmProcesses
-from executors.attachments import fetch_attachments
+from executors.attachments import Fetched, fetch_attachments
 from executors.directory import holds
 from executors.prompt import compose
 from executors.trees import Launch, Tree, Trees
@@ -30,7 +31,19 @@ class AcpRunner:
     async def run(self, setup: TurnSetup) -> TurnResult:
         files = await fetch_attachments(setup, setup.turn.inputs)
         tools = setup.host.tools(setup.directory.work)
-        process = await self._process_for(setup, tools)
+        # Agents keep their sessions in their home directory, so a new one has none.
+        earlier = None if setup.fresh else setup.turn.session_id
+        process = await self._process_for(setup, tools, earlier)
+        try:
+            return await self._prompt(setup, process, files, tools)
+        except SessionFull:
+            if process.session_id != earlier:
+                raise
+        return await self._prompt(setup, await self._process_for(setup, tools, None), files, tools)
+
+    async def _prompt(
+        self, setup: TurnSetup, process: AgentProcess, files: Sequence[Fetched], tools: Sequence[Tool]
+    ) -> TurnResult:
         try:
             if process.session_id != setup.turn.session_id:
                 await setup.host.session_started(process.session_id)
@@ -62,11 +75,11 @@ class AcpRunner:
             self._server = self._server or module.ToolServer()
         return self._server
 
-    async def _process_for(self, setup: TurnSetup, tools: Sequence[Tool]) -> AgentProcess:
+    async def _process_for(
+        self, setup: TurnSetup, tools: Sequence[Tool], earlier: str | None
+    ) -> AgentProcess:
         server = await self._tool_server()
         launch = replace(setup.launch(setup.agent.command, "command"), ports=(server.port,))
-        # Agents keep their sessions in their home directory, so a new one has none.
-        earlier = None if setup.fresh else setup.turn.session_id
         if warm := self._warm.take(setup.turn.ticket_id):
             same = warm.launch == launch and warm.session_id == earlier
             same &= list(warm.access.tools) == [tool.name for tool in tools]  # agents list them only once

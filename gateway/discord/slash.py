@@ -39,6 +39,7 @@ COMMANDS = [
         _target(),
     ),
     _command("interrupt", "Cut the running turn short, and wait for your next message", _target()),
+    _command("new", "Give the agent a new session, with a recap of the conversation", _target()),
     _command("retry", "Run a failed or interrupted turn again", _target()),
     _command(
         "session",

@@ -26,6 +26,7 @@ for each step that answers. Paths are relative to the Ticket's working directory
     usage             reports 100 tokens in and 20 out, and a session cost of 0.25 USD for each turn so far
     stop REASON       ends the turn with this stop reason
     error TEXT        fails the prompt with a JSON-RPC error
+    fill              makes this agent session refuse every later prompt as too long
     crash             exits with status 3
     silent            answers nothing
     sh COMMAND        runs it; answers only a failure
@@ -40,7 +41,7 @@ Any other step answers "heard: STEP", and an Input that is only context answers 
 Threadwork's note of a cut-off or retry begins its reply with "[resumed]"; one with a recap, with "[recap]".
 
 Options: `--load` offers session/load in place of session/resume, `--forgetful` offers neither,
-`--no-mcp` takes no MCP server over HTTP,
+`--no-mcp` takes no MCP server over HTTP, `--mute-when-full` has `fill` end turns with `max_tokens`,
 `--login PATH` refuses sessions until PATH exists in its HOME, and `--log PATH` appends each prompt to PATH as
 a JSON line with `session`, `pid` and `prompt`. Sessions are kept in `$HOME/sessions/ID.json`.
 """
@@ -168,6 +169,10 @@ class Session:
         return answer["result"]["outcome"].get("optionId") == "allow_once"
 
     def prompt(self, text):
+        if os.path.exists(f"{self.path}.full"):
+            if "--mute-when-full" in sys.argv:
+                return {"stopReason": "max_tokens"}
+            raise Refusal(-32603, "Internal error: Prompt is too long")
         self.prompts.append(text)
         write(f"{self.path}.part", json.dumps(self.prompts))
         os.rename(f"{self.path}.part", self.path)
@@ -249,6 +254,8 @@ class Session:
                 self.result["stopReason"] = reason
             case ["error", text]:
                 raise Refusal(-32603, text)
+            case ["fill"]:
+                write(f"{self.path}.full", "")
             case ["crash"]:
                 print("scripted crash", file=sys.stderr)
                 sys.exit(3)

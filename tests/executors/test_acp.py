@@ -118,6 +118,22 @@ async def test_a_lost_damaged_or_cleaned_session_starts_afresh_with_a_recap(agen
     assert "The directory is new" in await rig.text("prompt")
 
 
+@pytest.mark.parametrize("options", [(), ("--mute-when-full",)])
+async def test_a_session_that_is_full_gives_way_to_a_new_one_with_a_recap(agent, options):
+    rig = agent(*options)
+    full = psutil.Process(int(await rig.text("pid; fill")))
+    assert await rig.text("turns") == "[recap]\nturn 1"
+    assert await rig.text("turns") == "turn 2" and not living([full])
+
+
+async def test_a_prompt_is_not_given_again_if_work_was_done_or_no_session_has_room_for_it(agent):
+    rig, too_long = agent(), "error Your input exceeds the context window of this model"
+    assert "attach it as a file" in await rig.failure(f"touch tries; {too_long}")
+    assert "context window" in await rig.failure(f"touch tries; tool Deploy; {too_long}")
+    assert len((rig.work / "tries").read_text().split()) == 2
+    assert await rig.text("turns") == "turn 3"
+
+
 async def test_a_session_that_was_saved_but_never_prompted_still_gets_the_mandate(agent):
     class Dying(Host):
         async def session_started(self, session_id):

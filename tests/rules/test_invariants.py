@@ -45,6 +45,7 @@ COMMANDS += [
     "/spawn more",
     "/spawn more thread:true agent:shell",
     "/handoff shell",
+    "/new",
 ]
 
 THREADS = ["t", "t", "u"]

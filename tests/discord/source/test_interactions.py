@@ -21,7 +21,7 @@ async def test_commands_are_registered_only_when_they_differ(discord, listener):
     await listener.start()
     await listener.until(lambda: count("PUT") == 1)
     registered = discord.bot.commands[None]
-    assert len(registered) == len(slash.COMMANDS) == 12
+    assert len(registered) == len(slash.COMMANDS) == 13
     await listener.stop()
     await listener.start()
     await listener.until(lambda: count("GET") == 2)

@@ -84,6 +84,10 @@ def _handoff(t: ThreadCore, item: Admitted, command: Command) -> None:
     send_order(t, item, card, name="handoff", agent=t.terms.agents[command.agent])
 
 
+def _new(t: ThreadCore, item: Admitted, command: Command) -> None:
+    send_order(t, item, target_of(t, item, command), name="new")
+
+
 # Bindings and Subscriptions.
 
 
@@ -175,6 +179,7 @@ _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = 
     "focus": _focus,
     "handoff": _handoff,
     "interrupt": stopping.interrupt,
+    "new": _new,
     "retry": _retry,
     "session_ttl": _session_ttl,
     "spawn": _spawn,

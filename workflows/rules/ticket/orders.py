@@ -83,6 +83,7 @@ def on_order(t: TicketCore, order: Order) -> None:
             "focus": bindings.focus,
             "handoff": _handoff,
             "interrupt": _interrupt,
+            "new": _new,
             "retry": _retry,
         }[order.name](t, order)
 
@@ -126,6 +127,19 @@ def _retry(t: TicketCore, order: Order) -> None:
     t.trim_context()
     ticket.interrupted_at = None
     t.move("revive" if ticket.phase == "ended" else "release")
+
+
+def _new(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    if ticket.agent.executor == "command":
+        _refuse(t, order, say("no_session", agent=ticket.agent.persona.label))
+        return
+    ticket.session_id, ticket.renewed_at = None, ticket.assignments
+    t.kill()
+    if ticket.phase == "working":
+        note = say("note_new_session", by=order.trigger.actor.name)
+        turns.requeue(t, Input(id=f"new:{order.trigger.id}", kind="resume", note=note, wakes=False))
+    t.write(t.response(order.trigger, say("session_renewed", label=ticket.label)))
 
 
 def _handoff(t: TicketCore, order: Order) -> None:

@@ -121,7 +121,7 @@ def on_assignment(
         t.kill()  # and so learn how far it got
         return
     if request.number > ticket.last_run:  # one that is settled again may name a directory that is gone
-        if request.number > ticket.handed_over_at:
+        if request.number > max(ticket.handed_over_at, ticket.renewed_at):
             ticket.session_id = result.session_id or ticket.session_id
         if result.ending != "never_ran":
             ticket.last_run, ticket.host, ticket.host_gone = request.number, result.host, False
