@@ -89,8 +89,14 @@ def unconfirmed(session: Session, destination: str) -> list[tuple[PostRow, Write
     return list(session.exec(query.order_by(col(PostRow.begun_at).desc()).limit(MAX_UNCONFIRMED)))
 
 
-def find_post(session: Session, source: SourceId, message_id: str) -> PostRow | None:
+def post_in(session: Session, destination: str, message_id: str) -> PostRow | None:
     """Which Thread and Ticket one of our own messages belongs to."""
+    query = select(PostRow).where(PostRow.message_id == message_id, PostRow.lane == destination)
+    return session.exec(query).first()
+
+
+def find_post(session: Session, source: SourceId, message_id: str) -> PostRow | None:
+    """Only for a service whose ids are unique in the whole account. `post_in` is right for any."""
     return session.exec(
         select(PostRow).where(PostRow.message_id == message_id, PostRow.source == source)
     ).first()

@@ -85,8 +85,13 @@ def get(session: Session, trigger_id: str) -> Trigger | None:
     return Trigger.model_validate_json(row.body) if row else None
 
 
+def is_claimed(session: Session, trigger_id: str) -> bool:
+    """Whether a Thread has taken it. One that is only kept may never have reached Temporal."""
+    return session.exec(select(TriggerRow.claim).where(TriggerRow.id == trigger_id)).first() is not None
+
+
 def by_message(session: Session, source: SourceId, message_id: str) -> Trigger | None:
-    """The Trigger that a Source's message first became."""
+    """The Trigger that a message first became, where its id is unique in the whole account. Else use `get`."""
     query = select(TriggerRow.body).where(
         TriggerRow.message_id == message_id, TriggerRow.source == source, col(TriggerRow.refers_to).is_(None)
     )
