@@ -9,7 +9,7 @@ from executors.directory import move_into
 from executors.turn_setup import TurnSetup
 from schemas.ids import digest
 from schemas.ports import ChannelRefused, ChannelUnavailable
-from schemas.trigger import MAX_ATTACHMENT_BYTES, Attachment
+from schemas.trigger import MAX_ATTACHED_BYTES, MAX_ATTACHMENT_BYTES, Attachment
 from schemas.turn import TurnInput
 
 FOLDER = ".attachments"
@@ -25,12 +25,35 @@ class Fetched:
 
 
 async def fetch_attachments(setup: TurnSetup, inputs: Iterable[TurnInput]) -> list[Fetched]:
-    return [
-        await _fetch(setup, item.id, n, each) for item in inputs for n, each in enumerate(item.attachments)
-    ]
+    fetched = []
+    for item in inputs:
+        total = _Total()
+        fetched += [await _fetch(setup, item.id, n, each, total) for n, each in enumerate(item.attachments)]
+    return fetched
 
 
-async def _fetch(setup: TurnSetup, input_id: str, number: int, attachment: Attachment) -> Fetched:
+class _Total:
+    """Of one message's files. Some services give no size, so what arrives is what counts."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+
+    def require_room(self, size: int) -> None:
+        if self.bytes + size > MAX_ATTACHED_BYTES:
+            raise ChannelRefused(
+                f"the message's files come to more than {MAX_ATTACHED_BYTES >> 20} MiB; ask for it in another message"
+            )
+
+    def add(self, path: Path) -> None:
+        self.bytes += path.stat().st_size
+        if self.bytes > MAX_ATTACHED_BYTES:
+            path.unlink()
+        self.require_room(0)
+
+
+async def _fetch(
+    setup: TurnSetup, input_id: str, number: int, attachment: Attachment, total: _Total
+) -> Fetched:
     name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
         return Fetched(
@@ -40,12 +63,16 @@ async def _fetch(setup: TurnSetup, input_id: str, number: int, attachment: Attac
     relative = f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}"
     path = directory.work / relative
     try:
+        total.require_room(attachment.size or 0)
         if not path.exists():  # a turn that was cut off may have fetched it
             # Keeps a checkout clean, and attachments out of the agent's commits.
             directory.download.write_text("*\n")
             move_into(directory.work, f"{FOLDER}/.gitignore", directory.download)
             await setup.host.download(input_id, attachment, directory.download)
+            total.add(directory.download)
             move_into(directory.work, relative, directory.download)
+        else:
+            total.bytes += path.stat().st_size
     except (ChannelRefused, ChannelUnavailable, OSError) as error:
         return Fetched(input_id, name, problem=str(error))
     return Fetched(input_id, name, path)

@@ -16,6 +16,7 @@ INLINE_TEXT_CHARS = 1_000  # what a history holds of any text; the store has the
 MAX_ARGUMENT_CHARS = 200
 MAX_ATTACHMENTS = 100
 MAX_ATTACHMENT_BYTES = 100 * 2**20
+MAX_ATTACHED_BYTES = 250 * 2**20  # all of one message's
 MAX_SLIM_BYTES = 4_400  # so that a Ticket with all its queues full fits in one payload
 MIN_INLINE_BYTES = 200
 
