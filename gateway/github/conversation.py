@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from gateway.github.api import Api
+from gateway.github.mentions import read_mentions
 from gateway.github.refs import Ref
-from gateway.github.text import read_mentions
 from gateway.github.wire import Comment, InlineComment, Issue, IssueEvent, Review, User
 from schemas.ids import digest
 from schemas.trigger import Quote

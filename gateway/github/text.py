@@ -1,8 +1,7 @@
-"""GitHub's Markdown: whom a text mentions, and how Threadwork's own is made harmless and marked."""
+"""How Threadwork's own Markdown is made harmless, and marked."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
@@ -11,7 +10,6 @@ _MARKDOWN = MarkdownIt().enable("table")
 _BLOCKS = MarkdownIt().enable("table").disable("inline")  # which takes seconds on a comment full of brackets
 _URL = r"https?://[\w.-]+/[\w./@-]*"
 _VERBATIM = re.compile(rf"\\[\\`]|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|{_URL}")
-_MENTION = re.compile(r"(?<![\w/])@([a-z0-9][\w-]*(?:\[bot\]|/[\w-]+)?)", re.IGNORECASE | re.ASCII)
 # GitHub looks for mentions in the rendered text, so a character reference counts as the sign.
 _SIGN = r"(?:@|&#0*64;?|&#x0*40;?|&commat;)(?=[a-z0-9&<\\])"
 _ANY_SIGN = re.compile(_SIGN, re.IGNORECASE)
@@ -20,29 +18,9 @@ _DEFUSED = "\\g<0>\u200b"
 _MARKER = re.compile(r"<!-- threadwork:(\w+) -->")
 
 
-@dataclass(frozen=True)
-class Mentions:
-    text: str  # without the mentions of the agent
-    agent: bool
-    others: bool
-
-
-def read_mentions(body: str, login: str) -> Mentions:
-    """A mention inside a quote, code or HTML speaks to nobody."""
-    own, found = {login.lower(), login.lower().removesuffix("[bot]")}, set()
-
-    def take(match: re.Match[str]) -> str:
-        found.add(match[1].lower())
-        return "" if match[1].lower() in own else match[0]
-
-    hidden = ("fence", "code_block", "blockquote_open", "html_block")
-    text = _in_prose(body, hidden, lambda prose: _MENTION.sub(take, prose)).strip()
-    return Mentions(text, bool(found & own), bool(found - own))
-
-
 def defuse(text: str) -> str:
     """The text with a zero-width space in each mention. Code is left alone, so that it can be copied."""
-    gentle = _in_prose(text, ("fence", "code_block"), lambda prose: _LIVE_SIGN.sub(_DEFUSED, prose))
+    gentle = _in_prose(text, lambda prose: _LIVE_SIGN.sub(_DEFUSED, prose))
     # Backticks that only look like code, as across a table's cells, would let a mention through.
     if any(_LIVE_SIGN.search(re.sub(_URL, "", prose)) for prose in _rendered(gentle)):
         return _ANY_SIGN.sub(_DEFUSED, text)
@@ -68,10 +46,12 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>~|#&!$]", r"\\\g<0>", text)
 
 
-def _in_prose(text: str, hidden: tuple[str, ...], change: Callable[[str], str]) -> str:
-    """Change what is outside blocks of these types, code spans and URLs."""
+def _in_prose(text: str, change: Callable[[str], str]) -> str:
+    """Change what is outside code blocks, code spans and URLs."""
     lines = re.split(r"\r\n?|\n", text)
-    blocks = (token.map for token in _BLOCKS.parse(text) if token.type in hidden and token.map)
+    blocks = (
+        token.map for token in _BLOCKS.parse(text) if token.type in ("fence", "code_block") and token.map
+    )
     skipped = {number for start, end in blocks for number in range(start, end)}
     return "\n".join(
         line if number in skipped else "".join(_changed(line, change)) for number, line in enumerate(lines)

@@ -14,6 +14,7 @@ async def test_a_conversation_is_heard_from_its_first_mention_on(github, rig):
     await rig.start()
     for chatter in ("no mention", "> @threadwork quoted", "`@threadwork` in code", "@threadwork-two"):
         github.post(alice, issue, chatter)
+    github.post(alice, issue, "<code>@threadwork</code> ok <!-- @threadwork -->")
     request = github.mention(alice, issue, "fix it")
     github.post(github.bot, issue, "@threadwork its own words")
     github.post(github.bob, issue, "@alice look")
