@@ -41,6 +41,10 @@ class Missing(ChannelRefused):
     """It does not exist, or these credentials may not know that it does."""
 
 
+class Forbidden(ChannelRefused):
+    """The credentials lack a permission."""
+
+
 @dataclass(frozen=True)
 class _Page:
     items: list[Any]
@@ -54,10 +58,12 @@ class Api:
     def __init__(self, settings: GitHubSettings, key: str, mask: Masker) -> None:
         self._settings, self._key = settings, key
         self._base = settings.api_base_url
+        self._graphql = self._base.removesuffix("/v3") + "/graphql"
         self._tokens = Tokens(settings, key, mask)
         self._pages: OrderedDict[str, _Page] = OrderedDict()
         self._writing = asyncio.Lock()
-        self._next_write = self._limited_until = 0.0
+        self._next_write = 0.0
+        self._limited_until: dict[str, float] = {}  # by quota; a secondary limit holds up both
         self._login: str | None = None
         self.now: datetime = utcnow()  # by GitHub's clock, at its last answer
         self.notification_seconds = 0.0  # how seldom GitHub wants notifications polled
@@ -90,6 +96,9 @@ class Api:
         """An App's, in its installation."""
         return (await self._installation_token()).permissions
 
+    async def try_reading(self, path: str) -> None:
+        await self._request("GET", f"{self._base}{path}?per_page=1")
+
     async def get(self, model: type[M], path: str) -> M:
         found: M = (await self._page(model, self._base + path, None)).items[0]
         return found
@@ -118,7 +127,7 @@ class Api:
         return await self._write(self._base + path, body)
 
     async def graphql(self, query: str, **variables: object) -> Any:
-        url, body = self._base.removesuffix("/v3") + "/graphql", {"query": query, "variables": variables}
+        url, body = self._graphql, {"query": query, "variables": variables}
         if query.startswith("mutation"):
             answer = await self._write(url, body)
         else:
@@ -195,8 +204,8 @@ class Api:
     async def _send(
         self, method: str, url: str, token: str, headers: dict[str, str], json: object
     ) -> httpx.Response:
-        if (left := self._limited_until - time.monotonic()) > 0:
-            raise ChannelUnavailable("GitHub's rate limit is reached.", left)
+        quota = "graphql" if url == self._graphql else "core"
+        self._refuse_if_limited(quota)
         try:
             response = await self._client.request(
                 method, url, headers=headers | {"Authorization": f"Bearer {token}"}, json=json
@@ -206,6 +215,7 @@ class Api:
         if date := response.headers.get("Date"):
             self.now = parsedate_to_datetime(date).astimezone(UTC)
         self.notification_seconds = float(response.headers.get("X-Poll-Interval", self.notification_seconds))
+        self._note_limits(quota, response)
         return response
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
@@ -214,9 +224,6 @@ class Api:
             return response
         if status == 401:
             raise self._tokens.refusal()
-        if (seconds := self._limit_in(response)) is not None:
-            self._limited_until = time.monotonic() + seconds
-            raise ChannelUnavailable("GitHub's rate limit is reached.", seconds)
         if status >= 500 or status == 408:
             raise ChannelUnavailable(f"GitHub answered {status}.")
         what = f"{response.request.method} {response.request.url.path}"
@@ -224,17 +231,34 @@ class Api:
             raise Missing(
                 f"GitHub finds nothing at {what}; check that it exists and that {self._key} may see it."
             )
-        hint = "; check the permissions in docs/github.md" if status == 403 else ""
-        raise ChannelRefused(f"GitHub refused {what} with {status} ({headline(response.text, 300)}){hint}.")
+        refused = f"GitHub refused {what} with {status} ({headline(response.text, 300)})"
+        if status != 403:
+            raise ChannelRefused(f"{refused}.")
+        if accepted := response.headers.get("X-Accepted-GitHub-Permissions"):
+            raise Forbidden(
+                f"{refused}; grant the token or App the permission {accepted.replace(';', ' or')}."
+            )
+        raise Forbidden(f"{refused}; check the permissions in docs/github.md.")
 
-    def _limit_in(self, response: httpx.Response) -> float | None:
-        """A 403 is a rate limit as often as a lack of permission."""
+    def _refuse_if_limited(self, quota: str) -> None:
+        until = max(self._limited_until.get(name, 0) for name in (quota, "secondary"))
+        if (left := until - time.monotonic()) > 0:
+            raise ChannelUnavailable("GitHub's rate limit is reached.", left)
+
+    def _note_limits(self, quota: str, response: httpx.Response) -> None:
+        """A 403 is a rate limit as often as a lack of permission, and GraphQL tells of one with a 200."""
         status, headers = response.status_code, response.headers
-        if status not in (403, 422, 429):
-            return None
+        if status not in (403, 422, 429) and not (quota == "graphql" and '"RATE_LIMIT' in response.text):
+            return
         if "Retry-After" in headers:
-            return float(headers["Retry-After"])
-        if headers.get("X-RateLimit-Remaining") == "0" and status != 422:
-            return max(1, float(headers["X-RateLimit-Reset"]) - self.now.timestamp())
-        said = any(words in response.text for words in ("rate limit", "submitted too quickly"))
-        return LIMITED_SECONDS if said or status == 429 else None
+            name, seconds = "secondary", float(headers["Retry-After"])
+        elif headers.get("X-RateLimit-Remaining") == "0" and status != 422:
+            name, seconds = quota, max(1, float(headers["X-RateLimit-Reset"]) - self.now.timestamp())
+        elif status == 429 or any(
+            words in response.text for words in ("rate limit", "submitted too quickly")
+        ):
+            name, seconds = "secondary", LIMITED_SECONDS
+        else:
+            return
+        self._limited_until[name] = time.monotonic() + seconds
+        raise ChannelUnavailable("GitHub's rate limit is reached.", seconds)

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
 from gateway.connector import Account
 from gateway.github.actors import CI
 from gateway.github.api import Api, Missing
+from gateway.github.checks import FAILED, PASSED, Check, CheckReader
 from gateway.github.refs import COMMIT, Ref
-from gateway.github.wire import CheckRun, CommitStatus, GitRef, Pull, Repository
+from gateway.github.wire import GitRef, Pull, Repository
 from schemas.address import Address
 from schemas.base import clip
 from schemas.ids import digest, own_id_of, scoped
@@ -26,22 +26,7 @@ LOG_BYTES = 200_000  # enough to get past what a job logs while it cleans up
 DETAIL_CHARS = 6_000
 WAIT_FOR_OTHERS = timedelta(minutes=10)  # a failure is told with the other checks', unless one of them hangs
 
-_FAILED = ("failure", "timed_out", "action_required", "startup_failure", "error")
-_PASSED = ("success", "neutral", "skipped")
 _LOG_NOISE = re.compile(r"^\S+Z |\x1b\[[0-9;]*m", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Check:
-    """A check run or a commit status."""
-
-    id: int
-    name: str
-    result: str | None
-    at: datetime | None  # None: not finished
-    link: str | None
-    said: str
-    has_log: bool = False
 
 
 class Checks:
@@ -49,7 +34,7 @@ class Checks:
 
     def __init__(self, account: Account[GitHubSettings], api: Api) -> None:
         self._source, self._settings, self._store = account.source, account.settings, account.store
-        self._api = api
+        self._api, self._reader = api, CheckReader(api)
         self._heads: dict[Ref, str | None] = {}  # None: closed, or an issue
         self._looked_at: dict[Ref, int] = {}
         self._polls = 0
@@ -124,7 +109,8 @@ class Checks:
         head: Callable[[], Awaitable[str | None]],
         since: datetime,
     ) -> None:
-        if not (verdict := _verdict(await self._checks(repo, sha), self._api.now)):
+        checks, unread = await self._reader.read(repo, sha)
+        if not (verdict := _verdict(checks, self._api.now)):
             return
         failed, at = verdict
         place = own_id_of(address.thread)
@@ -134,6 +120,7 @@ class Checks:
             return  # one of two failures that passes when run again is no news
         details = [await self._detail(repo, check) for check in failed[:MAX_LOGS]]
         lines = [f"- {check.name}: {check.result} {check.link or ''}".rstrip() for check in failed]
+        lines += [f"Threadwork may not read {kind}, so any of those are left out." for kind in unread]
         trigger = Trigger(
             # With what was told before, since one commit can pass, fail and pass again.
             id=scoped(self._source, f"ci-{digest(place, sha, told, *news, length=20)}"),
@@ -153,12 +140,6 @@ class Checks:
         if await head() == sha:
             await inbox.submit([trigger])
             await self._store.write(positions.set_note, self._source, key, " ".join(news))
-
-    async def _checks(self, repo: str, sha: str) -> list[Check]:
-        commit = f"/repos/{repo}/commits/{sha}"
-        runs = await self._api.all(CheckRun, f"{commit}/check-runs", "check_runs")
-        statuses = await self._api.all(CommitStatus, f"{commit}/status", "statuses")
-        return [*map(_of_run, runs), *map(_of_status, statuses)]
 
     async def _detail(self, repo: str, check: Check) -> Quote:
         text = clip(check.said, DETAIL_CHARS)
@@ -185,21 +166,10 @@ def _up_to_the_error(log: str) -> str:
     return (before + mark + after.partition("\n")[0] if mark else after)[-DETAIL_CHARS:]
 
 
-def _of_run(run: CheckRun) -> Check:
-    said = "\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
-    in_actions = run.app is not None and run.app.slug == "github-actions"
-    return Check(run.id, run.name, run.conclusion, run.completed_at, run.html_url, said, in_actions)
-
-
-def _of_status(status: CommitStatus) -> Check:
-    at = None if status.state == "pending" else status.updated_at
-    return Check(status.id, status.context, status.state, at, status.target_url, status.description)
-
-
 def _verdict(checks: list[Check], now: datetime) -> tuple[list[Check], datetime] | None:
     """The checks that failed, and when that was known. None while it is open, or if a check was cancelled."""
-    failed = [check for check in checks if check.result in _FAILED]
+    failed = [check for check in checks if check.result in FAILED]
     times = [check.at for check in failed or checks if check.at]
     if times and failed and (all(check.at for check in checks) or now - min(times) > WAIT_FOR_OTHERS):
         return failed, max(times)
-    return ([], max(times)) if times and all(check.result in _PASSED for check in checks) else None
+    return ([], max(times)) if times and all(check.result in PASSED for check in checks) else None

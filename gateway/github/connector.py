@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from starlette.types import ASGIApp
 
 from gateway.connector import Account, Connector
-from gateway.github import access, check, remotes
+from gateway.github import access, remotes
 from gateway.github.api import Api
 from gateway.github.channel import GitHubChannel, ref_in
+from gateway.github.findings import findings
 from gateway.github.source import GitHubSource
 from gateway.github.tools import GitHubTools
 from gateway.github.wire import Issue
@@ -56,7 +57,7 @@ class GitHubConnector(Connector[GitHubSettings]):
         return GitHubTools(self.account, self._api, context).offered()
 
     async def check(self) -> Sequence[Finding]:
-        return [finding async for finding in check.findings(self.account, self._api)]
+        return [finding async for finding in findings(self.account, self._api)]
 
     async def close(self) -> None:
         await self._api.close()

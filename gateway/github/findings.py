@@ -2,10 +2,9 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from pydantic import BaseModel
-
 from gateway.connector import Account
-from gateway.github.api import Api
+from gateway.github.api import Api, Forbidden
+from gateway.github.wire import Repository
 from schemas.finding import Finding, failed, ok, warning
 from schemas.ports import ChannelRefused
 from schemas.settings.github import GitHubSettings
@@ -22,18 +21,16 @@ _APP_PERMISSIONS = {
 }
 
 
-class _Repository(BaseModel):
-    archived: bool = False
-    permissions: dict[str, bool] = {}  # a user's, whatever the token allows
-
-
 async def findings(account: Account[GitHubSettings], api: Api) -> AsyncIterator[Finding]:
     subject, settings, key = account.source, account.settings, Settings.key_of(account.source)
     login = await api.login()
     if settings.app_id:
         grants = list(_app_findings(subject, settings, await api.permissions()))
     else:
-        grants = list(_scope_findings(subject, settings, await api.scopes()))
+        scopes = await api.scopes()
+        grants = list(_scope_findings(subject, settings, scopes))
+        if scopes is None:
+            grants += [it for repo in settings.repos async for it in _read_findings(subject, api, repo.name)]
     yield ok(subject, f"The credentials are those of {login}.")
     for finding in grants:
         yield finding
@@ -48,7 +45,7 @@ async def findings(account: Account[GitHubSettings], api: Api) -> AsyncIterator[
 
 async def _repository(subject: str, settings: GitHubSettings, api: Api, name: str, login: str) -> Finding:
     try:
-        found = await api.get(_Repository, f"/repos/{name}")
+        found = await api.get(Repository, f"/repos/{name}")
     except ChannelRefused as error:
         return failed(subject, str(error))
     if found.archived:
@@ -60,12 +57,28 @@ async def _repository(subject: str, settings: GitHubSettings, api: Api, name: st
     return ok(subject, f"{name} is within reach.")
 
 
+async def _read_findings(subject: str, api: Api, repo: str) -> AsyncIterator[Finding]:
+    """GitHub does not list a fine-grained token's permissions, so each kind of read is tried."""
+    for path, finding in (
+        ("issues", failed),
+        ("pulls", failed),
+        ("actions/runs", warning),
+        ("commits/HEAD/status", warning),
+    ):
+        try:
+            await api.try_reading(f"/repos/{repo}/{path}")
+        except Forbidden as error:
+            yield finding(subject, str(error))
+        except ChannelRefused:
+            continue  # it has no commits, or is not there, which has a finding of its own
+
+
 def _scope_findings(subject: str, settings: GitHubSettings, scopes: set[str] | None) -> Iterator[Finding]:
     if scopes is None:
         if settings.notifications:
             yield failed(subject, "A fine-grained token cannot read notifications; use a classic one.")
         text = "GitHub does not say what a fine-grained token may write; compare it with docs/github.md."
-        yield warning(subject, text)
+        yield warning(subject, f"{text} Of CI, it can see only Actions and commit statuses.")
         return
     needs = {"repo": {"repo", "public_repo"}}
     if settings.notifications:

@@ -19,6 +19,8 @@ Author = Annotated[User, BeforeValidator(lambda given: given or {"login": "ghost
 class Repository(BaseModel):
     private: bool
     default_branch: str
+    archived: bool = False
+    permissions: dict[str, bool] = {}  # a user's, whatever the token allows
 
 
 class Written(BaseModel):
@@ -105,14 +107,27 @@ class Output(BaseModel):
     text: Text = ""
 
 
-class CheckRun(BaseModel):
+class Job(BaseModel):
     id: int
     name: str
     conclusion: str | None = None
     completed_at: datetime | None = None
     html_url: str | None = None
+
+
+class CheckRun(Job):
     output: Output
     app: App | None = None
+
+
+class WorkflowRun(BaseModel):
+    id: int
+    workflow_id: int
+    event: str
+    name: Text = ""
+    conclusion: str | None = None
+    updated_at: datetime
+    html_url: str
 
 
 class CommitStatus(BaseModel):

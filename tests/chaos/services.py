@@ -68,8 +68,7 @@ class GitHub(LoopbackGitHub):
     writing = (posting,)
 
     def section(self):
-        self.quota = 15_000
-        return self.config(allowFrom=[self.alice.id], pollSeconds=1, writeGapSeconds=0.2)
+        return self.config(allowFrom=[self.alice.id], pollSeconds=1, writeGapSeconds=1)
 
     def say(self, user, message, earlier):
         text = f"@{self.bot.login} " * message.mentions + message.text

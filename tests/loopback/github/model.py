@@ -1,9 +1,12 @@
 """What exists on the loopback GitHub, and its JSON. Times are whole seconds, as GitHub's are."""
 
 import itertools
+import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+
+from aiohttp import web
 
 # Past 32 bits, as real ids are.
 next_id = itertools.count(2**32).__next__
@@ -12,6 +15,12 @@ next_id = itertools.count(2**32).__next__
 class ApiError(Exception):
     def __init__(self, status, message, headers=None):
         self.status, self.message, self.headers = status, message, headers or {}
+
+    def response(self):
+        """GraphQL tells of a spent quota with a 200."""
+        spent = {"errors": [{"type": "RATE_LIMITED", "message": self.message}]}
+        body = spent if self.status == 200 else {"message": self.message}
+        return web.json_response(body, status=self.status, headers=self.headers)
 
 
 def iso(seconds):
@@ -44,6 +53,7 @@ class Repo:
     issues: dict = field(default_factory=dict)
     heads: dict = field(default_factory=lambda: {"main": "0" * 40})
     checks: list = field(default_factory=list)
+    runs: list = field(default_factory=list)
     statuses: list = field(default_factory=list)
     commit_comments: list = field(default_factory=list)
     path: Path | None = None  # of its bare git repository, if it has one
@@ -147,15 +157,44 @@ class Inline(Comment):
 
 
 @dataclass(eq=False)
+class Run:
+    """Of a workflow in Actions. It ends with its jobs, unless it is given a `state` of its own."""
+
+    sha: str
+    workflow: str
+    at: int
+    state: str | None = None  # "in_progress", or a conclusion
+    id: int = field(default_factory=next_id)
+
+    def json(self, checks):
+        jobs = [check for check in checks if check.run is self]
+        results = {job.conclusion or "in_progress" for job in jobs}
+        worst = (it for it in ("in_progress", "failure", "cancelled") if it in results)
+        state = self.state or next(worst, "success")
+        return {
+            "id": self.id,
+            "name": self.workflow,
+            "workflow_id": zlib.crc32(self.workflow.encode()),
+            "event": "pull_request",
+            "head_sha": self.sha,
+            "status": state if state == "in_progress" else "completed",
+            "conclusion": None if state == "in_progress" else state,
+            "updated_at": iso(max([self.at, *(job.at for job in jobs)])),
+            "html_url": f"https://github.test/{self.id}",
+        }
+
+
+@dataclass(eq=False)
 class Check:
     sha: str
     name: str
     conclusion: str | None
     log: str
     at: int
+    run: Run | None  # None: it is another App's
     id: int = field(default_factory=next_id)
 
-    def json(self):
+    def job_json(self):
         return {
             "id": self.id,
             "name": self.name,
@@ -164,6 +203,11 @@ class Check:
             "conclusion": self.conclusion,
             "completed_at": iso(self.at) if self.conclusion else None,
             "html_url": f"https://github.test/{self.id}",
-            "output": {"title": None, "summary": None, "text": None},
-            "app": {"slug": "github-actions"},
+        }
+
+    def json(self):
+        output = {"title": None, "summary": None, "text": None}
+        return self.job_json() | {
+            "output": output,
+            "app": {"slug": "github-actions" if self.run else "other"},
         }

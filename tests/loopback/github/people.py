@@ -6,7 +6,7 @@ import time
 from markdown_it import MarkdownIt
 
 from tests.harness.waiting import eventually
-from tests.loopback.github.model import Check, Comment, Inline, Issue, Repo, Review, User, iso, next_id
+from tests.loopback.github.model import Check, Comment, Inline, Issue, Repo, Review, Run, User, iso, next_id
 
 
 def pings(body):
@@ -136,10 +136,19 @@ class People:
         self._event(pull, "merged", by)
         self.close(by, pull)
 
-    def check(self, repo, sha, name, conclusion, log=""):
-        """A run of a check, which replaces any earlier one of that name. No conclusion: still running."""
-        repo.checks = [it for it in repo.checks if (it.sha, it.name) != (sha, name)]
-        repo.checks.append(Check(sha, name, conclusion, log, self.now()))
+    def start_run(self, repo, sha, workflow="CI", state=None):
+        repo.runs.append(Run(sha, workflow, self.now(), state))
+        return repo.runs[-1]
+
+    def check(self, repo, sha, name, conclusion, log="", *, workflow="CI"):
+        """A run of a check, which replaces any earlier one of that name. No conclusion: still running.
+
+        It is a job in that workflow's latest run or, with no workflow, another App's.
+        """
+        runs = [run for run in repo.runs if (run.sha, run.workflow) == (sha, workflow)]
+        run = workflow and (runs[-1] if runs else self.start_run(repo, sha, workflow))
+        repo.checks = [it for it in repo.checks if (it.sha, it.name, it.run) != (sha, name, run)]
+        repo.checks.append(Check(sha, name, conclusion, log, self.now(), run))
 
     def status(self, repo, sha, context, state, description=""):
         status = {"id": next_id(), "context": context, "state": state, "description": description}

@@ -17,11 +17,20 @@ class Page:
     under: str | None = None  # the key that holds the list, where the answer is an object
 
 
-def route(method, path, *query):
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    query: frozenset
+    needs: str  # the permission, of a fine-grained token or an App
+    handler: object
+
+
+def route(method, path, *query, needs="metadata"):
     """Any query parameter that is not named here, or for paging, is refused."""
 
     def register(handler):
-        ROUTES.append((method, path, {*query, "page", "per_page"}, handler))
+        ROUTES.append(Route(method, path, frozenset((*query, "page", "per_page")), needs, handler))
         return handler
 
     return register
@@ -80,11 +89,8 @@ def access_token(world, call, installation):
     return 201, {"token": token, "expires_at": iso(expires), "permissions": world.app_permissions}
 
 
-@route("GET", "/notifications", "all")
+@route("GET", "/notifications", "all", needs="notifications")
 def notifications(world, call):
-    if call.bot is world.app:
-        raise ApiError(403, "Resource not accessible by integration")
-
     def item(issue, at):
         folder, kind = ("pulls", "PullRequest") if issue.branch else ("issues", "Issue")
         subject = {"type": kind, "url": f"{world.api}/repos/{issue.repo.name}/{folder}/{issue.number}"}
@@ -93,7 +99,7 @@ def notifications(world, call):
     return Page([item(*it) for it in sorted(world.notified.items(), key=lambda it: -it[1])])
 
 
-@route("GET", "/orgs/{org}/teams/{slug}/memberships/{login}")
+@route("GET", "/orgs/{org}/teams/{slug}/memberships/{login}", needs="members")
 def membership(world, call, org, slug, login):
     found(login in world.teams.get(f"{org}/{slug}", ()))
     return {"state": "active"}
@@ -109,12 +115,12 @@ def permission(world, call, repo, login):
     return {"permission": repo.permissions.get(login, "none" if repo.private else "read")}
 
 
-@route("GET", R + "/git/ref/heads/{branch:.+}")
+@route("GET", R + "/git/ref/heads/{branch:.+}", needs="contents")
 def ref(world, call, repo, branch):
     return {"object": {"sha": found(repo.heads.get(branch))}}
 
 
-@route("GET", R + "/issues", "state", "sort", "direction")
+@route("GET", R + "/issues", "state", "sort", "direction", needs="issues")
 def issues(world, call, repo):
     wanted = [it for it in repo.issues.values() if call.query.get("state", "open") in ("all", it.state)]
     order = call.query.get("sort", "created")
@@ -122,43 +128,43 @@ def issues(world, call, repo):
     return listed(call, wanted)
 
 
-@route("GET", R + r"/issues/{number:\d+}")
+@route("GET", R + r"/issues/{number:\d+}", needs="issues")
 def issue(world, call, repo, number):
     return issue_in(repo, number).json()
 
 
-@route("GET", R + r"/issues/{number:\d+}/events")
+@route("GET", R + r"/issues/{number:\d+}/events", needs="issues")
 def events(world, call, repo, number):
     return Page(issue_in(repo, number).events)
 
 
-@route("GET", R + r"/issues/{number:\d+}/comments", "since")
+@route("GET", R + r"/issues/{number:\d+}/comments", "since", needs="issues")
 def comments(world, call, repo, number):
     return listed(call, issue_in(repo, number).comments)
 
 
-@route("GET", R + "/issues/comments/{comment_id}")
+@route("GET", R + "/issues/comments/{comment_id}", needs="issues")
 def comment(world, call, repo, comment_id):
     return text_of(world, Comment, comment_id).json()
 
 
-@route("POST", R + r"/issues/{number:\d+}/comments")
+@route("POST", R + r"/issues/{number:\d+}/comments", needs="issues")
 def create_comment(world, call, repo, number):
     return 201, world.post(call.bot, issue_in(repo, number), body_of(call)).json()
 
 
-@route("GET", R + "/commits/{sha}/comments")
+@route("GET", R + "/commits/{sha}/comments", needs="contents")
 def commit_comments(world, call, repo, sha):
     return listed(call, [it for it in repo.commit_comments if it.commit == sha])
 
 
-@route("POST", R + "/commits/{sha}/comments")
+@route("POST", R + "/commits/{sha}/comments", needs="contents")
 def create_commit_comment(world, call, repo, sha):
     repo.commit_comments.append(world.write(Comment, call.bot, body_of(call), commit=sha))
     return 201, repo.commit_comments[-1].json()
 
 
-@route("GET", R + "/pulls", "state", "head")
+@route("GET", R + "/pulls", "state", "head", needs="pull_requests")
 def pulls(world, call, repo):
     # GitHub ignores a `head` without its owner.
     _, _, branch = call.query.get("head", "").partition(":")
@@ -166,7 +172,7 @@ def pulls(world, call, repo):
     return Page([it.pull_json() for it in wanted if call.query.get("state", "open") in ("all", it.state)])
 
 
-@route("POST", R + "/pulls")
+@route("POST", R + "/pulls", needs="pull_requests")
 def create_pull(world, call, repo):
     head, base, title = (call.body.get(key) for key in ("head", "base", "title"))
     if head not in repo.heads or base not in repo.heads or not title:
@@ -178,27 +184,27 @@ def create_pull(world, call, repo):
     return 201, world.open_pull(call.bot, body_of(call), title=title, repo=repo, branch=head).pull_json()
 
 
-@route("GET", R + r"/pulls/{number:\d+}")
+@route("GET", R + r"/pulls/{number:\d+}", needs="pull_requests")
 def pull(world, call, repo, number):
     return pull_in(repo, number).pull_json()
 
 
-@route("GET", R + r"/pulls/{number:\d+}/reviews")
+@route("GET", R + r"/pulls/{number:\d+}/reviews", needs="pull_requests")
 def reviews(world, call, repo, number):
     return Page([it.json() for it in pull_in(repo, number).reviews if it.submitted])
 
 
-@route("GET", R + r"/pulls/{number:\d+}/reviews/{review_id}")
+@route("GET", R + r"/pulls/{number:\d+}/reviews/{review_id}", needs="pull_requests")
 def review(world, call, repo, number, review_id):
     return text_of(world, Review, review_id).json()
 
 
-@route("GET", R + r"/pulls/{number:\d+}/comments", "since")
+@route("GET", R + r"/pulls/{number:\d+}/comments", "since", needs="pull_requests")
 def inline_comments(world, call, repo, number):
     return listed(call, [it for it in pull_in(repo, number).inline if it.review.submitted])
 
 
-@route("POST", R + r"/pulls/{number:\d+}/comments/{comment_id}/replies")
+@route("POST", R + r"/pulls/{number:\d+}/comments/{comment_id}/replies", needs="pull_requests")
 def create_reply(world, call, repo, number, comment_id):
     top = text_of(world, Inline, comment_id)
     found(top.issue is pull_in(repo, number))
@@ -213,27 +219,39 @@ def react(text, content):
     return status, {"content": content}
 
 
-@route("POST", R + r"/issues/{number:\d+}/reactions")
+@route("POST", R + r"/issues/{number:\d+}/reactions", needs="issues")
 def react_to_issue(world, call, repo, number):
     return react(issue_in(repo, number), call.body["content"])
 
 
-@route("POST", R + "/{kind:issues|pulls}/comments/{comment_id}/reactions")
+@route("POST", R + "/{kind:issues|pulls}/comments/{comment_id}/reactions", needs="issues")
 def react_to_comment(world, call, repo, kind, comment_id):
     return react(text_of(world, Comment if kind == "issues" else Inline, comment_id), call.body["content"])
 
 
-@route("GET", R + "/commits/{sha}/check-runs")
+@route("GET", R + "/commits/{sha}/check-runs", needs="checks")
 def check_runs(world, call, repo, sha):
     return Page([check.json() for check in repo.checks if check.sha == sha], "check_runs")
 
 
-@route("GET", R + "/commits/{sha}/status")
+@route("GET", R + "/commits/{sha}/status", needs="statuses")
 def combined_status(world, call, repo, sha):
     return Page(list({it["context"]: it for at, it in repo.statuses if at == sha}.values()), "statuses")
 
 
-@route("GET", R + "/actions/jobs/{job}/logs")
+@route("GET", R + "/actions/runs", "head_sha", needs="actions")
+def workflow_runs(world, call, repo):
+    runs = [run for run in reversed(repo.runs) if call.query.get("head_sha", run.sha) == run.sha]
+    return Page([run.json(repo.checks) for run in runs], "workflow_runs")
+
+
+@route("GET", R + "/actions/runs/{run_id}/jobs", needs="actions")
+def jobs(world, call, repo, run_id):
+    run = found(next((run for run in repo.runs if run.id == int(run_id)), None))
+    return Page([check.job_json() for check in repo.checks if check.run is run], "jobs")
+
+
+@route("GET", R + "/actions/jobs/{job}/logs", needs="actions")
 def job_log(world, call, repo, job):
     found([check for check in repo.checks if check.id == int(job)])
     raise ApiError(302, "Found", {"Location": f"{world.storage_url}/logs/{job}"})

@@ -13,12 +13,13 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.loopback.discord.calls import Call, Fault
 from tests.loopback.github import git
+from tests.loopback.github.grants import Grants
+from tests.loopback.github.limits import HOUR, Limits
 from tests.loopback.github.model import ApiError, Comment
 from tests.loopback.github.people import People
 from tests.loopback.github.rest import ROUTES, Page, found
 
 API = "/api/v3"
-HOUR = 3600
 
 
 @cache
@@ -26,7 +27,7 @@ def app_key():
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-class LoopbackGitHub(People):
+class LoopbackGitHub(Grants, People):
     """The private repository `repo` (acme/web), a `bot`, `alice` who may write to it, and `bob` who may not.
 
         async with LoopbackGitHub() as github:
@@ -39,35 +40,41 @@ class LoopbackGitHub(People):
             answer = await github.wait_for_post(issue, "hello")
             assert not pings(answer.body)
 
+    GitHub's rate limits are always on (limits.py).
     It serves from the test's own event loop, so never block that. The objects (model.py) are live.
 
     Set-up:   add_user, add_bot, add_repo, `repo.permissions`, `threads_per_page`; `app_config` for a GitHub App;
+              `config(token=github.fine_grained_token)`, and what each kind of token may do (grants.py);
               git.create(repo, directory) for a real repository at `git_url(repo)`
     People:   open_issue, open_pull, post, mention, edit, delete, review, submit, reply, assign,
-              request_review, move_head, close, merge; CI: check, status
-    Looking:  posts, calls, `used` of the hourly `quota`, `text.reactions`, `inline.resolved`;
+              request_review, move_head, close, merge; CI: check, start_run, status
+    Looking:  posts, calls, `used` of the hourly `quota`, `limits.refusals`, `text.reactions`, `inline.resolved`;
               await until, wait_for_post, connected, polled
     Faults:   fail, rate_limit, spend_quota, drop, hold, heal.
               Paths are like "/repos/*/*/issues/*/comments" or "/repos/**"
     Time:     advance, expire_tokens
     """
 
-    token, app_id, installation_id = "ghp_loopback0123456789", "4242", "77"
+    app_id, installation_id = "4242", "77"
 
     def __init__(self):
         super().__init__()
-        self.threads_per_page, self.quota, self.used, self.resets = 100, 5000, 0, self.now() + HOUR
-        self.requests, self.installation_tokens = [], {}
-        self.scopes = ["repo", "read:org"]  # of `token`
-        self.app_permissions = dict.fromkeys(("issues", "pull_requests", "contents"), "write")
-        self.app_permissions |= dict.fromkeys(("checks", "statuses", "actions", "members"), "read")
-        self._faults, self._spent_for = [], None
+        self.threads_per_page, self.limits = 100, Limits(self.now)
+        self.requests, self.installation_tokens, self._faults = [], {}, []
+
+    @property
+    def quota(self):
+        return self.limits.quota
+
+    @property
+    def used(self):
+        return self.limits.used
 
     async def __aenter__(self):
         app = web.Application(client_max_size=25 * 2**20)
-        for method, path, query, handler in ROUTES:
-            prefix = "/api" if path == "/graphql" else API
-            app.router.add_route(method, prefix + path, partial(self._serve, prefix, handler, query))
+        for route in ROUTES:
+            prefix = "/api" if route.path == "/graphql" else API
+            app.router.add_route(route.method, prefix + route.path, partial(self._serve, prefix, route))
         app.router.add_route("*", "/{owner}/{name}.git/{rest:.+}", partial(git.serve, self))
         app.router.add_get("/logs/{job}", self._log)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
@@ -105,7 +112,7 @@ class LoopbackGitHub(People):
         self.installation_tokens = dict.fromkeys(self.installation_tokens, 0)
 
     def holder_of(self, token):
-        if token == self.token:
+        if token in (self.token, self.fine_grained_token):
             return self.bot
         return self.app if self.installation_tokens.get(token, 0) > self.now() else None
 
@@ -116,49 +123,46 @@ class LoopbackGitHub(People):
             return None
         return self.app if claims["exp"] - claims["iat"] <= 660 else None
 
-    async def _serve(self, prefix, handler, query, request):
+    async def _serve(self, prefix, route, request):
         path = request.path.removeprefix(prefix)
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         who = self._signer_of(token) if path.startswith("/app") else self.holder_of(token)
         call = Call(request.method, path, dict(request.query), who)
         call.body = await request.json() if request.can_read_body else {}
         self.requests.append(call)
-        handle = partial(self._answer, call, handler, query, request)
+        handle = partial(self._answer, call, route, token, request)
         fault = next((fault for fault in self._faults if fault.applies(call)), None)
-        response = await fault.strike(self, request, handle) if fault else handle()
+        with self.limits.in_flight():
+            response = await fault.strike(self, request, handle) if fault else handle()
         if response is None:
             return web.Response()
         if fault and "retry_after" in fault.body:
             response.headers["Retry-After"] = str(fault.body["retry_after"])
         call.status = response.status
+        response.headers.update(self.limits.headers(call) if who and not path.startswith("/app") else {})
         response.headers["Date"] = formatdate(self.now(), usegmt=True)
         if token == self.token:
             response.headers["X-OAuth-Scopes"] = ", ".join(self.scopes)
         return response
 
-    def _answer(self, call, handler, query, request):
-        if self.now() >= self.resets:
-            self.used, self.resets = 0, self.now() + HOUR
+    def _answer(self, call, route, token, request):
         try:
-            self._admit(call, query, request)
-            response = self._respond(call, request, handler(self, call, **self._parameters(request)))
+            if call.bot is None:
+                raise ApiError(401, "Bad credentials")
+            self.limits.admit(call, route)
         except ApiError as error:
-            response = web.json_response({"message": error.message}, status=error.status)
-            response.headers.update(error.headers)
-        self.used += response.status not in (304, 401) and call.path != "/graphql"
-        left = max(0, self.quota - self.used)
-        response.headers.update({"X-RateLimit-Remaining": str(left), "X-RateLimit-Reset": str(self.resets)})
+            return error.response()
+        try:
+            if "User-Agent" not in request.headers or set(call.query) - route.query:
+                raise ApiError(400, f"Not a request that GitHub documents: {call}")
+            parameters = self._parameters(request)
+            self.authorize(token, route, parameters)
+            response = self._respond(call, request, route.handler(self, call, **parameters))
+        except ApiError as error:
+            response = error.response()
+        if response.status != 304:
+            self.limits.charge(call)
         return response
-
-    def _admit(self, call, query, request):
-        if call.bot is None:
-            raise ApiError(401, "Bad credentials")
-        if self._spent_for:
-            self.used, self.resets, self._spent_for = self.quota, self.now() + self._spent_for, None
-        if self.used >= self.quota:
-            raise ApiError(403, "API rate limit exceeded")
-        if "User-Agent" not in request.headers or set(call.query) - query:
-            raise ApiError(400, f"Not a request that GitHub documents: {call}")
 
     def _parameters(self, request):
         given = dict(request.match_info)
@@ -234,7 +238,7 @@ class LoopbackGitHub(People):
 
     def spend_quota(self, for_seconds):
         """From the next request on."""
-        self._spent_for = for_seconds
+        self.limits.spent_for = for_seconds
 
     def drop(self, method, path, *, times=1, accept=True):
         """Close the connection with no answer, by default after the request took effect."""
