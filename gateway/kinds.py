@@ -1,6 +1,6 @@
-"""Finds Source kinds and hooks: ours by name, plugins' by entry point. Each is imported only when used."""
+"""Finds Source kinds and hooks: ours and plugins' alike, by entry point. Each is imported only when used."""
 
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distribution, entry_points
 from inspect import iscoroutinefunction
 from typing import Any
 
@@ -10,26 +10,25 @@ from schemas.hooks import HOOK_NAMES, Hooks
 SOURCES_GROUP = "threadwork.sources"
 HOOKS_GROUP = "threadwork.hooks"
 
-_BUILT_IN = {
-    "discord": "gateway.discord.connector:DiscordConnector",
-    "feishu": "gateway.feishu.connector:FeishuConnector",
-    "github": "gateway.github.connector:GitHubConnector",
-    "http": "gateway.http.connector:HttpConnector",
-    "schedule": "gateway.schedule.connector:ScheduleConnector",
-}
-
 
 class BadPlugin(Exception):
     """Its message names the plugin, the cause and the fix."""
 
 
+def _built_in_kinds() -> dict[str, EntryPoint]:
+    return {
+        point.name: point for point in distribution("threadwork").entry_points.select(group=SOURCES_GROUP)
+    }
+
+
 def plugin_kinds() -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=SOURCES_GROUP) if point.name not in _BUILT_IN}
+    """A plugin cannot take a built-in kind's name."""
+    ours = _built_in_kinds()
+    return {point.name: point for point in entry_points(group=SOURCES_GROUP) if point.name not in ours}
 
 
 def connector_type(kind: str) -> type[Connector[Any]]:
-    point = EntryPoint(kind, _BUILT_IN[kind], SOURCES_GROUP) if kind in _BUILT_IN else plugin_kinds()[kind]
-    found: type[Connector[Any]] = point.load()
+    found: type[Connector[Any]] = (_built_in_kinds().get(kind) or plugin_kinds()[kind]).load()
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import (
     BaseModel,
@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     SecretStr,
     StringConstraints,
+    create_model,
     field_validator,
     model_validator,
 )
@@ -21,10 +22,8 @@ from schemas.policy import AgentPolicy, Policy, Rule
 from schemas.settings.accounts import AccountSettings, Language, ThreadBindingSettings, overlay
 from schemas.settings.agents import AgentSettings
 from schemas.settings.base import Hours, Id, Seconds, Section
-from schemas.settings.discord import DiscordSettings
-from schemas.settings.feishu import FeishuSettings
-from schemas.settings.github import GitHubSettings
 from schemas.settings.http import HttpSettings, HttpSourceSettings
+from schemas.settings.kinds import built_in_settings
 from schemas.settings.limits import LimitSettings
 from schemas.settings.policy import PolicySettings
 from schemas.settings.schedule import JobSettings, ScheduleSettings
@@ -77,14 +76,22 @@ class CatchUpSettings(Section):
     """Older requests are not run; they get a notice that offers to. 0 is no limit."""
 
 
-class ChannelsSettings(Section):
-    """Sources by kind. The config loader adds a field for each plugin's kind."""
+class _CoreChannels(Section):
+    """The kinds whose settings the core itself reads."""
 
     http: HttpSourceSettings = Field(default_factory=HttpSourceSettings)
-    discord: DiscordSettings | None = None
-    github: GitHubSettings | None = None
-    feishu: FeishuSettings | None = None
     schedule: ScheduleSettings | None = None
+
+
+if TYPE_CHECKING:
+    ChannelsSettings = _CoreChannels
+else:
+    ChannelsSettings = create_model(
+        "ChannelsSettings",
+        __base__=_CoreChannels,
+        __doc__="Sources by kind. The config loader adds a field for each plugin's kind.",
+        **{kind: (section | None, None) for kind, section in built_in_settings().items()},
+    )
 
 
 def _default_agents() -> dict[str, AgentSettings]:

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.harness.processes import clean_environment
+from tests.loopback.feishu.server import LoopbackFeishu
 from tests.setup.terminal import on_terminal
 from threadwork.cli.main import app
 from threadwork.config.load import load_deployment
@@ -109,3 +110,16 @@ async def test_on_a_terminal_it_asks_again_and_hides_the_token(discord, aimed, e
         assert discord.bot.token not in terminal.screen()
     assert load_deployment().settings.accounts["discord:default"].allow_from == (discord.bob.id, "role:7")
     assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
+
+
+async def test_each_kind_brings_its_own_flags_and_section(discord, aimed, env, tmp_path):
+    async with LoopbackFeishu() as feishu:
+        both = [*aimed, "--agent", "sh", "--feishu", feishu.bot.app_id, "--feishu-domain", feishu.url]
+        env.update(DISCORD_TOKEN=discord.bot.token, FEISHU_SECRET="another app's")
+        with pytest.raises(UserError, match=r"appId and appSecret.*Nothing was written"):
+            await run(*both)
+        env["FEISHU_SECRET"] = feishu.secret
+        await run(*both)
+    accounts = load_deployment().settings.accounts
+    assert accounts["feishu:default"].app_secret.get_secret_value() == feishu.secret
+    assert "discord:default" in accounts and feishu.secret not in (tmp_path / "threadwork.yaml").read_text()

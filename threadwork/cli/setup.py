@@ -1,8 +1,10 @@
 """The commands that set up: init, doctor, check-upgrade and schema."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from threadwork.cli.findings import show_findings
 from threadwork.cli.options import ConfigOption
@@ -10,11 +12,24 @@ from threadwork.cli.output import JsonOption, inert, print_json
 
 
 def register(app: typer.Typer) -> None:
-    for command in (init, doctor, check_upgrade, schema):
+    app.command("init", cls=_InitCommand, help=init.__doc__)(lambda: None)
+    for command in (doctor, check_upgrade, schema):
         app.command()(command)
 
 
+class _InitCommand(TyperCommand):
+    """Each Source kind adds flags. They are looked for only when this is the command that was called."""
+
+    def make_context(self, *args: Any, **kwargs: Any) -> Any:
+        from threadwork.setup.steps import registered_steps, with_flags
+
+        whole = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+        whole.command("init")(with_flags(init, registered_steps()))
+        return typer.main.get_command(whole).make_context(*args, **kwargs)
+
+
 def init(
+    run_steps: Callable[[Any], None],
     agent: Annotated[
         str | None,
         typer.Option(
@@ -26,31 +41,18 @@ def init(
         str | None, typer.Option(metavar="KIND:NAME", help="Use the builtin agent. Its key is $MODEL_KEY.")
     ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="That model's server.")] = None,
-    discord: Annotated[
-        bool | None,
-        typer.Option("--discord/--no-discord", help="Set up a bot. By default, if $DISCORD_TOKEN is set."),
-    ] = None,
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ID", help="A Discord user's id or role:ID; repeatable. By default the bot's owner."
-        ),
-    ] = None,
-    discord_api_url: Annotated[str | None, typer.Option(metavar="URL", help="For proxies and tests.")] = None,
-    discord_gateway_url: Annotated[str | None, typer.Option(metavar="URL", help="Likewise.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Write a first config. On a terminal it asks for what the flags leave open."""
-    from threadwork.setup import agents, bot
+    from threadwork.setup import agents
     from threadwork.setup.draft import Draft
 
     draft = Draft(config)
     agents.add_agent(draft, agent, model, base_url)
-    urls = {"apiBaseUrl": discord_api_url, "gatewayUrl": discord_gateway_url}
-    has_bot = discord is not False and bot.add_bot(draft, bool(discord or allow), allow or [], urls)
+    run_steps(draft)
     written = draft.write()
     option = f" --config {draft.path}" if config else ""
-    trial = "mention the bot" if has_bot else f"run `threadwork ask{option} 'echo hello'`"
+    trial = "mention the bot" if draft.channels else f"run `threadwork ask{option} 'echo hello'`"
     draft.steps.append(f"Run `threadwork dev{option}`, then {trial}.")
     draft.steps.append(f"If nothing answers, `threadwork doctor{option}` says why.")
     print(f"Wrote {' and '.join(map(str, written))}. Next:")

@@ -28,8 +28,15 @@ class Draft:
         self.can_ask = sys.stdin.isatty() and sys.stdout.isatty()
         self.lines = [_HEADER]
         self.steps: list[str] = []  # what is left for a person to do
+        self.channels: list[str] = []  # the kinds that are set up
         self._saved = Variables(self.env_file)
         self._secrets: dict[str, str] = {}
+
+    def add_channel(self, kind: str, *lines: str) -> None:
+        """The section `channels.<kind>`, from lines of YAML."""
+        self.lines += [] if self.channels else ["", "channels:"]
+        self.lines += [f"  {kind}:", *(f"    {line}" for line in lines)]
+        self.channels.append(kind)
 
     def variable(self, name: str) -> str | None:
         """As the config would read it: from the environment, else from `.env`."""

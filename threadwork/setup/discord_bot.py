@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,31 +22,45 @@ _WHERE = "At https://discord.com/developers/applications choose New Application,
 _HOW = "turn on Developer Mode in Discord's advanced settings, right-click a person and choose Copy User ID"
 
 
-def add_bot(draft: Draft, wanted: bool, allow: list[str], given_urls: Mapping[str, str | None]) -> bool:
-    """False if there is to be none."""
+def add_bot(
+    draft: Draft,
+    discord: Annotated[
+        bool | None,
+        typer.Option("--discord/--no-discord", help="Set up a bot. By default, if $DISCORD_TOKEN is set."),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ID", help="A Discord user's id or role:ID; repeatable. By default the bot's owner."
+        ),
+    ] = None,
+    discord_api_url: Annotated[str | None, typer.Option(metavar="URL", help="For proxies and tests.")] = None,
+    discord_gateway_url: Annotated[str | None, typer.Option(metavar="URL", help="Likewise.")] = None,
+) -> None:
+    if discord is False:
+        return
+    wanted, allow = bool(discord or allow), allow or []
+    given_urls = {"apiBaseUrl": discord_api_url, "gatewayUrl": discord_gateway_url}
     token, urls = draft.variable(TOKEN), {key: url for key, url in given_urls.items() if url}
     if problem := _id_problem(allow):
         raise UserError(problem)
     if not token and not draft.can_ask:
         if wanted:
             raise UserError(f"Export {TOKEN}, or put it in {draft.env_file}. {_WHERE}")
-        return False
+        return
     if not (token or wanted or typer.confirm("Set up a Discord bot?", True)):
-        return False
+        return
     token, application = _log_in(token, urls)
     print(inert(f"The token is that of the bot {application.name}."))
     allow = allow or _people(draft, application)
     _advise(draft, application)
-    draft.lines += [
-        "",
-        "channels:",
-        "  discord:",
-        f"    token: {draft.secret(TOKEN, token)}",
-        f"    allowFrom: {quoted(allow)}  # who may start work: users' ids, or role:ID",
-        "    threadBindings: {spawnSubagentSessions: true}  # each request gets a thread of its own",
-        *(f"    {key}: {quoted(url)}" for key, url in urls.items()),
-    ]
-    return True
+    draft.add_channel(
+        "discord",
+        f"token: {draft.secret(TOKEN, token)}",
+        f"allowFrom: {quoted(allow)}  # who may start work: users' ids, or role:ID",
+        "threadBindings: {spawnSubagentSessions: true}  # each request gets a thread of its own",
+        *(f"{key}: {quoted(url)}" for key, url in urls.items()),
+    )
 
 
 def _log_in(token: str | None, urls: Mapping[str, str]) -> tuple[str, "AppInfo"]:
