@@ -90,14 +90,15 @@ class DeliveryActivities:
     async def _send(self, write: Write, row: WriteRow) -> WriteRow:
         address = Address.model_validate_json(row.address)
         channel = self._edges.channel(address.source)
-        parts = await self._parts(write, row.text, address, channel.max_chars)
+        parts = await self._parts(write, row.text, address, channel)
         for part in parts:
             if finished := await to_completion(self._post(channel, write, part, last=part is parts[-1])):
                 return finished
         return await self._store.write(ledger.finish, write.id, "delivered")
 
-    async def _parts(self, write: Write, text: str, address: Address, max_chars: int) -> list[Part]:
-        texts = split(text, max_chars)
+    async def _parts(self, write: Write, text: str, address: Address, channel: Channel) -> list[Part]:
+        # A Channel may have `render`, for Markdown that its service cannot show. It needs the text whole.
+        texts = split(getattr(channel, "render", str)(text), channel.max_chars)
         name, content = None, None
         if write.file:
             name, content = write.file.name, await self._store.read(blobs.get, write.file.blob)

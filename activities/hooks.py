@@ -49,7 +49,7 @@ class HookActivities:
 
     @performs(CallSpawning)
     async def spawning(self, request: CallSpawning) -> SpawningResult:
-        event, place = request.event, None
+        event, place, barred = request.event, None, None
         async with heartbeating():
             for hooks in self._edges.hooks(event.subagent.requester.source):
                 call = _call(hooks, "subagent_spawning", event, SpawningResult)
@@ -59,7 +59,8 @@ class HookActivities:
                 if result and result.place and event.thread != "no":
                     # Later hooks may still refuse, but must not make a second thread.
                     place, event = result.place, event.model_copy(update={"thread": "no"})
-        return SpawningResult(place=place)
+                barred = barred or (result.no_thread_for_seconds if result else None)
+        return SpawningResult(place=place, no_thread_for_seconds=barred)
 
     @performs(PrepareBinding)
     async def prepare_binding(self, request: PrepareBinding) -> SpawningResult:

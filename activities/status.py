@@ -27,6 +27,7 @@ EDIT_EVERY_SECONDS = 2
 AFTER_FAILURE_SECONDS = 10
 ROW_POLL_SECONDS = 0.1
 TIDY_SECONDS = 5
+MAX_CLEAR_SECONDS = 1  # of an answer's or a stop's time
 MAX_TIDIED_AT_ONCE = 50
 MAX_PROGRESS_CHARS = 300
 
@@ -68,7 +69,12 @@ class StatusMessages:
                 await self.clear(request.id)
 
     async def clear(self, assignment_id: str) -> None:
-        """One try, since an answer or a stop is waiting. The chore makes the others."""
+        """One short try, since an answer or a stop is waiting. The chore makes the others."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MAX_CLEAR_SECONDS):
+                await self._clear(assignment_id)
+
+    async def _clear(self, assignment_id: str) -> None:
         try:
             if found := await self._store.read(assignments.status_of, assignment_id):
                 await self._remove(*found)
@@ -90,7 +96,7 @@ class StatusMessages:
 
     async def _tidy(self) -> None:
         for assignment_id in await self._store.read(assignments.with_status_left, MAX_TIDIED_AT_ONCE):
-            await self.clear(assignment_id)
+            await self._clear(assignment_id)
 
     async def _keep_up(
         self, request: RunAssignment, agent_label: str, progress: Progress, shown: asyncio.Event
@@ -123,7 +129,9 @@ class StatusMessages:
                 ):
                     await asyncio.sleep(ROW_POLL_SECONDS)
                     continue
-                message_id = await to_completion(self._show(request.id, address, status, message_id))
+                showing = self._show(request.id, address, status, message_id)
+                # A post must be noted once it is made. An edit can be abandoned when the turn ends.
+                message_id = await (showing if message_id else to_completion(showing))
                 if message_id is None:
                     return
                 await asyncio.sleep(EDIT_EVERY_SECONDS)

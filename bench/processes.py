@@ -62,7 +62,7 @@ async def _resumption(stack, number):
 
 async def report(options):
     starts, bare = await _dev_starts()
-    async with LoopbackDiscord() as discord:
+    async with LoopbackDiscord(speedup=1) as discord:
         config = {
             "agents": {"main": {"executor": "acp", "command": COMMAND}},
             "channels": {"discord": discord.config(allowFrom=[discord.alice.id])},

@@ -38,6 +38,8 @@ class SpawningResult(Value):
     status: Literal["ok", "error"] = "ok"
     error: str | None = None  # one sentence for the requester, naming the fix
     place: BindingPlace | None = None
+    # The service allows no new thread for this long. The requester is told, and the work goes on in place.
+    no_thread_for_seconds: float | None = Field(None, ge=0, le=365 * 86_400)
 
 
 class SpawnedEvent(Value):

@@ -13,10 +13,14 @@ import discord
 
 from gateway.discord import errors, markup
 from gateway.discord.components import choices_view, stop_view
+from gateway.discord.content import files_of
+from gateway.discord.pacing import giving_way
 from gateway.discord.readback import find_post, find_status
 from gateway.discord.rest import Rest
+from gateway.discord.tables import without_tables
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks, username
+from gateway.proxies import proxy_for
 from schemas.address import Address
 from schemas.base import clip
 from schemas.binding import BindingPlace, BindingTerms
@@ -39,6 +43,7 @@ class DiscordChannel:
     max_chars = markup.MAX_MESSAGE_CHARS
     literal = staticmethod(markup.literal)
     link = staticmethod(markup.link)
+    render = staticmethod(without_tables)
 
     def __init__(self, rest: Rest, webhooks: Webhooks, threads: DiscordThreads) -> None:
         self._rest = rest
@@ -87,7 +92,7 @@ class DiscordChannel:
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
         address, text = status.address, clip(status.text, self.max_chars)
         async with self._rest.calling(address.channel, _send_permission(address)) as client:
-            with _ignoring(*_OUT_OF_REACH):
+            with giving_way(), _ignoring(*_OUT_OF_REACH):
                 if message_id:
                     message = _message(client, address, message_id)
                     await message.edit(content=text, allowed_mentions=discord.AllowedMentions.none())
@@ -112,9 +117,7 @@ class DiscordChannel:
         async with self._rest.calling(ref["channel"], READ_HISTORY) as client:
             with _ignoring(errors.UNKNOWN_MESSAGE):
                 channel = client.get_partial_messageable(int(ref["channel"]))
-                message = await channel.fetch_message(int(ref["message"]))
-                forwarded = [file for snapshot in message.message_snapshots for file in snapshot.attachments]
-                files = message.attachments + forwarded
+                files = files_of(await channel.fetch_message(int(ref["message"])))
         if (file := discord.utils.get(files, id=int(ref["id"]))) is None:
             raise ChannelRefused(f"{attachment.name} was deleted from Discord; attach it again.")
         await _save(file, to)
@@ -174,7 +177,8 @@ async def _save(file: discord.Attachment, to: Path) -> None:
     """Streamed, because discord.py would hold all of a file of hundreds of megabytes in memory."""
     try:
         timeout = aiohttp.ClientTimeout(DOWNLOAD_SECONDS)
-        async with aiohttp.request("GET", file.url, timeout=timeout, raise_for_status=True) as response:
+        options: dict[str, Any] = {"timeout": timeout, "proxy": proxy_for(file.url)}
+        async with aiohttp.request("GET", file.url, raise_for_status=True, **options) as response:
             with to.open("wb") as out:
                 async for chunk in response.content.iter_chunked(DOWNLOAD_CHUNK_BYTES):
                     out.write(chunk)

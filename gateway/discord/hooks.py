@@ -1,6 +1,6 @@
 """Discord's part in a spawn: it makes the thread, and steers the Ticket's writes into it."""
 
-from gateway.discord.threads import DiscordThreads, NoThreadsHere
+from gateway.discord.threads import DiscordThreads, NoThreadsForNow, NoThreadsHere
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, Hooks, SpawningEvent, SpawningResult
 from schemas.ids import SourceId
 from schemas.ports import ChannelRefused
@@ -31,6 +31,8 @@ class DiscordHooks(Hooks):
         message = None if subagent.parent_ticket_id else at.message
         try:
             return SpawningResult(place=await self._threads.create(subagent, at, message))
+        except NoThreadsForNow as refusal:
+            return SpawningResult(no_thread_for_seconds=refusal.seconds)
         except ChannelRefused as refusal:
             if isinstance(refusal, NoThreadsHere) and event.thread == "if_possible":  # a voice channel's chat
                 return None

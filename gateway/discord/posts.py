@@ -8,6 +8,7 @@ from sqlmodel import Session
 from gateway.discord.components import StopButton, first_button, parse_button
 from gateway.discord.location import Location
 from gateway.discord.markup import MAX_MESSAGE_CHARS
+from gateway.discord.tables import without_tables
 from schemas.address import Address
 from schemas.ids import ThreadKey
 from store import ledger, tickets
@@ -51,7 +52,7 @@ def _is_of(message: discord.Message, write: WriteRow) -> bool:
     if message.reference and str(message.reference.message_id) != request:
         return False
     # Discord trims text. A very long one goes as a file, under other words.
-    parts = [part.split() for part in split(write.text, MAX_MESSAGE_CHARS) or [""]]
+    parts = [part.split() for part in split(without_tables(write.text), MAX_MESSAGE_CHARS) or [""]]
     return message.content.split() in parts or [it.size for it in message.attachments] == [
         len(write.text.encode())
     ]

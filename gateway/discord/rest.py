@@ -2,28 +2,29 @@
 
 After a 5xx or a reset connection discord.py sends a POST again, which can post twice. It also blocks every
 later request if a call is cancelled while it waits out a global 429. Neither has a switch. So an aiohttp
-trace, which sees each response before discord.py does, raises ChannelUnavailable in those cases.
+trace, which sees each request and response before discord.py does, raises ChannelUnavailable in those cases.
+The same trace keeps to the rate limits.
 """
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
+from types import SimpleNamespace
 
 import aiohttp
 import discord
 
 from gateway.discord import errors
-from gateway.discord.endpoints import point_at
+from gateway.discord.endpoints import Client
+from gateway.discord.pacing import Pacer, hide_limits, switch_off_own_pacing
 from schemas.base import utcnow
 from schemas.ports import ChannelUnavailable
 from schemas.settings.discord import DiscordSettings
 
 CALL_SECONDS = 15  # under a hook's own limit, so that a spawn is tried again instead of failing
 LONG_CALL_SECONDS = 60  # for an upload, or many pages of history
-MAX_RATE_LIMIT_WAIT_SECONDS = 5  # longer waits are left to Temporal's timers
 
 
 class Rest:
@@ -32,7 +33,7 @@ class Rest:
         self._key = key
         self._client: discord.Client | None = None
         self._logging_in = asyncio.Lock()
-        self._paused_until = 0.0
+        self._pacer = Pacer()
         self._clock_offset = timedelta()
 
     @asynccontextmanager
@@ -45,18 +46,11 @@ class Rest:
         """
         try:
             async with asyncio.timeout(LONG_CALL_SECONDS if long else CALL_SECONDS):
-                client = await self._logged_in()
-                try:
-                    yield client
-                except asyncio.CancelledError:
-                    _reopen_routes(client)
-                    raise
+                yield await self._logged_in()
         except discord.LoginFailure:
             raise errors.bad_token(self._key) from None
         except discord.HTTPException as error:
             raise errors.classify(error, key=self._key, channel_id=channel_id, needs=needs) from None
-        except discord.RateLimited as error:
-            raise _rate_limited(error.retry_after) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _unreachable(error) from None
 
@@ -77,17 +71,12 @@ class Rest:
 
     async def _log_in(self) -> discord.Client:
         assert self._settings.token, "the config is refused without one"
-        point_at(self._settings)
         trace = aiohttp.TraceConfig()
         trace.on_request_start.append(self._before_request)
         trace.on_request_end.append(self._after_response)
         trace.on_request_exception.append(self._after_failure)
-        client = discord.Client(
-            intents=discord.Intents(guilds=True),
-            allowed_mentions=discord.AllowedMentions.none(),
-            http_trace=trace,
-            max_ratelimit_timeout=30,  # the least that discord.py accepts
-        )
+        client = Client(self._settings, intents=discord.Intents(guilds=True), http_trace=trace)
+        switch_off_own_pacing(client)
         try:
             await client.login(self._settings.token.get_secret_value())
         except BaseException:
@@ -95,14 +84,17 @@ class Rest:
             raise
         return client
 
-    async def _before_request(self, *_: object) -> None:
-        if (left := self._paused_until - time.monotonic()) > 0:
-            raise _rate_limited(left)
+    async def _before_request(
+        self, _session: object, context: SimpleNamespace, start: aiohttp.TraceRequestStartParams
+    ) -> None:
+        context.turn = await self._pacer.take_turn(start.method, start.url.path)
 
     async def _after_response(
-        self, _session: object, _context: object, end: aiohttp.TraceRequestEndParams
+        self, _session: object, context: SimpleNamespace, end: aiohttp.TraceRequestEndParams
     ) -> None:
         response = end.response
+        self._pacer.end_turn(context.turn, response.headers)
+        hide_limits(response)
         await response.read()  # here, so that a connection lost halfway also reaches `_after_failure`
         if date := response.headers.get("Date"):
             self._clock_offset = parsedate_to_datetime(date) - utcnow()
@@ -115,30 +107,15 @@ class Rest:
             if not everywhere:
                 body = await response.json()
                 wait, everywhere = body.get("retry_after", wait), body.get("global", False)
-            if everywhere:
-                self._paused_until = time.monotonic() + wait
-            if everywhere or wait > MAX_RATE_LIMIT_WAIT_SECONDS:
-                raise _rate_limited(wait)
+            self._pacer.refused(context.turn, wait, everywhere=everywhere)
 
     async def _after_failure(
-        self, _session: object, _context: object, failure: aiohttp.TraceRequestExceptionParams
+        self, _session: object, context: SimpleNamespace, failure: aiohttp.TraceRequestExceptionParams
     ) -> None:
+        if hasattr(context, "turn"):
+            self._pacer.end_turn(context.turn, {})
         if isinstance(failure.exception, OSError):
             raise _unreachable(failure.exception) from None
-
-
-def _reopen_routes(client: discord.Client) -> None:
-    """A cancellation can leave a route's bucket empty with no time to refill it. discord.py would mend that
-    once a call had waited 30 s, but ours give up sooner, so the route would stay closed for good.
-    """
-    for bucket in client.http._buckets.values():
-        if bucket.remaining <= 0 and bucket.outgoing == 0 and bucket.expires is None:
-            bucket.reset()  # type: ignore[no-untyped-call]
-            bucket._wake_next()
-
-
-def _rate_limited(seconds: float) -> ChannelUnavailable:
-    return ChannelUnavailable(f"Discord asks to wait {seconds:.1f} s.", seconds)
 
 
 def _unreachable(error: BaseException) -> ChannelUnavailable:

@@ -10,7 +10,7 @@ import discord
 from gateway.connector import Account
 from gateway.discord.channel_reader import Closed, Deleted, Edited, Posted
 from gateway.discord.cursors import Cursors
-from gateway.discord.endpoints import point_at
+from gateway.discord.endpoints import Client
 from gateway.discord.interactions import Interactions
 from gateway.discord.location import Location
 from gateway.discord.reader import ConnectionReader
@@ -31,7 +31,6 @@ class DiscordSource:
 
     async def run(self, inbox: Inbox, health: Health) -> None:
         account = self._account
-        point_at(account.settings)
         cursors = await Cursors.load(account.store, account.source)
         try:
             async with _Connection(account, inbox, health, cursors) as connection:
@@ -65,16 +64,14 @@ class DiscordSource:
         return None
 
 
-class _Connection(discord.Client):
+class _Connection(Client):
     """discord.py starts each event's handler in the order of arrival, and the handlers keep that order."""
 
     def __init__(
         self, account: Account[DiscordSettings], inbox: Inbox, health: Health, cursors: Cursors
     ) -> None:
         super().__init__(
-            intents=INTENTS,
-            allowed_mentions=discord.AllowedMentions.none(),
-            heartbeat_timeout=account.settings.silence_seconds,
+            account.settings, intents=INTENTS, heartbeat_timeout=account.settings.silence_seconds
         )
         self._account = account
         self._cursors = cursors

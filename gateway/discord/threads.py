@@ -1,11 +1,13 @@
 """Makes a Discord thread ready to be bound. Doing it again, after any failure, gives the same thread."""
 
 import logging
+from contextlib import suppress
 from typing import Final
 
 import discord
 
 from gateway.discord import errors, markup
+from gateway.discord.pacing import BucketEmpty
 from gateway.discord.rest import Rest
 from gateway.discord.webhooks import Webhooks
 from schemas.address import Address
@@ -25,6 +27,14 @@ Parent = discord.TextChannel | discord.ForumChannel
 
 class NoThreadsHere(ChannelRefused):
     pass
+
+
+class NoThreadsForNow(ChannelRefused):
+    """Discord's limit on new threads is used up, for longer than anyone would wait for an answer."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"Discord allows no new thread here for {seconds:.0f} s; try again after that.")
+        self.seconds = seconds
 
 
 class DiscordThreads:
@@ -55,9 +65,13 @@ class DiscordThreads:
         needs = "Create Public Threads" if isinstance(parent, discord.TextChannel) else "Create Posts"
         async with self._rest.calling(str(parent.id), needs) as client:
             made = None
-            if message and isinstance(parent, discord.TextChannel):
-                made = await _on_message(client, parent, int(message), subagent)
-            return await self._place(client, at, made or await _standalone(client, parent, subagent))
+            try:
+                if message and isinstance(parent, discord.TextChannel):
+                    made = await _on_message(client, parent, int(message), subagent)
+                made = made or await _standalone(client, parent, subagent)
+            except BucketEmpty as empty:
+                raise NoThreadsForNow(empty.seconds) from None
+            return await self._place(client, at, made)
 
     async def _place(
         self, client: discord.Client, at: Address, discord_thread: discord.Thread
@@ -84,6 +98,8 @@ async def _existing(client: discord.Client, thread_id: int) -> discord.Thread:
     if found.auto_archive_duration < ARCHIVE_MINUTES:
         try:
             await found.edit(archived=False, auto_archive_duration=ARCHIVE_MINUTES)
+        except BucketEmpty:
+            log.warning("Discord may archive the thread %s early: it allows no change to it now.", thread_id)
         except discord.Forbidden:
             log.warning("Discord may archive the thread %s early; give the bot Manage Threads.", thread_id)
     return found
@@ -99,6 +115,10 @@ async def _on_message(
             message=discord.Object(message_id),
             auto_archive_duration=ARCHIVE_MINUTES,
         )
+    except BucketEmpty:
+        with suppress(discord.NotFound):  # an earlier attempt may have made it
+            return await _existing(client, message_id)
+        raise
     except discord.HTTPException as error:
         if error.code == errors.THREAD_EXISTS:  # it has the message's id
             return await _existing(client, message_id)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import discord
 
 from gateway.connector import Account
-from gateway.discord.content import attachments_of, enclosures, quote
+from gateway.discord.content import attachments_of, enclosures, quote, stickers_of
 from gateway.discord.location import Location
 from gateway.discord.mentions import Mentions, read_mentions
 from gateway.discord.posts import own_post
@@ -111,7 +111,7 @@ class Translator:
             elif earlier := await self._scope.trigger_of(parent_id):
                 home = earlier.home
         to_another = mentions.others or (parent is not None and parent.author.id != message.author.id)
-        trigger = _plain(at, message, mentions.text, via)
+        trigger = _plain(at, message, mentions.text or stickers_of(message), via)
         rest = {
             "threads": at.threads(home),
             "reply_to": at.address(home, message.id),
@@ -122,7 +122,10 @@ class Translator:
         }
         trigger = trigger.model_copy(update=rest)
         context = (*await self._background(at, trigger, message, parent), *enclosures(message))
-        return trigger.model_copy(update={"context": context})
+        files = trigger.attachments
+        if parent and addressed and not to_agent:  # "what is this?", to a screenshot
+            files += attachments_of(parent)
+        return trigger.model_copy(update={"context": context, "attachments": files})
 
     def _mentions(self, message: discord.Message) -> Mentions:
         # Discord's picker often offers the bot's managed role in place of the bot.

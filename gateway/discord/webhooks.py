@@ -5,11 +5,13 @@ import logging
 import re
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
 import discord
 
 from gateway.discord import errors
+from gateway.discord.pacing import BucketEmpty
 from schemas.base import clip
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,8 @@ class Webhooks:
             if channel_id not in self._known and self._refused_until.get(channel_id, 0) <= time.monotonic():
                 try:
                     self._known[channel_id] = await _find_or_create(client, channel_id)
+                except BucketEmpty as empty:  # the words matter more than the name on them
+                    self._refused_until[channel_id] = time.monotonic() + empty.seconds
                 except discord.HTTPException as error:
                     if errors.will_pass(error) or error.status == 401:
                         raise
@@ -77,7 +81,7 @@ async def _find_or_create(client: discord.Client, channel_id: str) -> discord.We
     if found := await _oldest(client, channel_id):
         return found
     made = await client.http.create_webhook(channel_id, name=WEBHOOK_NAME)
-    own = discord.Webhook.partial(int(made["id"]), made["token"], client=client)
+    own = _webhook(client, made)
     # Workers that each made one at the same moment all take the oldest, so nobody uses the others.
     found = await _oldest(client, channel_id) or own
     if found.id != own.id:
@@ -90,4 +94,10 @@ async def _oldest(client: discord.Client, channel_id: str) -> discord.Webhook | 
     listed = await client.http.channel_webhooks(channel_id)
     ours = [it for it in listed if it.get("application_id") == str(client.application_id) and it.get("token")]
     found = min(ours, key=lambda it: int(it["id"]), default=None)
-    return discord.Webhook.partial(int(found["id"]), found["token"], client=client) if found else None
+    return _webhook(client, found) if found else None
+
+
+def _webhook(client: discord.Client, payload: Mapping[str, Any]) -> discord.Webhook:
+    webhook = discord.Webhook.partial(int(payload["id"]), payload["token"], client=client)
+    webhook.proxy = client.http.proxy  # which it does not take from the client
+    return webhook

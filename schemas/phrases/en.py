@@ -75,6 +75,7 @@ _SPAWNING = {
     "no_such_agent": "There is no agent {agent}. The agents are {agents}.",
     "agent_routed": "Work here goes to the agent {agent}; see {key}.routes.",
     "session_needs_thread": "`mode:session` needs a thread. Add `thread:true`, or use `mode:run`.",
+    "no_thread_for_now": "The service's rate limit allows no new thread here for {wait}, so I will answer in the channel.",
     "no_threads_here": "There are no threads to bind here.",
     "bindings_disabled": "Thread bindings are unavailable. To turn them on, set {key}.threadBindings.enabled to true.",
     "spawn_failed": "I could not start this. {error}",

@@ -75,6 +75,7 @@ _SPAWNING = {
     "no_such_agent": "没有叫 {agent} 的智能体。可用的有：{agents}。",
     "agent_routed": "这里的任务都交给智能体 {agent}，详见 {key}.routes。",
     "session_needs_thread": "`mode:session` 需要一个子区。请加上 `thread:true`，或改用 `mode:run`。",
+    "no_thread_for_now": "受服务的频率限制，{wait} 内无法在这里新建子区，所以我会直接在频道里回答。",
     "no_threads_here": "这里没有可以绑定的子区。",
     "bindings_disabled": "子区绑定未开启。如需开启，请把 {key}.threadBindings.enabled 设为 true。",
     "spawn_failed": "这个任务没能启动。{error}",

@@ -246,6 +246,7 @@ async def test_a_cancelled_send_does_not_block_the_next(discord, channel):
 
 
 async def test_a_status_has_a_stop_button_and_is_edited_then_removed(discord, channel, thread):
+    discord.limits.set("messages", 50, 5)  # a status gives way to other posts
     status = Status(key="status", address=discord.address(thread), ticket_id="t1", text="Working")
     shown = await channel.show_status(status, None)
     assert await channel.show_status(status, None) == shown

@@ -29,6 +29,7 @@ async def week_under(release, directory, config=None):
         temporal = TemporalServer(directory, tuning=SHORT_MEMORY)
         closing.callback(temporal.kill)
         discord = await closing.enter_async_context(LoopbackDiscord(acknowledge_seconds=60))
+        discord.limits.set("threads", 50, 20)  # 0.1.0 makes no second thread if the reset is over 30 s away
         github = await closing.enter_async_context(LoopbackGitHub())
         plugin = str(release.example_plugin)
         closing.enter_context(patch("sys.path", [*sys.path, plugin]))  # the harness reads the config too

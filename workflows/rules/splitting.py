@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 
+import regex
+
 MAX_LANGUAGE_CHARS = 30
 _FENCE = re.compile(rf" {{0,8}}(`{{3,}}+(?!.*`)|~{{3,}}+)([^`~\s]{{0,{MAX_LANGUAGE_CHARS}}}).*")
 _MARKS = re.compile("```+|~~~+")
+_GRAPHEME = regex.compile(r"\X")
 _DISGUISE = "\N{ZERO WIDTH SPACE}"
 
 
@@ -55,10 +58,13 @@ def _lines(text: str, limit: int) -> Iterator[tuple[str, bool, re.Match[str] | N
 
 
 def _pieces(line: str, width: int) -> Iterator[str]:
+    """Cut after a space if one is near, and else between two characters as a reader sees them."""
     start = 0
     while len(line) - start > width:
-        space = line.rfind(" ", start + width // 2, start + width)
-        end = space + 1 if space >= 0 else start + width
-        yield line[start:end]
-        start = end
+        ahead = line[start : start + width + 1]
+        cuts = [found.start() for found in _GRAPHEME.finditer(ahead)][1:] or [width]
+        spaced = [cut for cut in cuts if cut > width // 2 and ahead[cut - 1] == " "]
+        size = (spaced or cuts)[-1]
+        yield ahead[:size]
+        start += size
     yield line[start:]

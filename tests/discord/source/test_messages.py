@@ -199,3 +199,28 @@ async def test_a_dm_brings_roles_as_soon_as_the_policy_needs_them(discord, liste
     by_role = Settings.model_validate({"channels": {"discord": discord.config(allowFrom=[f"role:{role}"])}})
     listener.store.write_now(policies.apply, by_role.current_policy, "command")
     assert f"role:{role}" in (await listener.trigger(discord.dm(alice, "listed by role"))).actor.roles
+
+
+async def test_a_reply_brings_the_screenshot_or_the_alert_that_it_points_at(discord, listener):
+    await listener.start()
+    screenshot = discord.post(discord.bob, discord.general, "", files={"crash.png": b"png"})
+    graph = {"type": 2, "style": 5, "label": "Graph", "url": "https://example.com/graph"}
+    section = {"type": 9, "components": [{"type": 10, "content": "Disk at 97%"}], "accessory": graph}
+    box = {"type": 17, "components": [{"type": 10, "content": "# db-1"}, {"type": 14}, section]}
+    alert = discord.alert(discord.general, "Monitor", components=[box])
+    about_file, about_alert = [
+        await listener.trigger(discord.reply(discord.alice, it, f"{discord.bot.mention} why?"))
+        for it in (screenshot, alert)
+    ]
+    assert [(it.name, it.ref["message"]) for it in about_file.attachments] == [("crash.png", screenshot.id)]
+    assert [it.text for it in about_file.context] == ["[file: crash.png]"]
+    assert [(it.author, it.text) for it in about_alert.context] == [
+        ("Monitor", "# db-1\nDisk at 97%\nGraph: https://example.com/graph")
+    ]
+
+
+async def test_a_sticker_alone_is_read_by_its_name(discord, listener):
+    thread = discord.start_thread(discord.bot, discord.general)
+    await listener.start()
+    sent = await listener.trigger(discord.sticker(discord.alice, thread, "Thumbs up $(id)"))
+    assert sent.text == "[sticker: Thumbs up id]"

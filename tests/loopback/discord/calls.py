@@ -66,6 +66,14 @@ def respond(data, status=200, headers=None):
     return web.Response(status=status, body=json.dumps(data).encode(), headers=headers)
 
 
+def too_many(retry_after, *, is_global=False):
+    headers = {"Retry-After": str(int(retry_after) + 1), "X-RateLimit-Scope": "user"}
+    if is_global:
+        headers |= {"X-RateLimit-Global": "true", "X-RateLimit-Scope": "global"}
+    body = {"message": "You are being rate limited.", "retry_after": retry_after, "global": is_global}
+    return respond(body, 429, headers)
+
+
 def answer(world, call, handler, authorized, parameters):
     try:
         if authorized and call.bot is None:
@@ -81,7 +89,7 @@ class Fault:
     path: str
     times: int | None  # None: until released
     accept: bool  # the request takes effect first
-    action: str  # "fail", "drop" or "hold"
+    action: str  # "fail", "limit", "drop" or "hold"
     status: int = 0
     body: dict = field(default_factory=dict)
     hits: int = 0
@@ -107,9 +115,6 @@ class Fault:
             if request.transport:
                 request.transport.close()
             return None
-        headers = {}
-        if self.status == 429:
-            headers = {"Retry-After": str(int(self.body["retry_after"]) + 1), "X-RateLimit-Scope": "user"}
-            if self.body["global"]:
-                headers |= {"X-RateLimit-Global": "true", "X-RateLimit-Scope": "global"}
-        return respond(self.body, self.status, headers)
+        if self.action == "limit":
+            return too_many(**self.body)
+        return respond(self.body, self.status)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 DEFAULT, THREAD_CREATED, REPLY, COMMAND_RESPONSE, THREAD_STARTER = 0, 18, 19, 20, 21
-EPHEMERAL, LOADING = 64, 128
+EPHEMERAL, LOADING, COMPONENTS_V2 = 64, 128, 1 << 15
 GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
 
 PERMISSIONS = {
@@ -156,6 +156,8 @@ class Message:
     forwarded: "Message | None" = field(default=None, repr=False)
     interaction: "Interaction | None" = field(default=None, repr=False)
     components: list = field(default_factory=list, repr=False)
+    embeds: list = field(default_factory=list, repr=False)
+    stickers: list[str] = field(default_factory=list)  # their names
     attachments: list[Attachment] = field(default_factory=list)
     mentions: list[User] = field(default_factory=list, repr=False)
     pings: set[str] = field(default_factory=set)  # user ids, role ids and "everyone", over all its edits

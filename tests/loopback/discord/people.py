@@ -68,6 +68,15 @@ class People(World):
             message.channel, user, text, type=model.REPLY, reply_to=message, allowed=allowed
         )
 
+    def sticker(self, user, channel, name):
+        return self.add_message(channel, user, stickers=[name])
+
+    def alert(self, channel, name, *, embeds=(), components=()):
+        """What a monitoring service posts through its webhook. `components` are Components v2."""
+        author, flags = User(self.new_id(), name, bot=True), model.COMPONENTS_V2 if components else 0
+        layout = {"embeds": list(embeds), "components": list(components), "flags": flags}
+        return self.add_message(channel, author, webhook_id=author.id, **layout)
+
     def forward(self, user, message, channel):
         return self.add_message(channel, user, forwarded=message, flags=1 << 14)
 

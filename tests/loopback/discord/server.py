@@ -7,6 +7,7 @@ from aiohttp import web
 
 from tests.loopback.discord import gateway, model, rest_guild, rest_webhooks  # noqa: F401 (they add routes)
 from tests.loopback.discord.calls import API, ROUTES, Fault, answer, read_call
+from tests.loopback.discord.limits import QUICK, Limits
 from tests.loopback.discord.people import People
 
 
@@ -29,17 +30,19 @@ class LoopbackDiscord(People):
     their ids are strings. Only waits and interactions are awaited.
 
     Set-up:      add_user, add_bot, add_role, add_channel, add_webhook, deny; `bot.message_content`
-    People:      post, mention, dm, reply, forward, edit, delete, start_thread, start_post, archive,
-                 update_thread, delete_thread, delete_webhooks; await slash, autocomplete, press
+    People:      post, mention, dm, reply, forward, sticker, alert, edit, delete, start_thread, start_post,
+                 archive, update_thread, delete_thread, delete_webhooks; await slash, autocomplete, press
     Looking:     posts, threads, calls, `webhooks`, `channel.messages`, `message.reactions`, `.pings`,
                  `.buttons`, `bot.identifies`, `bot.resumes`; await until, wait_for_post, thread_of, connected
     REST faults: fail, rate_limit, drop, hold, heal. Paths are like "/channels/*/messages" or "/webhooks/**"
+    Rate limits: always enforced (limits.py); `limits.set` changes one, and `speedup=1` gives real time
     Gateway:     reconnect, go_silent, emit_message (an event again)
     Time:        expire_links, forget_nonces, set_clock
     """
 
-    def __init__(self, *, heartbeat_seconds=41.25, acknowledge_seconds=3):
+    def __init__(self, *, heartbeat_seconds=41.25, acknowledge_seconds=3, speedup=QUICK):
         super().__init__()
+        self.limits = Limits(speedup)
         self.heartbeat_seconds = heartbeat_seconds
         self.acknowledge_seconds = acknowledge_seconds
         self.requests = []
@@ -50,7 +53,7 @@ class LoopbackDiscord(People):
         app.router.add_get("/gateway{slash:/?}", partial(gateway.connect, self))
         app.router.add_get("/attachments/{id}/{name}", self._attachment)
         for method, path, authorized, handler in ROUTES:
-            app.router.add_route(method, API + path, partial(self._serve, handler, authorized))
+            app.router.add_route(method, API + path, partial(self._serve, path, handler, authorized))
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -67,10 +70,11 @@ class LoopbackDiscord(People):
         token = (bot or self.bot).token
         return {"token": token, "apiBaseUrl": self.url + API, "gatewayUrl": self.gateway_url} | keys
 
-    async def _serve(self, handler, authorized, request):
+    async def _serve(self, route, handler, authorized, request):
         call = await read_call(self, request)
         self.requests.append(call)
-        handle = partial(answer, self, call, handler, authorized, request.match_info)
+        unlimited = partial(answer, self, call, handler, authorized, request.match_info)
+        handle = partial(self.limits.enforce, call, route, unlimited)
         fault = next((fault for fault in self._faults if fault.applies(call)), None)
         response = await fault.strike(self, request, handle) if fault else handle()
         if response is not None:
@@ -121,8 +125,9 @@ class LoopbackDiscord(People):
         )
 
     def rate_limit(self, method, path, retry_after, *, is_global=False, times=1):
-        body = {"message": "You are being rate limited.", "retry_after": retry_after, "global": is_global}
-        return self._add(method, path, times, False, "fail", 429, body)
+        """A 429 that no header foretold, as from a limit that is shared with others."""
+        body = {"retry_after": retry_after, "is_global": is_global}
+        return self._add(method, path, times, False, "limit", 429, body)
 
     def drop(self, method, path, *, times=1, accept=True):
         """Close the connection with no answer, by default after the request took effect."""

@@ -40,6 +40,11 @@ def on_spawning(t: TicketCore, _: CallSpawning, result: SpawningResult | Failed)
         if ticket.thread_wanted == "if_possible":
             ticket.mode = "session"
         _propose(t, result.place, ticket.binding_terms, ticket.request, None)
+    elif result.no_thread_for_seconds and t.run.rules_version >= SECOND_RULES:
+        ticket.mode = "run"  # a session needs a thread
+        wait = format_duration(timedelta(seconds=result.no_thread_for_seconds))
+        t.write(t.compose(ticket.requester, phrase=say("no_thread_for_now", wait=wait)))
+        _spawned(t)
     elif ticket.thread_wanted == "required":
         _discard(t, say("no_threads_here"))
     else:
