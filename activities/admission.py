@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 from sqlmodel import Session
 
@@ -22,11 +23,12 @@ from schemas.settings.root import Settings
 from schemas.thread import Admission, Terms
 from schemas.ticket import TicketCard, TicketTerms
 from schemas.trigger import Trigger
-from store import story, threads, tickets, triggers
+from store import sight, story, threads, tickets, triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
 from workflows.rules.commands import is_urgent
 from workflows.rules.gate import mandate_holds, standing_of
+from workflows.rules.sight import Viewpoint, sees_trigger
 from workflows.rules.story import tell
 
 STOP_WAITS_SECONDS = 0.25
@@ -75,13 +77,15 @@ class AdmissionActivities:
         if trigger.kind == "deletion":
             triggers.blank(session, trigger.original_id)
         others = trigger.threads[1:] if arrival.claim else ()
+        cards = _cards(session, trigger)
         found = {
             "related": tuple(sorted(threads.subscribed(session, others))) if others else (),
             "over_limit": over_rate(session, self._settings.limits, trigger, admission)
             if arrival.claim
             else None,
             "undecided": _undecided(session, trigger),
-            "cards": _cards(session, trigger),
+            "cards": cards,
+            "unseen": sight.unseen(session, Viewpoint.of(trigger), cards) if trigger.command else (),
             "story": _story(session, trigger) if admission.standing.listed else (),
             "original_used": trigger.kind == "edit" and _was_acted_on(session, trigger.original_id),
         }
@@ -134,27 +138,28 @@ def _undecided(session: Session, trigger: Trigger) -> tuple[str, ...]:
 
 
 def _cards(session: Session, trigger: Trigger) -> tuple[TicketCard, ...]:
-    command = trigger.command
+    command, view = trigger.command, Viewpoint.of(trigger)
     if command is None:
         named = _TICKET_ID.findall(trigger.text)[:MAX_NAMED_TICKETS] if trigger.addressed else []
-        return tuple(card for name in named for card in tickets.cards_named(session, name) if card.id == name)
+        cards = [card for name in named for card in tickets.cards_named(session, name) if card.id == name]
+        return tuple(sight.without_unseen_labels(session, view, cards))
     if command.target and command.name not in ("agents", "why"):
-        return tuple(tickets.cards_named(session, command.target, trigger.place))
-    return (
-        tuple(tickets.cards_in(session, trigger.place))
-        if command.name in ("agents", "stop", "interrupt")
-        else ()
-    )
+        return tuple(sight.cards_named(session, view, command.target))
+    return tuple(sight.cards_here(session, view)) if command.name in ("agents", "stop", "interrupt") else ()
 
 
 def _story(session: Session, trigger: Trigger) -> tuple[Phrase, ...]:
     command = trigger.command
     if command is None or command.name != "why":
         return ()
+    view = Viewpoint.of(trigger)
     if command.target:
-        found = story.explain(session, command.target, trigger.place)
+        # A number, which anyone can guess, counts only for a Ticket that `/agents` would list.
+        numbered = trigger.place if sight.cards_named(session, view, command.target) else None
+        found = story.explain(session, command.target, numbered)
     else:
-        found = story.explain_last(session, trigger.home, trigger.place if len(trigger.places) == 1 else None)
+        place = trigger.place if len(trigger.places) == 1 else None
+        found = story.explain_last(session, trigger.home, place, partial(sees_trigger, view))
     # What was written elsewhere, perhaps in private, is not repeated here.
     return tuple(tell(found, quote=found.trigger.home == trigger.home))[:MAX_STORY_LINES] if found else ()
 

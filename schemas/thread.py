@@ -38,6 +38,7 @@ class Admission(Value):
     related: tuple[str, ...] = ()  # its other Threads that have Subscriptions
     undecided: tuple[str, ...] = ()  # for a stop at a channel's top level: where its sender's requests wait
     cards: tuple[TicketCard, ...] = ()  # the Tickets that a command may mean
+    unseen: tuple[str, ...] = ()  # those of them, and of this Thread's, whose labels are not to be shown here
     story: tuple[Phrase, ...] = ()  # for `/why`
     original_used: bool = False  # the edited message already reached a Ticket, or was answered
 

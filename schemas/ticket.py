@@ -104,6 +104,10 @@ class TicketCard(Value):
     def open(self) -> bool:
         return self.phase in OPEN_PHASES
 
+    def unlabelled(self) -> "TicketCard":
+        """For a place whose people may not know what was asked, or where."""
+        return self.model_copy(update={"label": self.id, "bound_thread": None})
+
 
 class Child(Value):
     id: str

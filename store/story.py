@@ -1,6 +1,7 @@
 """Gathers the story of a message or a Ticket. It needs nothing from Temporal."""
 
 import json
+from collections.abc import Callable
 
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
@@ -40,14 +41,16 @@ def explain_message(session: Session, reference: str) -> Story | None:
     return _story(session, row, whole_ticket=False) if row else None
 
 
-def explain_last(session: Session, thread: ThreadKey, place: str | None) -> Story | None:
+def explain_last(
+    session: Session, thread: ThreadKey, place: str | None, shown: Callable[[Trigger], bool] = bool
+) -> Story | None:
     """Of the last Trigger that has a Disposition in this Thread, or else in this place, other than a `/why`."""
     judged = select(DispositionRow.id).where(DispositionRow.trigger_id == TriggerRow.id).exists()
     for here in (TriggerRow.thread == thread, TriggerRow.place == place):
         query = select(TriggerRow).where(here, judged).order_by(col(TriggerRow.at).desc())
         for row in session.exec(query.limit(MAX_LOOK_BACK)).all():
-            command = Trigger.model_validate_json(row.body).command
-            if command is None or command.name != "why":
+            trigger = Trigger.model_validate_json(row.body)
+            if shown(trigger) and not (trigger.command and trigger.command.name == "why"):
                 return _story(session, row, whole_ticket=False)
     return None
 

@@ -26,11 +26,12 @@ from schemas.ports import Inbox, InboxUnavailable
 from schemas.settings.discord import DiscordSettings
 from schemas.ticket import DEAD_PHASES
 from schemas.trigger import Command, Trigger
-from store import ledger, tickets
+from store import ledger, sight, tickets
 from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
 from workflows.rules.commands import is_urgent, with_command
 from workflows.rules.gate import is_listed, standing_of
+from workflows.rules.sight import Viewpoint
 
 log = logging.getLogger(__name__)
 
@@ -159,7 +160,8 @@ class Interactions:
             if focused["name"] == "agent":
                 offers = {agent.id: agent.id for agent in policy.agents}
             else:
-                cards = await self._account.store.read(tickets.cards_in, scoped(at.source, at.channel_id))
+                view = Viewpoint(scoped(at.source, interaction.user.id), at.key, at.places)
+                cards = await self._account.store.read(sight.suggestions, view)
                 offers = {card.id: f"{card.number}. {card.label} ({card.phase})" for card in cards}
         typed = str(focused["value"]).lower()
         choices = [

@@ -7,6 +7,7 @@ from schemas.base import headline
 from schemas.phrase import Phrase, say
 from schemas.story import Story, WriteRecord
 from schemas.ticket import Ticket
+from workflows.rules.sight import labelled
 
 
 def moment(at: datetime) -> str:
@@ -49,7 +50,7 @@ def _dispositions(story: Story, retell: bool) -> Iterator[Phrase]:
         elif disposition.decision_id:
             yield say("why_in_batch")
         if standing is None or reason != standing.reason:
-            yield reason if retell else say(reason.key, **(reason.params | {"because": ""}))
+            yield reason if retell else labelled(say(reason.key, **(reason.params | {"because": ""})), "…")
 
 
 def _ticket(story: Story, ticket: Ticket, retell: bool) -> Iterator[Phrase]:

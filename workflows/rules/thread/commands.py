@@ -14,7 +14,7 @@ from workflows.rules.story import moment
 from workflows.rules.thread import bindings, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
 from workflows.rules.thread.spawning import Grant
-from workflows.rules.thread.targets import Refused, known, line_of, not_listed, send_order, target_of
+from workflows.rules.thread.targets import Refused, known, lines_of, not_listed, send_order, target_of
 
 
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -157,13 +157,8 @@ def _unsubscribe(t: ThreadCore, item: Admitted, command: Command) -> None:
 
 
 def _agents(t: ThreadCore, item: Admitted, command: Command) -> None:
-    cards = sorted(known(t, item), key=lambda card: card.number or 0)
-    _respond(
-        t,
-        item,
-        say("agents" if cards else "agents_none"),
-        [line_of(card, item.trigger.place) for card in cards],
-    )
+    lines = lines_of(item, sorted(known(t, item), key=lambda card: card.number or 0))
+    _respond(t, item, say("agents" if lines else "agents_none"), lines)
 
 
 def _why(t: ThreadCore, item: Admitted, command: Command) -> None:

@@ -118,5 +118,5 @@ def _in_channel(t: ThreadCore, item: Admitted) -> TicketCard:
     running = [card for card in targets.known(t, item) if card.open and card.place == trigger.place]
     own = [card for card in running if card.sender == trigger.sender]
     if running and len(own) != 1 and item.standing.listed:
-        raise Refused(say("which_ticket"), [targets.line_of(card, trigger.place) for card in running])
+        raise Refused(say("which_ticket"), targets.lines_of(item, running))
     return targets.only_one(item, own, say("nothing_to_stop"))

@@ -40,7 +40,17 @@ def known(t: ThreadCore, item: Admitted) -> list[TicketCard]:
     return list(cards.values())
 
 
-def line_of(card: TicketCard, place: str) -> Phrase:
+def _shown(item: Admitted, card: TicketCard) -> TicketCard:
+    return card.unlabelled() if card.id in item.admission.unseen else card
+
+
+def lines_of(item: Admitted, cards: Sequence[TicketCard]) -> list[Phrase]:
+    """Work that cannot be seen from here is listed only for its own sender, and without its label."""
+    listed = (c for c in cards if c.id not in item.admission.unseen or c.sender == item.trigger.sender)
+    return [_line_of(_shown(item, card), item.trigger.place) for card in listed]
+
+
+def _line_of(card: TicketCard, place: str) -> Phrase:
     # Not "3.", which Markdown takes for a list and numbers afresh.
     number = f"[{card.number}]" if card.number and card.place == place else "-"
     thread = card.bound_thread if card.bound_thread and not is_dead(card) else None
@@ -60,7 +70,7 @@ def only_one(item: Admitted, cards: Sequence[TicketCard], none: Phrase) -> Ticke
     if not cards:
         raise Refused(none)
     if len(cards) > 1:
-        raise Refused(say("which_ticket"), [line_of(card, item.trigger.place) for card in cards])
+        raise Refused(say("which_ticket"), lines_of(item, cards))
     return cards[0]
 
 
@@ -90,7 +100,7 @@ def target_of(t: ThreadCore, item: Admitted, command: Command) -> TicketCard:
         card = only_one(item, implied(t, item), say("target_needed", name=command.name))
     require_authority(item, card)
     if is_dead(card):
-        raise Refused(say("is_stopped", label=card.label))
+        raise Refused(say("is_stopped", label=_shown(item, card).label))
     return card
 
 

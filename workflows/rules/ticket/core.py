@@ -17,7 +17,7 @@ from schemas.signals import ChildNews, ThreadSignal
 from schemas.ticket import DEAD_PHASES, Input, Ticket
 from schemas.trigger import Trigger
 from schemas.write import Outcome, Write
-from workflows.rules import responses
+from workflows.rules import responses, sight
 from workflows.rules.lifecycles import TicketEvent, ends, ticket_after
 
 ASSIGNMENT_LANE = "assignment"
@@ -163,6 +163,8 @@ class TicketCore:
         self, trigger: Trigger, phrase: Phrase, outcome: Outcome = "ok", lines: Sequence[Phrase] = ()
     ) -> Write:
         """The answer to a command, given where the command was."""
+        if not sight.may_label(trigger, self.ticket):
+            phrase = sight.labelled(phrase, self.ticket.id)
         write = responses.notice(trigger, phrase, outcome, lines)
         return write.model_copy(
             update={"id": responses.write_id(write.id, self.ticket.id), "ticket_id": self.ticket.id}
