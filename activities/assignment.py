@@ -10,6 +10,8 @@ from sqlmodel import Session
 from temporalio import activity
 from temporalio.client import Client
 
+from activities.conversation.around import Conversation
+from activities.conversation.reader import Reader
 from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.limits import Watch, over_budget
 from activities.queue import FairQueue, Place
@@ -143,11 +145,20 @@ class AssignmentActivities:
             attention=request.attention,
             variables=tuple(self._edges.variables()),
         )
-        tools = AgentTools(request, self._deployment, self._store, self._client, progress, self._executor)
+        conversation = Conversation(Reader(request, self._deployment, self._store, self._edges))
+        tools = AgentTools(
+            request, self._deployment, self._store, self._client, progress, self._executor, conversation
+        )
         watch = Watch(self._store, request.id, agent.stall_limit)
-        host = AssignmentHost(request, self._store, self._edges, progress, tools, watch)
+        host = AssignmentHost(request, self._store, self._edges, progress, tools, watch, conversation)
         try:
-            async with watch.kept(), asyncio.timeout(request.timeout_seconds or agent.timeout_seconds):
+            async with (
+                conversation.titles.refreshed(),
+                watch.kept(),
+                asyncio.timeout(request.timeout_seconds or agent.timeout_seconds),
+            ):
+                if agent.executor != "command":
+                    turn = await conversation.with_names(turn)
                 result = await self._executor.run(turn, host)
         except TimeoutError:
             result = self._failure(request, _overran(request, agent, watch.stalled), unread=False)

@@ -1,5 +1,6 @@
 """What an Executor is given for an Assignment: its Inputs in full, and the TurnHost port."""
 
+import asyncio
 import json
 import logging
 from collections.abc import Sequence
@@ -8,20 +9,23 @@ from pathlib import Path
 from sqlmodel import Session
 from temporalio.service import RPCError
 
+from activities.conversation.around import Conversation
+from activities.conversation.places import Place
 from activities.limits import Watch
 from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
+from schemas.context import Context, KeptAttachment, Seen
 from schemas.ids import digest, is_key, source_of
 from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
 from schemas.report import Report
 from schemas.ticket import Input
-from schemas.trigger import Attachment
+from schemas.trigger import Attachment, Trigger
 from schemas.turn import TurnInput
-from store import assignments, blobs, triggers
+from store import assignments, blobs, scrollback, triggers
 from store.db import Store
 
 log = logging.getLogger(__name__)
@@ -47,6 +51,7 @@ def _whole(session: Session, item: Input) -> TurnInput:
         id=item.id,
         kind="event" if trigger.kind == "deletion" else trigger.kind,
         sender=trigger.actor.name,
+        at=trigger.at,
         thread=trigger.home,
         authority=item.authority,
         text=trigger.text,
@@ -56,21 +61,16 @@ def _whole(session: Session, item: Input) -> TurnInput:
     )
 
 
-def recap(session: Session, ticket_id: str, before: int) -> str:
-    """Each entry is one quoted line, so that nobody's text can pass for another's."""
-    lines = []
+def _so_far(session: Session, ticket_id: str, before: int) -> list[Trigger | Report]:
+    entries: list[Trigger | Report] = []
     for turn in assignments.of_ticket(session, ticket_id, RECAP_TURNS + 1):
         if turn.number >= before or turn.ending == "never_ran":
             continue
-        for trigger_id in json.loads(turn.inputs):
-            if trigger := triggers.get(session, trigger_id):
-                lines.append(f"{_quoted(trigger.actor.name)} wrote: {_quoted(trigger.text)}")
+        entries += filter(None, (triggers.get(session, name) for name in json.loads(turn.inputs)))
         if turn.report:
             report = Report.model_validate_json(turn.report)
-            lines.append(
-                f"The agent reported {report.kind}: {_quoted(blobs.whole_text(session, report.text, report.body))}"
-            )
-    return "\n".join(lines)
+            entries.append(Report(kind=report.kind, text=blobs.whole_text(session, report.text, report.body)))
+    return entries
 
 
 def _quoted(text: str) -> str:
@@ -86,9 +86,11 @@ class AssignmentHost:
         progress: Progress,
         tools: AgentTools,
         watch: Watch,
+        conversation: Conversation,
     ) -> None:
         self._request, self._store, self._edges = request, store, edges
         self._progress, self._tools = progress, tools
+        self._conversation = conversation
         self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
@@ -113,7 +115,21 @@ class AssignmentHost:
         self._progress.set(text)
 
     async def recap(self) -> str:
-        return await self._store.read(recap, self._request.ticket_id, self._request.number)
+        """Each entry is one quoted line, so that nobody's text can pass for another's."""
+        entries = await self._store.read(_so_far, self._request.ticket_id, self._request.number)
+        return "\n".join(await asyncio.gather(*map(self._retold, entries)))
+
+    async def _retold(self, entry: Trigger | Report) -> str:
+        if isinstance(entry, Report):
+            return f"The agent reported {entry.kind}: {_quoted(entry.text)}"
+        text = await self._conversation.reader.with_names(entry.text, Place.of(entry))
+        return f"{_quoted(entry.actor.name)} wrote: {_quoted(text)}"
+
+    async def context(self, seen: Seen | None, room: int | None) -> Context:
+        return await self._conversation.context(seen, room)
+
+    async def kept_attachment(self, key: str) -> KeptAttachment | None:
+        return await self._store.read(scrollback.kept_attachment, key, self._request.ticket_id)
 
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
         try:

@@ -28,8 +28,14 @@ async def fetch_attachments(setup: TurnSetup, inputs: Iterable[TurnInput]) -> li
     fetched = []
     for item in inputs:
         total = _Total()
-        fetched += [await _fetch(setup, item.id, n, each, total) for n, each in enumerate(item.attachments)]
+        fetched += [
+            await _fetch(setup, item.id, str(n), each, total) for n, each in enumerate(item.attachments)
+        ]
     return fetched
+
+
+async def fetch_one(setup: TurnSetup, message_id: str, which: str, attachment: Attachment) -> Fetched:
+    return await _fetch(setup, message_id, which, attachment, _Total())
 
 
 class _Total:
@@ -52,7 +58,7 @@ class _Total:
 
 
 async def _fetch(
-    setup: TurnSetup, input_id: str, number: int, attachment: Attachment, total: _Total
+    setup: TurnSetup, input_id: str, which: str, attachment: Attachment, total: _Total
 ) -> Fetched:
     name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
@@ -60,7 +66,7 @@ async def _fetch(
             input_id, name, problem=f"it is larger than {MAX_ATTACHMENT_BYTES >> 20} MiB; ask for a link"
         )
     directory = setup.directory
-    relative = f"{FOLDER}/{digest(input_id, str(number), length=6)}-{name}"
+    relative = f"{FOLDER}/{digest(input_id, which, length=6)}-{name}"
     path = directory.work / relative
     try:
         total.require_room(attachment.size or 0)

@@ -39,6 +39,8 @@ class TicketDirectory:
         self.home = self.root / "home"
         self.prepared = self.root / "prepared"  # exists once `prepare` has succeeded
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
+        self.seen = self.root / "seen"  # how much of the conversation that session has been shown
+        self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way
         self.cost = self.root / "cost"  # the agent session's running total
         self.download = self.root / "download"  # a file on its way to the agent
         self._checkout = self.root / "checkout"

@@ -2,16 +2,26 @@
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from executors.attachments import Fetched
+from executors.seen import offer, seen_in
 from executors.templates import Templates
 from executors.turn_setup import TurnSetup
+from schemas.context import Brought, Context, Earlier, Seen, iso_time
 from schemas.turn import TurnInput
 
 
-async def compose(setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has_tools: bool = True) -> str:
-    """An agent session that is not yet `briefed` also gets the Mandate and what it has missed."""
+async def compose(
+    setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has_tools: bool = True, room: int | None = None
+) -> str:
+    """An agent session that is not yet `briefed` also gets the Mandate and what it has missed.
+
+    `room` bounds the conversation around the Inputs, for a small model. With 0 there is none.
+    """
+    seen = seen_in(setup.directory) if briefed else None
+    context = Context(seen=seen or Seen()) if room == 0 else await setup.host.context(seen, room)
+    offer(setup.directory, context.seen)
     turn, blocks = setup.turn, _Blocks()
     fill = Templates(setup.agent.prompts, setup.key("prompts")).fill
     parts = [fill("framing", nonce=blocks.nonce)]
@@ -32,13 +42,36 @@ async def compose(setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has
             parts.append(fill("recap", recap=blocks.wrap("recap", await setup.host.recap())))
             if setup.fresh:
                 parts.append(fill("fresh"))
+    if context.earlier:
+        said = (part for place in context.earlier for part in _earlier(place, blocks, fill, has_tools))
+        parts.append(fill("earlier", earlier="\n\n".join(said)))
     if turn.attention and turn.attention.action:
         action = blocks.wrap("action", turn.attention.question)
         parts.append(fill("allowed" if turn.allowed else "denied", action=action))
     elif turn.attention:
         parts.append(fill("attention", question=blocks.wrap("question", turn.attention.question)))
-    inputs = (block for item in turn.inputs for block in blocks.of_input(item, files))
+    inputs = [block for item in turn.inputs for block in blocks.of_input(item, files, context)]
+    # A new agent session also gets what the first request linked to, though that is no longer an Input.
+    current = {item.id for item in turn.inputs}
+    inputs += (blocks.of_link(link) for link in context.brought if link.input_id not in current)
     return "\n\n".join([*parts, fill("inputs", inputs="\n\n".join(inputs))])
+
+
+def _earlier(place: Earlier, blocks: "_Blocks", fill: Callable[..., str], has_tools: bool) -> Iterator[str]:
+    passage, title = place.passage, place.title
+    yield blocks.wrap(
+        "place", ", in ".join(filter(None, (title.name, title.channel))), {"thread": place.thread}
+    )
+    if passage.opener:
+        yield blocks.wrap("opener", passage.opener.text, passage.opener.about)
+    if passage.before and has_tools:
+        yield fill("older", arguments=_json({"thread": place.thread, "before": passage.before}))
+    for message in passage.messages:
+        yield blocks.wrap("message", message.text, message.about)
+    if passage.withheld:
+        yield fill("withheld", count=str(passage.withheld))
+    if passage.problem:
+        yield fill("unreadable", problem=blocks.wrap("problem", passage.problem))
 
 
 class _Blocks:
@@ -51,17 +84,30 @@ class _Blocks:
         header = f" {_json(about)}" if about else ""
         return f"<{name}-{self.nonce}{header}>\n{text}\n</{name}-{self.nonce}>"
 
-    def of_input(self, item: TurnInput, files: Sequence[Fetched]) -> Iterator[str]:
+    def of_input(self, item: TurnInput, files: Sequence[Fetched], context: Context) -> Iterator[str]:
         about: dict[str, object] = {"id": item.id, "kind": item.kind, "from": item.sender}
         about["authority"] = item.authority
-        about |= {key: value for key, value in (("thread", item.thread), ("link", item.link)) if value}
+        more = {"at": item.at and iso_time(item.at), "thread": item.thread, "link": item.link}
+        about |= {key: value for key, value in more.items() if value}
         yield self.wrap("input", item.text, about)
         for quote in item.context:
-            yield self.wrap("quote", quote.text, {"of": item.id, "as": quote.relation, "from": quote.author})
+            if quote.relation != "opener" or item.id not in context.has_opener:
+                yield self.wrap(
+                    "quote", quote.text, {"of": item.id, "as": quote.relation, "from": quote.author}
+                )
+        for link in context.brought:
+            if link.input_id == item.id:
+                yield self.of_link(link)
         for file in files:
             if file.input_id == item.id:
                 where = f"Saved as {file.path}" if file.path else f"Could not be fetched: {file.problem}"
                 yield self.wrap("attachment", where, {"of": item.id, "name": file.name})
+
+    def of_link(self, link: Brought) -> str:
+        about: dict[str, object] = {"of": link.input_id, "as": "link", "url": link.url}
+        if link.message is None:
+            return self.wrap("quote", f"Could not be read: {link.problem}", about)
+        return self.wrap("quote", link.message.text, about | {"thread": link.thread} | link.message.about)
 
 
 def _json(value: object) -> str:

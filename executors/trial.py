@@ -9,6 +9,7 @@ from executors.local import LocalExecutor
 from executors.trees import check_program
 from executors.turn_setup import TurnSetup
 from schemas.base import utcnow
+from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.ports import ChannelRefused, Tool
@@ -49,6 +50,12 @@ class _Host:
 
     async def recap(self) -> str:
         return ""
+
+    async def context(self, seen: Seen | None, room: int | None) -> Context:
+        return Context()
+
+    async def kept_attachment(self, key: str) -> None:
+        return None
 
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
         raise ChannelRefused("A trial has no attachments.")

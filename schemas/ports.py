@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
+from schemas.context import Context, KeptAttachment, Seen
 from schemas.conversation import Scrollback
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import SourceId, ThreadKey
@@ -166,8 +167,17 @@ class TurnHost(Protocol):
     async def recap(self) -> str:
         """The conversation so far, for an agent session that starts afresh."""
 
+    async def context(self, seen: Seen | None, room: int | None) -> Context:
+        """What was said around the Inputs that is not yet `seen`. None: the agent session starts afresh.
+
+        `room`, in characters, lowers the configured size. What cannot be read is said, and never raised.
+        """
+
+    async def kept_attachment(self, key: str) -> KeptAttachment | None:
+        """One that the agent was shown with an earlier message, in any turn."""
+
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
-        """Save an attachment of the Input with this id. Raises ChannelRefused."""
+        """Save an attachment of the Input or Message with this id. Raises ChannelRefused."""
 
     def tools(self, directory: Path) -> Sequence[Tool]:
         """The agent's tools. What it says through `report` or `ask` overrides the TurnResult's Report."""

@@ -1,5 +1,6 @@
 """What an Executor is given for one Assignment, and what it gives back."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -24,6 +25,7 @@ class TurnInput(Value):
     id: str
     kind: Literal["message", "edit", "event", "child", "policy", "resume"]
     sender: str | None = None  # None: Threadwork's own note
+    at: datetime | None = None
     thread: str | None = None
     authority: bool
     text: str

@@ -54,6 +54,11 @@ class ReadArguments(Arguments):
     thread: Annotated[str | None, Field(max_length=300)] = None
     """By default, where this turn is answered."""
     limit: Annotated[int, Field(ge=1, le=100)] = 30
+    """With a low one, long messages are cut less."""
+    before: Annotated[str | None, Field(max_length=400)] = None
+    """To page back: the `before` of the last result, or a time such as 2026-01-31T09:00:00Z."""
+    channel: bool = False
+    """Read the top level of the channel that the Thread is in."""
 
 
 class FileArguments(Arguments):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from temporalio.client import Client
 
+from activities.conversation.around import Conversation
 from activities.status import Progress
 from activities.tools import arguments
 from activities.tools.files import Files
 from activities.tools.link import TicketLink
+from activities.tools.reading import ThreadReader
 from activities.tools.reports import Reports
 from activities.tools.spawns import Spawns
 from activities.tools.threads import Threads
@@ -32,11 +34,13 @@ class AgentTools:
         client: Client,
         progress: Progress,
         executor: Executor,
+        conversation: Conversation,
     ) -> None:
         self._executor = executor
         self._link = link = TicketLink(request, deployment, store, client)
         self._reports, self._spawns = Reports(progress), Spawns(link)
         self._threads, self._files = Threads(link), Files(link)
+        self._reader = ThreadReader(conversation, self._threads.own)
 
     def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         tools: dict[str, Tool] = {}
@@ -111,9 +115,9 @@ class AgentTools:
             ),
             Tool(
                 "read_thread",
-                "Read the latest messages of one of your Threads.",
+                "Read what was said in one of your Threads, or its channel, and page further back.",
                 arguments.ReadArguments,
-                self._threads.read_thread,
+                self._reader.read,
             ),
             Tool(
                 "send_file",

@@ -7,6 +7,7 @@ from typing import Any
 from acp import schema
 
 from executors.acp.permissions import Action, Permissions, Verdict
+from executors.seen import prompt_arrived
 from executors.turn_setup import TurnSetup
 from schemas.report import Report
 
@@ -61,6 +62,8 @@ class Hearing:
                 pass
             case _:
                 return
+        if not self.answered:
+            prompt_arrived(self.setup.directory)
         self.answered = True
         # Only an answer shows that the prompt arrived; a crash before it must not lose the Mandate.
         if not self._briefed:

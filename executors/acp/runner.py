@@ -13,6 +13,7 @@ from executors.acp.warm import WarmProcesses
 from executors.attachments import Fetched, fetch_attachments
 from executors.directory import holds
 from executors.prompt import compose
+from executors.tools.fetching import tools_for
 from executors.trees import Launch, Tree, Trees
 from executors.turn_setup import TurnSetup
 from schemas.ports import Tool
@@ -30,7 +31,7 @@ class AcpRunner:
 
     async def run(self, setup: TurnSetup) -> TurnResult:
         files = await fetch_attachments(setup, setup.turn.inputs)
-        tools = setup.host.tools(setup.directory.work)
+        tools = tools_for(setup)
         # Agents keep their sessions in their home directory, so a new one has none.
         earlier = None if setup.fresh else setup.turn.session_id
         process = await self._process_for(setup, tools, earlier)

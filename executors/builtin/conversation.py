@@ -51,10 +51,13 @@ class Conversation:
         await setup.host.session_started(session_id)
         return cls(setup, session_id, [])
 
+    def takes(self, prompt: str) -> bool:
+        """The first prompt and the latest are never dropped, so both must fit."""
+        return len(prompt.encode(errors="replace")) <= self.max_chars // 2
+
     async def add_prompt(self, text: str) -> None:
         prompt = ModelRequest(parts=[UserPromptPart(text)])
-        # The first prompt and the latest are never dropped, so both must fit.
-        if _size(prompt) > self.max_chars // 2:
+        if not self.takes(text):
             raise TurnFailed(
                 "The message is too long for this agent. Attach it as a file, "
                 f"or raise `{self._setup.key('contextTokens')}`."

@@ -15,7 +15,9 @@ from executors.builtin.requests import ModelRequests
 from executors.builtin.shell import Shell, abridged
 from executors.errors import TurnFailed
 from executors.prompt import compose
+from executors.seen import prompt_arrived
 from executors.tools.calls import call_tool
+from executors.tools.fetching import tools_for
 from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from schemas.ports import Tool, ToolRefused
@@ -33,12 +35,15 @@ _CUT_SHORT = {
 async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
     files = await fetch_attachments(setup, setup.turn.inputs)
     conversation = await Conversation.open(setup)
-    prompt = await compose(setup, files, conversation.briefed)
+    prompt = await compose(setup, files, conversation.briefed, room=conversation.max_chars // 12)
+    if not conversation.takes(prompt):  # the request matters more than what was said around it
+        prompt = await compose(setup, files, conversation.briefed, room=0)
     setup.given.set()  # even if it is too long, or it would come back with each later message
     await conversation.add_prompt(prompt)
+    prompt_arrived(setup.directory)
     room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
     own = [Shell(setup, trees).tool(), *FileTools(setup.directory.work, room, setup.mask).tools()]
-    tools = {tool.name: tool for tool in [*setup.host.tools(setup.directory.work), *own]}
+    tools = {tool.name: tool for tool in [*tools_for(setup), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
     requests = ModelRequests(setup, model, definitions, trees.mask)
     for _ in range(setup.agent.max_steps):

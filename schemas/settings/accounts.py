@@ -1,5 +1,6 @@
 """Settings that every Source kind has. A kind's own settings subclass AccountSettings."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator
@@ -31,6 +32,13 @@ class AdmissionSettings(Section):
     """The Strength of any other message, and of CI."""
 
 
+class ContextSettings(Section):
+    messages: int = Field(30, ge=0, le=200)
+    """How many earlier messages an agent gets with a request. With 0, none is read from the service."""
+    max_chars: int = Field(24_000, ge=1_000, le=200_000)
+    """Their size together. The opener and the newest are kept."""
+
+
 class RouteSettings(Section):
     channel: Id
     """The channel or repository. Its threads inherit the route."""
@@ -42,6 +50,8 @@ class RouteSettings(Section):
     """Rows of the account's admission table that differ here."""
     guests: Guests | None = None
     """Replaces the account's `guests` here."""
+    context: ContextSettings | None = None
+    """Keys of the account's `context` that differ here."""
 
 
 def overlay(under: Any, over: Any) -> Any:
@@ -67,6 +77,7 @@ class AccountSettings(Section):
     admission: AdmissionSettings = Field(default_factory=AdmissionSettings)
     guests: Guests | None = None
     """Whether unlisted people's messages start a turn. By default `quiet` in public places, else `wake`."""
+    context: ContextSettings = Field(default_factory=ContextSettings)
     routes: tuple[RouteSettings, ...] = ()
     thread_bindings: ThreadBindingSettings = Field(default_factory=ThreadBindingSettings)
     language: Language = "en"
@@ -93,6 +104,15 @@ class AccountSettings(Section):
         top = self.model_copy(update={"accounts": {}})
         found = {DEFAULT_ACCOUNT_ID: top} if not self.accounts or not self.missing_credentials() else {}
         return found | {normalize_account_id(name): overlay(top, own) for name, own in self.accounts.items()}
+
+    def context_in(self, places: Sequence[str]) -> ContextSettings:
+        """`places` come narrowest first, and so does the route that wins."""
+        found = self.context
+        for place in reversed(places):
+            for route in self.routes:
+                if route.context and route.channel.lower() == place.lower():
+                    found = overlay(found, route.context)
+        return found
 
     def policy(self) -> SourcePolicy:
         def table(settings: AdmissionSettings) -> AdmissionTable:

@@ -6,6 +6,7 @@ import psutil
 
 from executors.local import LocalExecutor
 from schemas.base import utcnow
+from schemas.context import Context
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.masking import Masker
@@ -52,6 +53,9 @@ class Host:
 
     async def recap(self):
         return "Ada asked about the build."
+
+    async def context(self, seen, room):
+        return Context()
 
     async def download(self, item_id, attachment, to):
         if "content" not in attachment.ref:

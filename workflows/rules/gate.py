@@ -6,7 +6,7 @@ from schemas.decision import Standing
 from schemas.ids import SourceId
 from schemas.mandate import Actor, Mandate, Strength
 from schemas.phrase import Phrase, say
-from schemas.policy import AdmissionTable, Policy, Route, SourcePolicy
+from schemas.policy import AdmissionTable, Guests, Policy, Route, SourcePolicy
 from schemas.settings.root import Settings
 from schemas.trigger import Parent, Trigger
 
@@ -32,7 +32,6 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
     wanted = trigger.command.agent if trigger.command and trigger.command.agent and not route else agent
     if strength and wanted not in agents and any(known.id == wanted for known in policy.agents):
         strength, reason = None, say("gate_agent_not_allowed", agent=wanted)
-    guests = next((route.guests for route in routes if route.guests), part.guests)
     return Standing(
         policy_version=policy.version,
         listed=_on_allow_list(trigger.actor, part),
@@ -41,8 +40,14 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
         agent=agent,
         routed=route is not None,
         agents=agents,
-        guests=guests or ("quiet" if trigger.public else "wake"),
+        guests=guests_in(policy, trigger.source, trigger.places, public=trigger.public),
     )
+
+
+def guests_in(policy: Policy, source: SourceId, places: Sequence[str], *, public: bool) -> Guests:
+    part = policy.sources.get(source, _NOBODY)
+    guests = next((route.guests for route in _routes(part, places) if route.guests), part.guests)
+    return guests or ("quiet" if public else "wake")
 
 
 def mandate_holds(mandate: Mandate, agent: str, policy: Policy) -> bool:
