@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +13,11 @@ from urllib.parse import quote
 
 import httpx
 
-from gateway.feishu.errors import STALE_TOKEN, BadCredentials, Gone, RateLimited, error_for
-from gateway.feishu.wire import Message, read_items
+from gateway.feishu.errors import STALE_TOKEN, Gone, QuotaSpent, error_for
+from gateway.feishu.wire import Item, read_items
+from gateway.kit.errors import CredentialsRefused
+from gateway.kit.retry import asked_pause, patiently
+from schemas.base import utcnow
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
 from schemas.trigger import MAX_ATTACHMENT_BYTES
@@ -21,11 +25,10 @@ from schemas.trigger import MAX_ATTACHMENT_BYTES
 TIMEOUT_SECONDS = 20
 PAGE_SIZE = 50
 MAX_PAGES = 200
-MAX_PAUSE_SECONDS = 60
 TOKEN_MARGIN_SECONDS = 300
 MESSAGES = "/im/v1/messages"
 CHATS = "/im/v1/chats"
-OLDEST_FIRST, NEWEST_FIRST = "ByCreateTimeAsc", "ByCreateTimeDesc"
+WHOLE_CARDS = {"card_msg_content_type": "user_card_content"}  # or a card comes as little more than its title
 
 _ENDPOINT_BUSY = (1, 1000040343, 1000040350)  # two of Feishu's own failures, and too many connections
 
@@ -41,7 +44,13 @@ class Api:
         self._domain, self._key = settings.domain, key
         self._token, self._token_expires = "", 0.0
         self._fetching = asyncio.Lock()
-        self.now_ms = 0  # by Feishu's clock, at its last answer
+        self._clock_offset = timedelta()
+        self.knows_time = False
+        self.listings = 0  # the calls that listed chats or messages
+
+    def now(self) -> datetime:
+        """By Feishu's clock."""
+        return utcnow() + self._clock_offset
 
     @cached_property
     def _client(self) -> httpx.AsyncClient:
@@ -78,38 +87,48 @@ class Api:
     async def _pages(self, path: str, **query: str | int) -> AsyncIterator[Any]:
         query["page_size"] = PAGE_SIZE
         for _ in range(MAX_PAGES):
+            self.listings += path in (CHATS, MESSAGES)
             page = await self._get_paced(path, **query)
             yield page.get("items") or ()
             if not page.get("has_more"):
                 return
             query["page_token"] = page["page_token"]
 
-    async def message(self, message_id: str) -> list[Message]:
+    async def message(self, message_id: str) -> list[Item]:
         """A message and then those that it forwards. None of them if it is gone."""
         with suppress(Gone):
-            items = (await self._get_paced(under(MESSAGES, message_id))).get("items")
+            items = (await self._get_paced(under(MESSAGES, message_id), **WHOLE_CARDS)).get("items")
             return [message for message in read_items(items) if not message.deleted]
         return []
 
-    async def some(self, kind: str, container: str, order: str, count: int) -> list[Message]:
-        """The first messages of a `chat` or a `thread`, in that order."""
-        query = {"container_id_type": kind, "container_id": container, "sort_type": order}
-        return read_items((await self._get_paced(MESSAGES, page_size=count, **query)).get("items"))
+    async def members(self, chat: str) -> dict[str, str]:
+        """Each person's name, by open_id."""
+        listed = self.each(under(CHATS, chat, "members"), member_id_type="open_id")
+        return {it["member_id"]: it.get("name") or it["member_id"] async for it in listed}
 
-    async def history(self, kind: str, container: str, since_ms: int, margin_ms: int = 0) -> list[Message]:
-        """What a `chat` or a `thread` has had since then, oldest first. Past MAX_PAGES the oldest are left out.
+    async def opener(self, topic: str) -> Item | None:
+        query = {"container_id_type": "thread", "container_id": topic, "sort_type": "ByCreateTimeAsc"}
+        first = read_items(
+            (await self._get_paced(MESSAGES, page_size=1, **query, **WHOLE_CARDS)).get("items")
+        )
+        return first[0] if first else None
 
-        Within the margin, older messages come too, as far as they cost no further request.
-        """
-        query = {"container_id_type": kind, "container_id": container, "sort_type": NEWEST_FIRST}
-        if kind == "chat":
-            query["start_time"] = str((since_ms - margin_ms) // 1000)
+    async def newest_first(self, kind: str, container: str, until_ms: int = 0) -> AsyncIterator[list[Item]]:
+        """The pages of a `chat` or a `thread`. Only a chat's can begin at a time."""
+        query = {"container_id_type": kind, "container_id": container, "sort_type": "ByCreateTimeDesc"}
+        if until_ms and kind == "chat":
+            query["end_time"] = str(until_ms // 1000 + 1)
+        async for items in self._pages(MESSAGES, **query, **WHOLE_CARDS):
+            yield read_items(items)
+
+    async def history(self, kind: str, container: str, since_ms: int) -> list[Item]:
+        """Newest first, to the end of the page that reaches that time. Past MAX_PAGES the oldest are left out."""
         found = []
-        async for items in self._pages(MESSAGES, **query):
-            found += read_items(items)
+        async for page in self.newest_first(kind, container):
+            found += page
             if found and found[-1].create_time < since_ms:
                 break
-        return [message for message in reversed(found) if message.create_time >= since_ms - margin_ms]
+        return found
 
     async def download(self, path: str, kind: str, to: Path) -> None:
         headers = await self._authorization()
@@ -128,11 +147,9 @@ class Api:
 
     async def _get_paced(self, path: str, **query: str | int) -> Any:
         """It sits out one rate limit, since a long reading that began afresh would only meet it again."""
-        try:
-            return await self.get(path, **query)
-        except RateLimited as limit:
-            await asyncio.sleep(min(limit.retry_after_seconds or 0, MAX_PAUSE_SECONDS))
-            return await self.get(path, **query)
+        return await patiently(
+            lambda: self.get(path, **query), passes=lambda it: bool(asked_pause(it)), tries=2
+        )
 
     async def _call(self, method: str, path: str, **request: Any) -> Any:
         """A request with a stale token took no effect, so that one alone is repeated."""
@@ -154,8 +171,10 @@ class Api:
                     response = await self._client.post(path, json=login)
                 try:
                     answer = self._checked(response)
+                except QuotaSpent:
+                    raise
                 except ChannelRefused as refusal:
-                    raise BadCredentials(
+                    raise CredentialsRefused(
                         f"{refusal} Check {self._key}.appId and appSecret, and that domain is the app's own."
                     ) from None
                 self._token = answer["tenant_access_token"]
@@ -163,10 +182,10 @@ class Api:
         return {"Authorization": f"Bearer {self._token}"}
 
     def _checked(self, response: httpx.Response) -> Any:
-        self.now_ms = int(time.time() * 1000)
         if date := response.headers.get("Date"):  # it has whole seconds, within which our clock decides
-            second = int(parsedate_to_datetime(date).timestamp() * 1000)
-            self.now_ms = min(max(self.now_ms, second), second + 999)
+            behind = parsedate_to_datetime(date) - utcnow()
+            self._clock_offset = min(max(timedelta(), behind), behind + timedelta(milliseconds=999))
+            self.knows_time = True
         body = _body(response)
         if body.get("code") != 0:
             raise error_for(response, body.get("code"), str(body.get("msg", response.reason_phrase)))

@@ -7,17 +7,21 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from gateway.channel import PlainChannel
-from gateway.feishu.addresses import DIRECT, PLACE, ROOT
 from gateway.feishu.api import MESSAGES, Api, under
 from gateway.feishu.content import Content
-from gateway.feishu.errors import Gone, NoTopics
-from gateway.feishu.wire import Message
+from gateway.feishu.errors import Gone, MissingScope, NoTopics
+from gateway.feishu.wire import Item, milliseconds
+from gateway.kit.connector import ChatChannel
+from gateway.kit.errors import PlaceGone
+from gateway.kit.events import DIRECT
+from gateway.kit.markdown import defused
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
-from schemas.write import Part
+from schemas.write import Part, Write
+from store.tables import WriteRow
+from workflows.rules.splitting import split
 
 RECEIPT = "OnIt"
 MAX_FILE_BYTES = 30 * 10**6
@@ -28,17 +32,14 @@ UUID_LASTS = timedelta(minutes=55)
 _MENTION = re.compile(r"<(?=\s*(?:at|person)\b)|@(?=_all\b|_user_\d)", re.IGNORECASE)
 
 
-class FeishuChannel(PlainChannel):
+class FeishuChannel(ChatChannel):
     max_chars = 4_000  # a post may have 30 KB, and twice encoded as JSON a character takes up to 7 bytes
 
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    def literal(self, text: str) -> str:
-        return re.sub(r"[\\`*_~\[\]<]", r"\\\g<0>", text)
-
     async def send(self, part: Part) -> str:
-        text, sent = _MENTION.sub("\\g<0>\u200b", self._words(part)), ""
+        text, sent = defused(self._words(part), _MENTION), ""
         file = part.file_name and await self._upload(part)  # first, so that its refusal leaves nothing said
         if text and part.plain:
             sent = await self._post(part.address, part.key, "text", {"text": text})
@@ -50,13 +51,13 @@ class FeishuChannel(PlainChannel):
     async def find(self, part: Part, since: datetime, known: Sequence[str]) -> str | None:
         if utcnow() - since < UUID_LASTS:
             return None  # sending again is exact, while words can be mistaken for another post's
-        recent = []
-        with suppress(ChannelRefused):  # with no right to the history, the uuid is all there is
-            recent = await self._recent(part.address, int(since.timestamp() * 1000) - CLOCK_SLACK_MS)
+        recent, since_ms = [], milliseconds(since) - CLOCK_SLACK_MS
+        with suppress(MissingScope, PlaceGone):  # with no right to the history, the uuid is all there is
+            recent = await self._recent(part.address, since_ms)
         unclaimed = {
             (it.msg_type == "file", _letters(Content(it).text)): it.message_id
-            for it in recent
-            if it.sender == self._api.app_id and it.message_id not in known
+            for it in reversed(recent)
+            if it.sender == self._api.app_id and it.create_time >= since_ms and it.message_id not in known
         }
         words = unclaimed.get((False, _letters(self._words(part))))
         if not part.file_name:
@@ -85,7 +86,7 @@ class FeishuChannel(PlainChannel):
         for target in _targets(address):
             path = under(MESSAGES, target, "reply")
             with suppress(Gone):
-                if address.extra.get(PLACE) != DIRECT:
+                if address.extra.get("place") != DIRECT:
                     with suppress(NoTopics):
                         return await self._created(path, json=body | {"reply_in_thread": True})
                 return await self._created(path, json=body)
@@ -105,7 +106,7 @@ class FeishuChannel(PlainChannel):
         form = {"file_type": "stream", "file_name": name}
         return str((await self._api.post("/im/v1/files", data=form, files={"file": content}))["file_key"])
 
-    async def _recent(self, address: Address, since_ms: int) -> list[Message]:
+    async def _recent(self, address: Address, since_ms: int) -> list[Item]:
         """From where `_post` would put a message."""
         parent = None
         for target in _targets(address):
@@ -118,8 +119,19 @@ class FeishuChannel(PlainChannel):
         return [message for message in in_chat if (message.parent_id or None) == parent]
 
 
+def is_post_of(post: Item, row: WriteRow) -> bool:
+    """Whether one of our messages is a part of this write."""
+    write, said = Write.model_validate_json(row.body), _letters(Content(post).text)
+    if bool(post.parent_id) and not _targets(Address.model_validate_json(row.address)):
+        return False
+    if post.msg_type == "file":  # a very long text goes as one too
+        return said == _letters(write.file.name) if write.file else len(row.text) > FeishuChannel.max_chars
+    parts = map(_letters, split(row.text, FeishuChannel.max_chars))
+    return any(said in (part, part + _letters("".join(write.choices))) for part in parts)
+
+
 def _targets(address: Address) -> list[str]:
-    return list(dict.fromkeys(filter(None, [address.message, address.extra.get(ROOT)])))
+    return list(dict.fromkeys(filter(None, [address.message, address.extra.get("root")])))
 
 
 def _letters(text: str) -> str:

@@ -12,7 +12,7 @@ import httpx
 
 from gateway.feishu.api import TIMEOUT_SECONDS, Api
 from gateway.feishu.frames import CONTROL, DATA, MAX_FRAME_BYTES, Frame, Joiner, decode
-from gateway.feishu.wire import UNREADABLE, Message, RecalledMessage, read_event
+from gateway.feishu.wire import UNREADABLE, Item, Recall, read_event
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ CLOSE_SECONDS = 1
 @dataclass(frozen=True)
 class Push:
     frame: Frame
-    event: Message | RecalledMessage | None
+    event: Item | Recall | None
 
 
 class Connection:
@@ -38,8 +38,8 @@ class Connection:
             await self._socket.send_bytes(Frame(0, 0, self._service, CONTROL, {"type": "ping"}).encode())
             await asyncio.sleep(self._ping_seconds)
 
-    async def pushes(self) -> AsyncIterator[Push]:
-        """It ends only with ConnectionError."""
+    async def pushes(self) -> AsyncIterator[Push | None]:
+        """None for one that cannot be read. It ends only with ConnectionError."""
         joiner = Joiner()
         while True:
             data = await self._receive()
@@ -48,12 +48,11 @@ class Connection:
                 is_event = frame.method == DATA and frame.headers.get("type") == "event"
                 if not is_event or (payload := joiner.add(frame)) is None:
                     continue
-                push = Push(frame, read_event(json.loads(payload)))
+                push: Push | None = Push(frame, read_event(json.loads(payload)))
             except UNREADABLE as error:
-                # If it was a message, the next poll finds it in the history.
                 log.warning("feishu.unreadable_frame error=%s", type(error).__name__)
-            else:
-                yield push
+                push = None
+            yield push
 
     async def acknowledge(self, push: Push) -> None:
         headers = push.frame.headers | {"biz_rt": "0"}

@@ -2,45 +2,43 @@
 
 import httpx
 
+from gateway.kit.errors import PlaceGone
 from schemas.base import headline
 from schemas.ports import ChannelRefused, ChannelUnavailable, FormattingRefused
 
 STALE_TOKEN = 99991663
 LIMITED_SECONDS = 1.0  # where Feishu does not say how long
 
-_LIMITED = (99991400, 230020)
+_APP_LIMITED, _CHAT_LIMITED = 99991400, 230020
+_QUOTA_SPENT = 99991403
 _STILL_SENDING = 230049
 
 
-class BadCredentials(ChannelRefused):
-    pass
-
-
-class Gone(ChannelRefused):
+class Gone(PlaceGone):
     """The message or its topic no longer exists."""
 
 
-class Outside(ChannelRefused):
-    """The bot is not in the chat."""
+class QuotaSpent(ChannelRefused):
+    pass
+
+
+class MissingScope(ChannelRefused):
+    pass
 
 
 class NoTopics(ChannelRefused):
     pass
 
 
-class RateLimited(ChannelUnavailable):
-    pass
-
-
 _REFUSALS: list[tuple[tuple[int, ...], type[ChannelRefused], str]] = [
     ((230011, 230019, 230050, 230110, 231003), Gone, "the message was recalled, or the bot cannot see it"),
-    ((230002, 232009, 232011), Outside, "the bot is not in that chat; add it there"),
+    ((230002, 232009, 232011), PlaceGone, "the bot is not in that chat; add it there"),
     ((230071, 230072), NoTopics, "no topic can be made there"),
     ((230001, 230025, 230099), FormattingRefused, "it does not accept the request as it is"),
     ((230006,), ChannelRefused, "the app has no bot; add the Bot feature and publish a version"),
     ((230013,), ChannelRefused, "the app is not available to that person; widen its availability"),
     ((230018, 230035), ChannelRefused, "the bot may not speak in that group; ask the group's owner"),
-    ((230027, 99991672), ChannelRefused, "the app lacks a scope; add it and publish a version"),
+    ((230027, 99991672), MissingScope, "the app lacks a scope; add it and publish a version"),
     ((230022, 230028), ChannelRefused, "its content filter objects, as it may to an email address"),
 ]
 
@@ -48,10 +46,17 @@ _REFUSALS: list[tuple[tuple[int, ...], type[ChannelRefused], str]] = [
 def error_for(response: httpx.Response, code: int | None, message: str) -> Exception:
     """`code` is None for an answer that is not Feishu's own, such as a proxy's."""
     said = f"({code or f'HTTP {response.status_code}'}: {headline(message, 300)})"
-    if code in _LIMITED or response.status_code == 429:
+    if code == _QUOTA_SPENT:  # it comes as a 429, but no pause helps
+        return QuotaSpent(
+            "Feishu's monthly quota of calls, which all of the tenant's apps share, is used up; "
+            f"raise the tenant's plan, or wait for the first of the month {said}."
+        )
+    if code == _CHAT_LIMITED:  # the headers are about the app's own window, which still has room
+        return ChannelUnavailable(f"Feishu asks for a pause {said}.", LIMITED_SECONDS)
+    if code == _APP_LIMITED or response.status_code == 429:
         reset = response.headers.get("x-ogw-ratelimit-reset", "")
         seconds = float(reset) if reset.isdecimal() else LIMITED_SECONDS
-        return RateLimited(f"Feishu asks for a pause {said}.", seconds)
+        return ChannelUnavailable(f"Feishu asks for a pause {said}.", seconds)
     for codes, kind, why in _REFUSALS:
         if code in codes:
             return kind(f"Feishu refused: {why} {said}.")

@@ -1,18 +1,32 @@
 """The long connection's frames: one small protobuf message, and the joining of an event that comes in parts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
+
+from cachetools import FIFOCache
+from google.protobuf import message_factory
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from google.protobuf.message import DecodeError
 
 CONTROL, DATA = 0, 1
 MAX_FRAME_BYTES = 2**20
-MAX_FIELDS = 64
 MAX_PARTS = 16
 MAX_UNFINISHED = 8
 
-_VARINT, _BYTES = 0, 2
-_FIXED_BYTES = {1: 8, 5: 4}
-_REQUIRED = (1, 2, 3, 4)
-_HEADER, _PAYLOAD = 5, 8
+
+def _wire_type() -> Any:
+    file, it = FileDescriptorProto(name="feishu_frame.proto"), FieldDescriptorProto
+    header, frame = (file.message_type.add(name=name).field for name in ("Header", "Frame"))
+    header.add(name="key", number=1, type=it.TYPE_BYTES)
+    header.add(name="value", number=2, type=it.TYPE_BYTES)
+    for number, name in enumerate(("seq_id", "log_id", "service", "method"), 1):
+        frame.add(name=name, number=number, type=it.TYPE_UINT64, label=it.LABEL_REQUIRED)
+    frame.add(name="headers", number=5, type_name=".Header", label=it.LABEL_REPEATED)
+    frame.add(name="payload", number=8, type=it.TYPE_BYTES)
+    return message_factory.GetMessages([file])["Frame"]
+
+
+_Wire = _wire_type()
 
 
 class BadFrame(ValueError):
@@ -29,36 +43,26 @@ class Frame:
     payload: bytes = b""
 
     def encode(self) -> bytes:
-        numbers = zip(_REQUIRED, (self.seq_id, self.log_id, self.service, self.method), strict=True)
-        pairs = (_field(1, key.encode()) + _field(2, value.encode()) for key, value in self.headers.items())
-        fields: list[tuple[int, int | bytes]] = [*numbers]
-        fields += [*((_HEADER, pair) for pair in pairs), (_PAYLOAD, self.payload)]
-        return b"".join(_field(number, value) for number, value in fields)
+        pairs = [{"key": key.encode(), "value": value.encode()} for key, value in self.headers.items()]
+        return bytes(_Wire(**vars(self) | {"headers": pairs}).SerializeToString())
 
 
 def decode(data: bytes) -> Frame:
     """Raises BadFrame, and nothing else, whatever the bytes."""
-    if len(data) > MAX_FRAME_BYTES:
-        raise BadFrame(f"it is larger than {MAX_FRAME_BYTES} bytes")
-    numbers: dict[int, int] = {}
-    headers: dict[str, str] = {}
-    payload = b""
-    for number, value in _fields(data):
-        if isinstance(value, int):
-            numbers[number] = value
-        elif number == _HEADER:
-            pair = {n: text.decode(errors="replace") for n, text in _fields(value) if isinstance(text, bytes)}
-            headers[pair.get(1, "")] = pair.get(2, "")
-        elif number == _PAYLOAD:
-            payload = value
-    if not numbers.keys() >= set(_REQUIRED):
+    try:
+        wire = _Wire.FromString(data)
+    except DecodeError:
+        raise BadFrame("it is not protobuf") from None
+    if not wire.IsInitialized():
         raise BadFrame("it lacks a required field")
-    return Frame(numbers[1], numbers[2], numbers[3], numbers[4], headers, payload)
+    headers = {it.key.decode(errors="replace"): it.value.decode(errors="replace") for it in wire.headers}
+    return Frame(wire.seq_id, wire.log_id, wire.service, wire.method, headers, wire.payload)
 
 
 class Joiner:
     def __init__(self) -> None:
-        self._unfinished: dict[tuple[str, int], dict[int, bytes]] = {}
+        # One that drops out was never acknowledged, so Feishu sends it again.
+        self._unfinished: FIFOCache[tuple[str, int], dict[int, bytes]] = FIFOCache(MAX_UNFINISHED)
 
     def add(self, frame: Frame) -> bytes | None:
         """The whole payload, once this frame completes it."""
@@ -73,47 +77,4 @@ class Joiner:
         if len(parts) == total:
             return b"".join(parts[number] for number in range(total))
         self._unfinished[key] = parts
-        if len(self._unfinished) > MAX_UNFINISHED:  # never acknowledged, so Feishu sends it again
-            del self._unfinished[next(iter(self._unfinished))]
         return None
-
-
-def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:
-    at = count = 0
-    while at < len(data):
-        if (count := count + 1) > MAX_FIELDS:
-            raise BadFrame(f"it has more than {MAX_FIELDS} fields")
-        tag, at = _read_varint(data, at)
-        number, kind = divmod(tag, 8)
-        if kind == _VARINT:
-            value, at = _read_varint(data, at)
-            yield number, value
-        elif kind == _BYTES:
-            size, start = _read_varint(data, at)
-            at = start + size
-            yield number, data[start:at]
-        elif kind in _FIXED_BYTES:
-            at += _FIXED_BYTES[kind]
-        else:
-            raise BadFrame(f"it has a field of wire type {kind}")
-    if at > len(data):
-        raise BadFrame("it is cut short")
-
-
-def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = 0
-    for index, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, at + index + 1
-    raise BadFrame("a number in it does not end")
-
-
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
-
-
-def _field(number: int, value: int | bytes) -> bytes:
-    if isinstance(value, int):
-        return _varint(number * 8 + _VARINT) + _varint(value)
-    return _varint(number * 8 + _BYTES) + _varint(len(value)) + value

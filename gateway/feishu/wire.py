@@ -19,7 +19,7 @@ class Mention(BaseModel):
     name: str = ""
 
 
-class Message(BaseModel):
+class Item(BaseModel):
     message_id: str
     chat_id: str = ""
     root_id: str | None = None
@@ -33,6 +33,7 @@ class Message(BaseModel):
     by_person: bool
     mentions: list[Mention]
     direct: bool = False
+    outside_topic: bool = False  # its chat listed it, so any topic of its is one that it opened
     updated: bool = False
     deleted: bool = False
 
@@ -64,12 +65,8 @@ class Message(BaseModel):
         return datetime.fromtimestamp(self.create_time / 1000, UTC)
 
     @property
-    def changed_ms(self) -> int:
-        return max(self.create_time, self.update_time)
-
-    @property
     def changed_at(self) -> datetime:
-        return datetime.fromtimestamp(self.changed_ms / 1000, UTC)
+        return datetime.fromtimestamp(max(self.create_time, self.update_time) / 1000, UTC)
 
     @property
     def fingerprint(self) -> str:
@@ -77,26 +74,31 @@ class Message(BaseModel):
         return digest(self.sender, self.chat_id, str(self.create_time), ascii(self.content))
 
 
-class RecalledMessage(BaseModel):
+class Recall(BaseModel):
     message_id: str
+    chat_id: str
 
 
-def read_items(items: Any) -> list[Message]:
+def milliseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
+
+
+def read_items(items: Any) -> list[Item]:
     """One that cannot be read is left out, or it would stop every later reading of its chat."""
     found = []
     for item in items or ():
         try:
-            found.append(Message.listed(item))
+            found.append(Item.listed(item))
         except UNREADABLE as error:
             log.warning("feishu.unreadable_message error=%s", type(error).__name__)
     return found
 
 
-def read_event(envelope: Any) -> Message | RecalledMessage | None:
+def read_event(envelope: Any) -> Item | Recall | None:
     """None for any other event that the app subscribes to."""
     match envelope["header"]["event_type"]:
         case "im.message.receive_v1":
-            return Message.pushed(envelope["event"])
+            return Item.pushed(envelope["event"])
         case "im.message.recalled_v1":
-            return RecalledMessage.model_validate(envelope["event"])
+            return Recall.model_validate(envelope["event"])
     return None

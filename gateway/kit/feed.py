@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from gateway.kit.errors import CredentialsRefused
 from gateway.kit.events import CATCH_UP, Acted, Event, Place, Posted
 from gateway.kit.positions import Positions
 from gateway.kit.reader import Acknowledge, Arrival, ChannelReader, Shared
@@ -48,6 +49,7 @@ class Feed:
         self._readers: dict[str, ChannelReader] = {}
         self._busy: set[ChannelReader] = set()
         self._closed: dict[ChannelReader, asyncio.Task[None] | None] = {}  # with a `problem`
+        self._idle = asyncio.Event()
         self._stops_ahead = asyncio.Semaphore(MAX_STOPS_AHEAD)
         self._ready = self._everywhere = False
         self._trouble: str | None = None
@@ -107,6 +109,12 @@ class Feed:
         self._ready, self._everywhere, self._trouble = True, everywhere, None
         self._settle()
 
+    async def idle(self) -> None:
+        """Until no reader has anything to do."""
+        while self._busy:
+            self._idle.clear()
+            await self._idle.wait()
+
     def disconnected(self, reason: str) -> None:
         """For a Source that connects again within its run."""
         self._trouble = reason
@@ -125,6 +133,8 @@ class Feed:
         account, channels = self._service.account, []
         try:
             channels, self._unlisted = list(await self._service.channels()), None
+        except CredentialsRefused:
+            raise
         except ChannelRefused as refusal:
             self._unlisted = f"Its channels cannot be listed. {refusal}"
         return channels, set(await account.store.read(threads.of_open_tickets, account.source))
@@ -167,6 +177,7 @@ class Feed:
     async def _drain(self, reader: ChannelReader) -> None:
         await reader.drain()
         self._busy.discard(reader)
+        self._idle.set()
         if reader.problem and reader not in self._closed:
             self._closed[reader] = self.tasks.spawn(self._look_again(reader))
         elif not reader.problem and (looking := self._closed.pop(reader, None)):

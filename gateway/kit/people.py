@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from cachetools import TTLCache
 
 from gateway.connector import Account
+from gateway.kit.errors import CredentialsRefused
 from gateway.policy import freshest
 from schemas.ports import ChannelRefused
 from store.policies import CurrentPolicy
@@ -60,6 +61,8 @@ class Groups:
     async def _members_of(self, entry: str) -> Collection[str]:
         try:
             return await self._read_members(entry.removeprefix(GROUP))
+        except CredentialsRefused:
+            raise
         except ChannelRefused as refusal:
             log.warning("%s cannot tell who is in %s. %s", self._account.source, entry, refusal)
             return ()

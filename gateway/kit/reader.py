@@ -13,10 +13,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from gateway.kit.errors import CredentialsRefused, PlaceGone
 from gateway.kit.events import CATCH_UP, LIVE, Acted, Closed, Deleted, Edited, Event, Message, Place, Posted
 from gateway.kit.positions import Positions
 from gateway.kit.retry import asked_pause, patiently
-from gateway.kit.service import ChatService, PlaceGone
+from gateway.kit.service import ChatService
 from gateway.kit.stops import with_stops_joined
 from gateway.kit.translate import Translator
 from schemas.ports import ChannelRefused, ChannelUnavailable, Inbox
@@ -136,6 +137,8 @@ class ChannelReader:
                 work.done.append(place)
             except PlaceGone:
                 self._positions.forget(place)
+            except CredentialsRefused:
+                raise
             except (ChannelRefused, ChannelUnavailable) as error:
                 work.failures += asked_pause(error) is None
                 patient = self._service.gapless or work.failures < HISTORY_TRIES
@@ -243,10 +246,10 @@ class ChannelReader:
         key = self._service.thread_key(place)
         if binding := await store.read(threads.binding_of, key):
             self._unbinds.append((place, Unbind(binding_id=binding.id, cause=closed.fate)))
-        elif closed.fate == "deleted" and (
-            await store.read(threads.subscribed, [key]) or self._positions.has_own(place)
-        ):
-            self._unbinds.append((place, Unbind(cause=closed.fate)))
+        elif closed.fate == "deleted":
+            subscribed = await store.read(threads.subscribed, [key])
+            if subscribed or self._positions.has_own(place):
+                self._unbinds.append((place, Unbind(cause=closed.fate)))
 
     async def _submit(self) -> None:
         inbox, positions, gapless = self._shared.inbox, self._positions, self._service.gapless

@@ -13,15 +13,10 @@ from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ids import ThreadKey, scoped
 from schemas.mandate import Actor
-from schemas.ports import ChannelRefused
 from schemas.trigger import Trigger
 
 if TYPE_CHECKING:
     from gateway.kit.feed import Feed
-
-
-class PlaceGone(ChannelRefused):
-    """The channel or thread no longer exists, or the bot has left it."""
 
 
 class ChatService(ABC, Generic[N]):
@@ -34,6 +29,7 @@ class ChatService(ABC, Generic[N]):
     # Whether a thread is written to by its own id. If not, it is the replies to a message.
     threads_are_channels = False
     shared_stream = "channels"  # the stored position of every place that has none of its own
+    edit_mark = "edit:"  # in the id of an edit's Trigger, before its time
 
     def __init__(self, account: Account[Any]) -> None:
         self.account = account
@@ -66,6 +62,10 @@ class ChatService(ABC, Generic[N]):
     async def now(self) -> datetime:
         """By the service's clock, or a little earlier."""
         return utcnow()
+
+    async def located(self, message: Message[N]) -> Message[N]:
+        """With its thread, where the event did not say which that is. Its channel stays the same."""
+        return message
 
     async def actor(self, message: Message[N], *, urgent: bool) -> Actor:
         """Its author, with name and roles. An urgent one is a stop, which waits for no name."""

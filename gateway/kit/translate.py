@@ -4,12 +4,14 @@ A direct chat is one Thread, and so is a thread. At a channel's top level each m
 the replies to it and the thread on it join.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from cachetools import LRUCache
 
 from gateway.kit import posts
+from gateway.kit.errors import CredentialsRefused
 from gateway.kit.events import LIVE, Message, Place
 from gateway.kit.positions import Positions
 from gateway.kit.posts import OwnPost
@@ -20,6 +22,7 @@ from schemas.ids import ThreadKey
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.trigger import Quote, Trigger
 from store import threads, triggers
+from store.db import StoreUnavailable
 from workflows.rules.commands import is_typed_command, is_urgent, with_command
 
 MAX_RECENT = 2_000
@@ -44,6 +47,7 @@ class Translator:
         if message.own:
             await self._follow_own(message)
             return None
+        message = await self._service.located(message)
         if trigger := await self._read(message, via, heard=heard):
             self._recent[trigger.id] = trigger
             self._follow(message, trigger)
@@ -53,7 +57,7 @@ class Translator:
         """A message of the history after `position`, which live events may have brought before."""
         place, key = message.place, self._service.key(message.place, message.id)
         if message.deleted:
-            return await self.deletion(place, message.id, via)
+            return await self._unless_taken(await self.deletion(place, message.id, via))
         is_new = message.position > position and key not in self._recent
         if is_new and (self._service.gapless or not await self._store.read(triggers.is_claimed, key)):
             return await self.message(message, via, heard=heard)
@@ -62,15 +66,24 @@ class Translator:
         if is_new and (before := await self.trigger_of(place, message.id)):
             self._follow(message, before)  # a crash may have come before that was saved
         if message.edited_at and self._service.position_at(message.edited_at) > position:
-            return await self.edit(message, via)
+            return await self._unless_taken(await self.edit(message, via))
         return None
 
+    async def _unless_taken(self, change: Trigger | None) -> Trigger | None:
+        """The history shows an edit or a deletion again after each restart. In doubt it is sent again."""
+        with suppress(StoreUnavailable):
+            if change:
+                taken = await self._store.read(triggers.is_claimed, change.id)
+                return None if taken else change
+        return change
+
     async def edit(self, message: Message[Any], via: str = LIVE) -> Trigger | None:
-        if message.edited_at is None or message.own:
+        if (edited_at := message.edited_at) is None or message.own:
             return None
         before = await self.trigger_of(message.place, message.id)
         if before and before.kind == "deletion":
             return None
+        message = await self._service.located(message)
         if (edited := await self._read(message, via, heard=before is not None)) is None:
             return None
         if (
@@ -80,15 +93,16 @@ class Translator:
         ):
             return None
         change: dict[str, object] = {
-            "id": f"{edited.id}:edit:{round(message.edited_at.timestamp() * 1000)}",
+            "id": f"{edited.id}:{self._service.edit_mark}{round(edited_at.timestamp() * 1000)}",
             "kind": "edit",
             "refers_to": edited.id,
-            "at": max(message.edited_at, edited.at),
+            "at": max(edited_at, edited.at),
         }
         if before:
             change |= {"threads": before.threads, "reply_to": before.reply_to}
         trigger = self._recent[edited.id] = edited.model_copy(update=change)
-        self._follow(message, trigger)
+        if before is None:
+            self._follow(replace(message, position=self._service.position_at(trigger.at)), trigger)
         return trigger
 
     async def deletion(self, place: Place, message_id: str, via: str = LIVE) -> Trigger | None:
@@ -111,7 +125,7 @@ class Translator:
 
     def may_go_ahead(self, message: Message[Any]) -> bool:
         """Whether it is a stop whose meaning does not depend on the messages before it."""
-        if message.own or message.author.kind != "person" or not is_typed_command(message.text):
+        if message.own or message.author.kind != "person":
             return False
         typed = with_command(self._service.trigger(message, LIVE))
         placed = not message.place.is_top_level or message.root or (typed.command and typed.command.target)
@@ -167,9 +181,10 @@ class Translator:
         place, parent = message.place, message.parent
         if not parent or message.parent_is_own is False or self._service.key(place, parent) in self._recent:
             return None
-        return await self._recorded_post(place, parent) or await self._service.unrecorded_post(
+        post = await self._recorded_post(place, parent) or await self._service.unrecorded_post(
             message, parent
         )
+        return post or await self._recorded_post(place, parent)  # its id may have come between the two looks
 
     async def _recorded_post(self, place: Place, message_id: str) -> OwnPost | None:
         at = self._service.address(place, self._service.thread_key(place))
@@ -181,6 +196,8 @@ class Translator:
             return self._service.thread_key(place)
         if post and root in (None, message.parent):
             return post.thread
+        if answered := self._recent.get(self._service.key(place, message.parent or "")):
+            return answered.home
         if root:
             return await self.home_of(place, root)
         earlier = await self.trigger_of(place, message.parent) if message.parent else None
@@ -209,6 +226,8 @@ class Translator:
         """A request is worth more than what it refers to, so it does not wait long for that."""
         try:
             return await patiently(lambda: self._service.with_context(trigger, message), tries=CONTEXT_TRIES)
+        except CredentialsRefused:
+            raise
         except (ChannelRefused, ChannelUnavailable) as error:
             lack = Quote(
                 relation="detail", author="Threadwork", text=f"What this refers to is missing. {error}"

@@ -20,8 +20,9 @@ class FeishuSettings(AccountSettings):
     """Its App Secret."""
     domain: str = "https://open.feishu.cn"
     """For Lark, `https://open.larksuite.com`."""
-    poll_seconds: Seconds = 60
-    """How often chats and topics are read for messages that the connection did not bring."""
+    poll_seconds: Seconds | None = None
+    """How often chats and topics are read for what no event brings. Each reading costs calls of the monthly
+    quota, so by default they are spaced to cost under 3,000 a month."""
     silence_seconds: Seconds = 90
     """A connection that answers no ping for this long is made again."""
     members_seconds: Seconds = 30

@@ -49,7 +49,7 @@ class Rig:
             self.refusals += 1
             raise InboxUnavailable("Temporal did not answer")
         for trigger in batch:
-            self.store.write_now(triggers.keep, trigger)
+            self.store.write_now(triggers.claim, trigger, "rig")
         self.batches.append(list(batch))
 
     def up(self):

@@ -11,7 +11,7 @@ AGENTS = {"main": {"executor": "acp", "command": COMMAND}}
 
 @pytest.fixture
 async def feishu(monkeypatch):
-    monkeypatch.setattr("gateway.feishu.senders.NAME_WAIT_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr("gateway.feishu.people.NAME_WAIT_SECONDS", PATIENCE_SECONDS)
     async with LoopbackFeishu() as feishu:
         yield feishu
 

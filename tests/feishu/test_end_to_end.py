@@ -137,7 +137,7 @@ async def test_a_stop_that_overtakes_the_catch_up_ends_what_runs_and_withdraws_w
     tree = await tree_in(tmp_path / "tree")
     await s.gateway.stop()
     missed = feishu.mention(alice, general, "say never")
-    listing = feishu.hold("GET", "/im/v1/chats", times=None)
+    listing = feishu.hold("GET", "/im/v1/messages", times=None)
     await s.gateway.start()
     await feishu.until(lambda: listing.hits)
     for request in running, missed:

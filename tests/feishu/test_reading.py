@@ -18,7 +18,9 @@ async def test_an_event_in_parts_is_acknowledged_only_once_the_inbox_has_it(feis
     [push] = feishu.pushes
     assert not push.acknowledged
 
-    await rig.start()  # no history shows a direct chat that is new, so only Feishu's repeat can bring it
+    await rig.stop()
+    await feishu.until(lambda: not feishu.connections)
+    await rig.start(until=lambda: feishu.connections)
     rig.available = True
     feishu.redeliver()
     await rig.until(lambda: push.acknowledged)
@@ -35,7 +37,7 @@ async def test_repeats_other_events_and_rubbish_change_nothing(feishu, rig):
         feishu.connections[-1].send(rubbish)
     feishu.dm(feishu.alice, "after")
     await rig.until(lambda: all(push.acknowledged for push in feishu.pushes))
-    assert rig.texts == ["once", "after"] and len(feishu.tickets) == 1
+    assert sorted(rig.texts) == ["after", "once"] and len(feishu.tickets) == 1
 
 
 async def test_a_poll_finds_what_no_event_brought_to_a_topic_and_a_direct_chat(feishu, rig):
@@ -73,10 +75,9 @@ async def test_a_catch_up_gets_through_faults_a_rate_limit_and_a_stale_token(fei
     feishu.expire_tokens()
     feishu.reconnect()
 
-    await rig.trigger("last")
-    assert [[it.text for it in batch] for batch in rig.batches] == [
-        ["in a new topic", "in a new group", "last"]
-    ]
+    await rig.until(lambda: len(rig.triggers) == 3)
+    batches = sorted([it.text for it in batch] for batch in rig.batches)
+    assert batches == [["in a new group"], ["in a new topic", "last"]]
     assert [fault.hits for fault in faults] == [1, 1, 1] and len(feishu.tokens) == 2
 
 
@@ -105,7 +106,7 @@ async def test_a_stop_goes_ahead_of_whatever_is_held_up(feishu, rig, monkeypatch
         monkeypatch.setattr(rig.store, "read", unreadable)
     else:
         await rig.until(lambda: feishu.pushes[-1].acknowledged)
-        listing = feishu.hold("GET", "/im/v1/chats")
+        listing = feishu.hold(*HISTORY, times=None)
         await rig.start(allowFrom=[f"group:{general.id}"], until=lambda: listing.hits)
     feishu.post(alice, request, "one more thing", in_topic=True)
     for chat in general, feishu.add_group(alice, mode="topic"):

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from gateway.discord import mentions as discord
 from gateway.feishu import frames
 from gateway.feishu.content import Content
-from gateway.feishu.wire import Mention, Message
+from gateway.feishu.wire import Item, Mention
 from gateway.github import text as github
 from schemas.address import Address
 from schemas.cron import parse_cron
@@ -241,13 +241,13 @@ def feishu_frames(data):
 _KEYS = ["text", "content", "title", "href", "user_id", "image_key", "file_key", "file_name", "language"]
 _TAGS = ["text", "a", "at", "img", "media", "code_block", "emotion", "hr"]
 _VALUES = ["", "@_user_1", "@_user_2 x", "@_all", "ou_bot", "\ud800", None, 7, float("inf"), True, {}, []]
-_KINDS = ["text", "post", "post", "post", "image", "file", "audio", "sticker"]
+_KINDS = ["text", "post", "post", "post", "image", "file", "audio", "sticker", "interactive"]
 
 
 def content_of(kind, content):
     mentions = [Mention(key="@_user_1", id="ou_bot"), Mention(key="@_user_2", id="ou_ann", name="Ann")]
     sent = {"message_id": "om_1", "create_time": 0, "sender": "ou_ann", "by_person": True}
-    return Content(Message(msg_type=kind, content=content, mentions=mentions, **sent), ["ou_bot"])
+    return Content(Item(msg_type=kind, content=content, mentions=mentions, **sent), ["ou_bot"])
 
 
 FEISHU = Language(

@@ -81,7 +81,7 @@ class Message:
             "message": self._common() | own | {"content": json.dumps(self.content)},
         }
 
-    def item(self):
+    def item(self, cards=None):
         def named(user):
             return {"id": user.app_id or user.id, "id_type": "app_id" if user.app_id else "open_id"}
 
@@ -89,6 +89,9 @@ class Message:
         if self.type == "post" and self.author.app_id:  # Markdown comes back as rich text, without its marks
             lines = re.sub(r"[*`]", "", self.text).split("\n")
             content = {"title": "", "content": [[{"tag": "text", "text": line}] for line in lines]}
+        if self.type == "interactive" and cards != "user_card_content":
+            title = content.get("header", {}).get("title", {}).get("content")
+            content = {"title": title, "elements": [[{"tag": "text", "text": "请升级至最新版本客户端"}]]}
         own = {
             "msg_type": self.type,
             "deleted": self.deleted,

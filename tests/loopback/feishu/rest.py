@@ -8,6 +8,7 @@ from tests.loopback.feishu.people import GROUP_MESSAGES
 ROUTES = []
 HOUR = 3600
 MAX_BYTES = {"text": 150_000, "post": 30_000, "file": 30_000}
+CARDS = "card_msg_content_type"
 PAGING = ("page_size", "page_token")
 
 
@@ -56,7 +57,8 @@ def list_chats(world, call):
 
 @route("GET", "/im/v1/chats/{id}", "im:chat:read")
 def get_chat(world, call, id):
-    return {"chat_mode": joined(world, world.chats.get(id)).mode}
+    chat = joined(world, world.chats.get(id))
+    return {"chat_mode": chat.mode} | ({} if chat.mode == "p2p" else {"name": chat.name})
 
 
 @route("GET", "/im/v1/chats/{id}/members", "im:chat.members:read", "member_id_type", *PAGING)
@@ -70,12 +72,12 @@ def list_members(world, call, id):
     "GET",
     "/im/v1/messages",
     "im:message:readonly",
-    *("container_id_type", "container_id", "start_time", "sort_type", *PAGING),
+    *("container_id_type", "container_id", "start_time", "end_time", "sort_type", CARDS, *PAGING),
 )
 def list_messages(world, call):
     query = call.query
     if query["container_id_type"] == "thread":
-        require("start_time" not in query)
+        require("start_time" not in query and "end_time" not in query)
         found = [it for it in world.messages.values() if it.topic == query["container_id"]]
         require(found, 230019, "The topic does not exist.")
         chat = joined(world, found[0].chat)
@@ -84,19 +86,23 @@ def list_messages(world, call):
         outside_topics = (
             it for it in chat.messages if not (it.topic and it.root and it.root.topic == it.topic)
         )
-        found = [it for it in outside_topics if it.created >= since * 1000]
+        until = float(query.get("end_time", "inf"))
+        found = [it for it in outside_topics if since * 1000 <= it.created <= until * 1000]
     lacking = chat.mode != "p2p" and GROUP_MESSAGES in world.missing_scopes
     require(not lacking, 230027, f"Lack of necessary permissions, ext=need scope: {GROUP_MESSAGES}")
     order = {"ByCreateTimeAsc": 1, "ByCreateTimeDesc": -1}[query.get("sort_type", "ByCreateTimeAsc")]
     messages, more = page(world, call, found[::order], 50)
-    return {"items": [message.item() for message in messages]} | more
+    return {"items": [message.item(query.get(CARDS)) for message in messages]} | more
 
 
-@route("GET", "/im/v1/messages/{id}", "im:message:readonly")
+@route("GET", "/im/v1/messages/{id}", "im:message:readonly", CARDS)
 def get_message(world, call, id):
     require(id in world.messages)
     message = world.messages[id]
-    return {"items": [message.item(), *(it.item() | {"upper_message_id": id} for it in message.forwarded)]}
+    joined(world, message.chat)
+    cards = call.query.get(CARDS)
+    forwarded = (it.item(cards) | {"upper_message_id": id} for it in message.forwarded)
+    return {"items": [message.item(cards), *forwarded]}
 
 
 @route("GET", "/im/v1/messages/{id}/resources/{key}", "im:message:readonly", "type")

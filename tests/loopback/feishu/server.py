@@ -14,7 +14,8 @@ from tests.loopback.feishu.rest import HOUR, ROUTES, require
 
 API = "/open-apis"
 TOKEN_PATH = "/auth/v3/tenant_access_token/internal"
-CALLS_PER_SECOND = 50  # to each endpoint
+BUCKETS = {1: 50, 60: 1_000}  # the calls to each endpoint in so many seconds
+MONTHLY_QUOTA = 10_000  # the smallest plan's
 
 
 class LoopbackFeishu(People):
@@ -31,7 +32,7 @@ class LoopbackFeishu(People):
 
     It serves from the test's own event loop, so never block that. The objects (model.py) are live.
 
-    Set-up:      add_user, add_bot, add_group, `missing_scopes`, `page_size`, `part_bytes`, `chat.muted`
+    Set-up:      add_user, add_bot, add_group, `missing_scopes`, `page_size`, `part_bytes`, `chat.muted`, `quota`
     People:      post, mention, dm, attach, forward, edit, recall, send
     Looking:     posts, calls, `pushes`, `tokens`, `message.reactions`, `.pings`;
                  await until, wait_for_post, connected, polled
@@ -46,7 +47,8 @@ class LoopbackFeishu(People):
     def __init__(self):
         super().__init__()
         self.page_size, self.part_bytes, self.pings = 100, 500_000, 0
-        self.posts_per_second = math.inf  # in one chat; Feishu's own limit is 5
+        self.posts_per_second = 5  # in one chat
+        self.quota, self.spent = MONTHLY_QUOTA, 0  # `spent` leaves out tokens and connections
         self.requests, self.tokens, self.tickets, self.uuids, self.uploads = [], {}, [], {}, {}
         self._faults, self._used = [], {}
 
@@ -81,6 +83,7 @@ class LoopbackFeishu(People):
                 call.body[part.name] = bytes(await part.read()) if part.name == "file" else await part.text()
         elif request.can_read_body:
             call.body = await request.json()
+        call.token, call.limits = token, {}
         self.requests.append(call)
         handle = partial(self._answer, handler, call, request.match_info)
         fault = next((fault for fault in self._faults if fault.applies(call)), None)
@@ -89,6 +92,7 @@ class LoopbackFeishu(People):
             return web.Response()
         if fault and fault.status == 429:
             response.headers["x-ogw-ratelimit-reset"] = str(fault.body["retry_after"])
+        response.headers.extend(call.limits if response.status != 429 else {})
         call.status, response.headers["Date"] = response.status, formatdate(self.now(), usegmt=True)
         return response
 
@@ -102,19 +106,30 @@ class LoopbackFeishu(People):
             return web.Response(body=answer)
         return web.json_response({"code": 0, "msg": "success"} | answer)
 
-    def _data(self, scope, query, handler, call, **parameters):
+    def _admit(self, endpoint, call):
+        require(call.token, 99991661, "Missing access token for authorization.")
+        require(not call.token.startswith("u-"), 99991668, "user access token not support")
         require(call.bot, 99991663, "Invalid access token for authorization.")
+        for seconds, limit in BUCKETS.items():
+            window = (endpoint, seconds, self.now() // seconds)
+            self._used[window] = self._used.get(window, 0) + 1
+            reset = math.ceil(seconds - self.now() % seconds)
+            call.limits = {"x-ogw-ratelimit-limit": str(limit), "x-ogw-ratelimit-reset": str(reset)}
+            if self._used[window] > limit:
+                raise ApiError(99991400, "request trigger frequency limit", 429, call.limits)
+        if self.spent >= self.quota:
+            raise ApiError(99991403, "This month's API call quota has been exceeded", 429)
+        self.spent += 1
+
+    def _data(self, scope, query, handler, call, **parameters):
+        self._admit(handler, call)
         require(scope not in self.missing_scopes, 99991672, f"Access denied. Required scope: [{scope}]")
         require(set(call.query) <= query, 99992402, "field validation failed")
-        second = (handler, int(self.now()))
-        self._used[second] = self._used.get(second, 0) + 1
-        if self._used[second] > CALLS_PER_SECOND:
-            raise ApiError(99991400, "request trigger frequency limit", 429, {"x-ogw-ratelimit-reset": "1"})
         data = handler(self, call, **parameters)
         return data if isinstance(data, bytes) else {"data": data}
 
     def _info(self, call):
-        require(call.bot, 99991663, "Invalid access token for authorization.")
+        self._admit("info", call)
         return {"bot": {"open_id": self.bot.id, "app_name": self.bot.name}}
 
     def _token(self, call):
