@@ -1,13 +1,13 @@
 """Who someone is to the allow-list. `author_association` is never used: it is no permission."""
 
 import logging
-import time
 from urllib.parse import quote
 
 from gateway.connector import Account
 from gateway.github.api import Api, Missing
 from gateway.github.auth import BadCredentials
 from gateway.github.wire import Membership, Permission, User
+from gateway.kit.people import Remembered
 from schemas.mandate import Actor
 from schemas.ports import ChannelRefused
 from schemas.settings.github import GitHubSettings
@@ -16,32 +16,28 @@ from store.policies import CurrentPolicy
 log = logging.getLogger(__name__)
 
 ROLES_SECONDS = 60
-MAX_REMEMBERED = 1_000
 
 CI = Actor(id="github:ci", name="GitHub", kind="ci")  # no login has a colon
 
 _GRANTED_BY = {"permission:write": ("write", "admin"), "permission:admin": ("admin",)}
 
 
+def actor_of(user: User) -> Actor:
+    return Actor(id=user.login, name=user.login, kind="bot" if user.type == "Bot" else "person")
+
+
 class Actors:
     def __init__(self, account: Account[GitHubSettings], api: Api) -> None:
         self._account, self._api = account, api
         self._policy = CurrentPolicy(account.deployment.settings.current_policy)
-        self._remembered: dict[tuple[str, str, str], bool] = {}
-        self._forget_at = 0.0
+        self._has: Remembered[tuple[str, str, str], bool] = Remembered(
+            lambda key: self._look_up(*key), ROLES_SECONDS
+        )
 
     async def of(self, user: User, repo: str) -> Actor:
-        if user.type == "Bot":
-            return Actor(id=user.login, name=user.login, kind="bot")
-        if time.monotonic() > self._forget_at or len(self._remembered) > MAX_REMEMBERED:
-            self._remembered, self._forget_at = {}, time.monotonic() + ROLES_SECONDS
-        roles = []
-        for role in await self._named_roles():
-            if (key := (user.login, repo, role)) not in self._remembered:
-                self._remembered[key] = await self._has(*key)
-            if self._remembered[key]:
-                roles.append(role)
-        return Actor(id=user.login, name=user.login, roles=tuple(roles))
+        named = [] if user.type == "Bot" else await self._named_roles()
+        roles = tuple([role for role in named if await self._has((user.login, repo, role))])
+        return actor_of(user).model_copy(update={"roles": roles})
 
     async def _named_roles(self) -> list[str]:
         """Each costs a request, so only those that the Policy in force names are looked up."""
@@ -51,7 +47,7 @@ class Actors:
         names = {name.lower() for entries in lists for name in entries}
         return sorted(name for name in names if name in _GRANTED_BY or name.startswith("team:"))
 
-    async def _has(self, login: str, repo: str, role: str) -> bool:
+    async def _look_up(self, login: str, repo: str, role: str) -> bool:
         try:
             if role not in _GRANTED_BY:
                 org, _, slug = role.removeprefix("team:").partition("/")

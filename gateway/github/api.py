@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import httpx
+from cachetools import LRUCache
 from pydantic import BaseModel
 
 from gateway.github.auth import Tokens
@@ -56,11 +56,11 @@ class Api:
     """Its errors are the Channel port's, on the read side too."""
 
     def __init__(self, settings: GitHubSettings, key: str, mask: Masker) -> None:
-        self._settings, self._key = settings, key
+        self._settings, self._key, self.mask = settings, key, mask
         self._base = settings.api_base_url
         self._graphql = self._base.removesuffix("/v3") + "/graphql"
         self._tokens = Tokens(settings, key, mask)
-        self._pages: OrderedDict[str, _Page] = OrderedDict()
+        self._pages: LRUCache[str, _Page] = LRUCache(MAX_CACHED_PAGES)
         self._writing = asyncio.Lock()
         self._next_write = 0.0
         self._limited_until: dict[str, float] = {}  # by quota; a secondary limit holds up both
@@ -140,7 +140,7 @@ class Api:
         return answer["data"]
 
     async def tail(self, path: str, size: int) -> str:
-        """The last bytes of a download, which may be very long."""
+        """The last bytes of a download, which may be very long. It is masked, and so may be cut again."""
         headers, kept = {"Authorization": f"Bearer {await self.token()}"}, b""
         try:
             async with (
@@ -153,7 +153,7 @@ class Api:
                     kept = (kept + chunk)[-size:]
         except (httpx.HTTPError, TimeoutError) as error:
             raise ChannelRefused(f"The download failed with {type(error).__name__}.") from None
-        return kept.decode(errors="replace")
+        return self.mask(self.mask.after_cut(kept.decode(errors="replace")))
 
     async def _page(self, model: type[BaseModel], url: str, under: str | None) -> _Page:
         page = self._pages.get(url)
@@ -167,9 +167,6 @@ class Api:
             conditions = {names[name]: response.headers[name] for name in names if name in response.headers}
             page = _Page(items, following, conditions)
         self._pages[url] = page
-        self._pages.move_to_end(url)
-        if len(self._pages) > MAX_CACHED_PAGES:
-            self._pages.popitem(last=False)
         return page
 
     async def _write(self, url: str, body: object) -> Any:
@@ -229,7 +226,8 @@ class Api:
         what = f"{response.request.method} {response.request.url.path}"
         if status in (404, 410):
             raise Missing(
-                f"GitHub finds nothing at {what}; check that it exists and that {self._key} may see it."
+                f"GitHub finds nothing at {what}; check that it exists and that {self._key} may see it, "
+                "which in a private repository takes a classic token's scope repo, or a grant of that repository."
             )
         refused = f"GitHub refused {what} with {status} ({headline(response.text, 300)})"
         if status != 403:

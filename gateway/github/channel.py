@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from gateway.channel import PlainChannel
 from gateway.github.api import Api, Missing
 from gateway.github.refs import COMMIT, REPLY_IN, RESOLVE, Ref
-from gateway.github.text import escaped, fenced, marked, marker_of
+from gateway.github.text import marked, marker_of
 from gateway.github.wire import Comment, InlineComment
+from gateway.kit.connector import ChatChannel
+from gateway.kit.markdown import escaped, fenced
 from schemas.address import Address
 from schemas.ids import ThreadKey, own_id_of
 from schemas.ports import ChannelRefused
 from schemas.write import Part
 
 MAX_BODY_CHARS = 65_536
+MARKS = "\\`*_[]<>~|#&!$"
 CLOCK_SLACK = timedelta(hours=1)
 
 _REACT = "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
@@ -27,14 +29,14 @@ _REVIEW_THREADS = """query($owner: String!, $name: String!, $number: Int!, $afte
 } } } }"""
 
 
-class GitHubChannel(PlainChannel):
+class GitHubChannel(ChatChannel):
     max_chars = 30_000  # leaves room for the marker, and for defusing a text that is all mentions
 
     def __init__(self, api: Api) -> None:
         self._api = api
 
     def literal(self, text: str) -> str:
-        return escaped(text)
+        return escaped(text, MARKS)
 
     def link(self, thread: ThreadKey) -> str:
         return own_id_of(thread)  # GitHub links `owner/name#1` by itself
@@ -105,10 +107,10 @@ def _comments(address: Address) -> str:
 
 
 def _words(part: Part) -> str:
-    pieces = [part.text, "\n".join(f"- {escaped(choice)}" for choice in part.choices)]
+    pieces = [part.text, "\n".join(f"- {escaped(choice, MARKS)}" for choice in part.choices)]
     if part.file_content is not None:
         try:
-            pieces += [escaped(part.file_name or ""), fenced(part.file_content.decode())]
+            pieces += [escaped(part.file_name or "", MARKS), fenced(part.file_content.decode())]
         except UnicodeDecodeError:
             raise ChannelRefused(f"GitHub takes no files; push {part.file_name} to the branch.") from None
     return "\n\n".join(filter(None, pieces))

@@ -1,13 +1,15 @@
 """A commit's checks, from whichever of GitHub's lists the credentials may read."""
 
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from cachetools import TTLCache
+
 from gateway.github.api import Api, Forbidden
 from gateway.github.wire import CheckRun, CommitStatus, Job, WorkflowRun
 
+MAX_REFUSALS = 1_000
 REFUSAL_SECONDS = 3600  # unlike a 304, a refusal costs quota each time
 
 PASSED = ("success", "neutral", "skipped")
@@ -33,7 +35,7 @@ Listing = Callable[[Api, str, str], Awaitable[list[Check]]]
 class CheckReader:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._refused_until: dict[tuple[Listing, str], float] = {}
+        self._refused: TTLCache[tuple[Listing, str], bool] = TTLCache(MAX_REFUSALS, REFUSAL_SECONDS)
 
     async def read(self, repo: str, sha: str) -> tuple[list[Check], list[str]]:
         """The checks, and the kinds that may not be read."""
@@ -49,12 +51,12 @@ class CheckReader:
         return runs + others, unread
 
     async def _if_allowed(self, listing: Listing, repo: str, sha: str) -> list[Check] | None:
-        if time.monotonic() < self._refused_until.get((listing, repo), 0):
+        if (listing, repo) in self._refused:
             return None
         try:
             return await listing(self._api, repo, sha)
         except Forbidden:
-            self._refused_until[listing, repo] = time.monotonic() + REFUSAL_SECONDS
+            self._refused[listing, repo] = True
             return None
 
 

@@ -9,10 +9,12 @@ from gateway.github import access, remotes
 from gateway.github.api import Api
 from gateway.github.channel import GitHubChannel, ref_in
 from gateway.github.findings import findings
+from gateway.github.scrollback import GitHubScrollback
 from gateway.github.source import GitHubSource
 from gateway.github.tools import GitHubTools
 from gateway.github.wire import Issue
 from schemas.address import Address
+from schemas.conversation import Scrollback
 from schemas.finding import Finding
 from schemas.ids import ThreadKey
 from schemas.mandate import Mandate
@@ -29,6 +31,7 @@ class GitHubConnector(Connector[GitHubSettings]):
         self._key = Settings.key_of(account.source)
         self._api = Api(account.settings, self._key, account.deployment.mask)
         self._source = GitHubSource(account, self._api)
+        self._scrollback = GitHubScrollback(account, self._api)
 
     def source(self) -> Source:
         return self._source
@@ -41,6 +44,9 @@ class GitHubConnector(Connector[GitHubSettings]):
 
     def channel(self) -> Channel:
         return GitHubChannel(self._api)
+
+    def scrollback(self) -> Scrollback:
+        return self._scrollback
 
     async def address(self, channel: str, occasion: str) -> Address:
         ref = ref_in(channel)

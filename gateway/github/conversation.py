@@ -6,7 +6,8 @@ from datetime import datetime
 
 from gateway.github.api import Api
 from gateway.github.mentions import read_mentions
-from gateway.github.refs import Ref
+from gateway.github.refs import Anchor, Ref
+from gateway.github.text import unmarked
 from gateway.github.wire import Comment, InlineComment, Issue, IssueEvent, Review, User
 from schemas.ids import digest
 from schemas.trigger import Quote
@@ -35,7 +36,7 @@ class Happening:
     routine: bool = False
     editable: tuple[str, ...] = ()  # the node ids of its texts that may have been edited
     message_id: str | None = None
-    review_thread: int | None = None  # where it is answered
+    inline: InlineComment | None = None  # if that is all of a review, it is answered in its thread
     answers: int | None = None  # the comment that it follows there
     context: tuple[Quote, ...] = ()
 
@@ -71,14 +72,26 @@ class Conversation:
         if issue.pull_request:
             # In this order, a review is never seen without its inline comments.
             read.reviews = await api.all(Review, f"{ref.pull}/reviews")
-            read.inline = await api.all(InlineComment, f"{ref.pull}/comments") if read.reviews else []
+            inline = await api.all(InlineComment, f"{ref.pull}/comments") if read.reviews else []
+            read.inline = [
+                it.model_copy(update={"diff_hunk": api.mask(it.diff_hunk)[-MAX_HUNK_CHARS:]}) for it in inline
+            ]
         return read
 
     @property
     def opener(self) -> Quote:
         issue = self.issue
         heading = f"{issue.noun.capitalize()} {self.ref}: {issue.title}"
-        return Quote(relation="opener", author=issue.user.login, text=f"{heading}\n\n{issue.body}".strip())
+        text = f"{heading}\n\n{unmarked(issue.body)}".strip()
+        return Quote(relation="opener", author=issue.user.login, text=text)
+
+    def id_of(self, anchor: Anchor | None) -> str:
+        """Of the happening that a link points at."""
+        if anchor is None:
+            return f"opened-{self.issue.id}"
+        kind, number = anchor
+        reviews = (f"review-{it.pull_request_review_id}" for it in self.inline if ("inline", it.id) == anchor)
+        return next(reviews, f"{kind}-{number}")
 
     def happenings(self, login: str) -> list[Happening]:
         """Oldest first. Times are whole seconds, and within one a close comes last."""
@@ -93,7 +106,7 @@ class Conversation:
     def opening(self, login: str) -> Happening:
         issue, said = self.issue, read_mentions(self.issue.body, login)
         return Happening(
-            id=f"opened-{issue.id}",
+            id=self.id_of(None),
             user=issue.user,
             text=said.text or issue.title,
             at=issue.created_at,
@@ -132,7 +145,7 @@ class Conversation:
         if lone and not verdict:
             text = notes[0].text  # as it was typed, so that it can be a command
         else:
-            labelled = (f"{_place(it)}:\n{note.text}" for it, note in zip(comments, notes, strict=True))
+            labelled = (f"{place_of(it)}:\n{note.text}" for it, note in zip(comments, notes, strict=True))
             heading = verdict and f"{review.user.login} {verdict}."
             text = "\n\n".join(filter(None, [heading, summary.text, *labelled]))
         to_others = lone and (notes[0].others or (answered and answered != [review.user.login]))
@@ -150,7 +163,7 @@ class Conversation:
             routine=review.state.upper() == "APPROVED" and not review.body and not comments,
             editable=(review.node_id, *edited) if review.body else tuple(edited),
             message_id=str(review.id),
-            review_thread=lone.top_id if lone else None,
+            inline=lone,
             answers=before[0].id if lone and before[0] else None,
             context=tuple(_surroundings(comments, before))[:MAX_QUOTES],
         )
@@ -190,7 +203,7 @@ class Conversation:
             )
 
 
-def _place(comment: InlineComment) -> str:
+def place_of(comment: InlineComment) -> str:
     return f"Review comment {comment.id} on {comment.path}" + (
         f", line {comment.line}" if comment.line else ""
     )
@@ -198,7 +211,6 @@ def _place(comment: InlineComment) -> str:
 
 def _surroundings(comments: list[InlineComment], before: list[InlineComment | None]) -> Iterator[Quote]:
     for comment, earlier in zip(comments, before, strict=True):
-        hunk = comment.diff_hunk[-MAX_HUNK_CHARS:]
-        yield Quote(relation="detail", author="GitHub", text=f"{_place(comment)}:\n{hunk}")
+        yield Quote(relation="detail", author="GitHub", text=f"{place_of(comment)}:\n{comment.diff_hunk}")
         if earlier:
-            yield Quote(relation="reply", author=earlier.user.login, text=earlier.body)
+            yield Quote(relation="reply", author=earlier.user.login, text=unmarked(earlier.body))

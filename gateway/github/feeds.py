@@ -17,6 +17,7 @@ from gateway.github.cursor import OVERLAP, Cursor
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
 from gateway.github.wire import Issue, Notification
+from gateway.kit.retry import asked_pause
 from schemas.ports import ChannelRefused, ChannelUnavailable, Inbox, InboxUnavailable
 from schemas.settings.github import GitHubSettings
 from store import positions
@@ -93,7 +94,7 @@ class Feed:
                     self._settled[ref] = at
         cursor.advance(latest)
         await self._save(cursor)
-        if isinstance(failure, ChannelUnavailable) and failure.retry_after_seconds:
+        if failure and asked_pause(failure):
             raise failure
         if failure:
             raise PartlyRead(str(failure))

@@ -3,11 +3,12 @@
 import re
 import secrets
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from html.parser import HTMLParser
 
 from markdown_it import MarkdownIt
+
+from gateway.kit.markdown import Mentions
 
 MAX_BRACKETS = 1_000  # past this, looking for links can take seconds
 MAX_REMEMBERED = 256  # a conversation is read whole at each change
@@ -18,13 +19,6 @@ _MENTION = re.compile(r"(?<![\w/])@([a-z0-9][\w-]*+(?:\[bot\]|/[\w-]+)?+)(?!\.\w
 _BARE_URL = re.compile(r"(?:https?://|www\.)\S+")
 # Code, links, another's words, and what is folded away or never shown.
 _SILENT = {"code", "pre", "tt", "kbd", "samp", "a", "blockquote", "q", "details", "script", "style"}
-
-
-@dataclass(frozen=True)
-class Mentions:
-    text: str  # without the mentions of the agent
-    agent: bool
-    others: bool
 
 
 class _Prose(HTMLParser):

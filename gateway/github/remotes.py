@@ -6,10 +6,14 @@ from gateway.github.api import Api
 from schemas.settings.github import GitHubSettings
 
 
+def site_of(settings: GitHubSettings) -> str:
+    base = settings.api_base_url
+    return base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
+
+
 def repo_at(settings: GitHubSettings, url: str) -> str | None:
     """Only a listed repository on this very host, since the answer decides where the token goes."""
-    base = settings.api_base_url
-    site = base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
+    site = site_of(settings)
     host = site.partition("://")[2]
     for prefix in (f"{site}/", f"git@{host}:", f"ssh://git@{host}/"):
         if url.lower().startswith(prefix):

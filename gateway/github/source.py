@@ -12,7 +12,8 @@ from gateway.github.ci import Checks
 from gateway.github.feeds import FAILURES, Feed, NotificationFeed, PartlyRead, RepositoryFeed
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
-from schemas.ports import ChannelUnavailable, Health, Inbox, SourceFailure
+from gateway.kit.retry import asked_pause
+from schemas.ports import Health, Inbox, SourceFailure
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
 
@@ -92,9 +93,8 @@ class GitHubSource:
                 raise
             raise SourceFailure(str(error)) from None
         except FAILURES as error:
-            asked = error.retry_after_seconds if isinstance(error, ChannelUnavailable) else None
             job.pause = min(2 * job.pause or interval, MAX_PAUSE_POLLS * interval)
-            job.due = time.monotonic() + (asked or job.pause)
+            job.due = time.monotonic() + (asked_pause(error) or job.pause)
             job.problem = f"Reading {job.reader.name}: {error}"
             return
         else:

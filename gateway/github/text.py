@@ -6,6 +6,8 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from gateway.kit.markdown import defused
+
 _MARKDOWN = MarkdownIt().enable("table")
 _BLOCKS = MarkdownIt().enable("table").disable("inline")  # which takes seconds on a comment full of brackets
 _URL = r"https?://[\w.-]+/[\w./@-]*"
@@ -14,16 +16,15 @@ _VERBATIM = re.compile(rf"\\[\\`]|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|{_URL}")
 _SIGN = r"(?:@|&#0*64;?|&#x0*40;?|&commat;)(?=[a-z0-9&<\\])"
 _ANY_SIGN = re.compile(_SIGN, re.IGNORECASE)
 _LIVE_SIGN = re.compile(rf"(?<![a-z0-9]){_SIGN}", re.IGNORECASE | re.ASCII)
-_DEFUSED = "\\g<0>\u200b"
-_MARKER = re.compile(r"<!-- threadwork:(\w+) -->")
+_MARKER = re.compile(r"^<!-- threadwork:(\w+) -->")
 
 
 def defuse(text: str) -> str:
     """The text with a zero-width space in each mention. Code is left alone, so that it can be copied."""
-    gentle = _in_prose(text, lambda prose: _LIVE_SIGN.sub(_DEFUSED, prose))
+    gentle = _in_prose(text, lambda prose: defused(prose, _LIVE_SIGN))
     # Backticks that only look like code, as across a table's cells, would let a mention through.
     if any(_LIVE_SIGN.search(re.sub(_URL, "", prose)) for prose in _rendered(gentle)):
-        return _ANY_SIGN.sub(_DEFUSED, text)
+        return defused(text, _ANY_SIGN)
     return gentle
 
 
@@ -37,13 +38,8 @@ def marker_of(body: str) -> str | None:
     return match[1] if match else None
 
 
-def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
-
-
-def escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>~|#&!$]", r"\\\g<0>", text)
+def unmarked(body: str) -> str:
+    return _MARKER.sub("", body, 1).lstrip("\n")
 
 
 def _in_prose(text: str, change: Callable[[str], str]) -> str:

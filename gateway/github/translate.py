@@ -13,10 +13,11 @@ from gateway.github.conversation import Conversation, Happening
 from gateway.github.refs import REPLY_IN, Ref
 from gateway.github.text import marker_of
 from gateway.github.wire import Author, Comment, Issue, Repository, Review, User
+from gateway.kit import posts
 from schemas.ids import own_id_of, scoped
 from schemas.settings.github import GitHubSettings
 from schemas.trigger import Trigger
-from store import ledger, positions, threads, tickets, triggers
+from store import positions, threads, tickets, triggers
 
 PIN_GRACE = timedelta(minutes=2)  # for the Ticket's snapshot to show the turn or the pin
 MAX_DELETABLE = 100  # of a Thread's latest Triggers
@@ -107,18 +108,18 @@ class Translator:
         if edited_since and (other or last is None or last < edited_since):
             return None
         user = other or user
-        post = await self._store.read(ledger.find_post, source, str(it.answers)) if it.answers else None
-        extra = {REPLY_IN: str(it.review_thread)} if it.review_thread else {}
+        address = ref.address(source, it.react_at, **{REPLY_IN: str(it.inline.top_id)} if it.inline else {})
+        post = await self._store.read(posts.by_id, address, str(it.answers)) if it.answers else None
         trigger = Trigger(
             id=scoped(source, it.id),
             kind="event" if user is None or it.routine else "message",
             threads=(ref.thread(source),),
-            places=(str(ref), ref.repo),
+            places=ref.places,
             actor=await self._actors.of(user, ref.repo) if user else CI,
             text=it.text,
             at=it.at,
             via=via,
-            reply_to=ref.address(source, it.react_at, **extra),
+            reply_to=address,
             message_id=it.message_id,
             link=it.link,
             addressed=it.addressed,

@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from gateway.github.ci import DETAIL_CHARS, LOG_BYTES
+from gateway.github.conversation import MAX_HUNK_CHARS
 from gateway.github.text import marked
 from tests.github.rig import SOURCE, TICKET, key
 
@@ -314,3 +316,15 @@ async def test_listen_all_hears_everything_and_the_default_branch(github, rig, k
     red = await rig.trigger("CI failed on the default branch")
     assert rig.texts[:2] == ["A change", "a remark"] and not any(it.addressed for it in rig.triggers)
     assert (red.home, red.places[-1]) == (f"{SOURCE}:acme/web@main", "acme/web")
+
+
+async def test_no_cut_of_a_log_or_a_hunk_leaves_part_of_a_secret(github, rig):
+    secret, pull = "sk-0123456789abcdefghijklmnop", github.open_pull(github.alice)
+    rig.pin(pull)
+    await rig.start()
+    rig.deployment.mask.add(secret)
+    github.review(github.alice, pull, "", ["nit"]).comments[0].hunk = secret + "x" * (MAX_HUNK_CHARS - 20)
+    github.check(github.repo, pull.head, "short", "failure", secret + "x" * (DETAIL_CHARS - 20))
+    github.check(github.repo, pull.head, "long", "failure", secret + " ##[error]\n".ljust(LOG_BYTES - 20))
+    quotes = [*(await rig.trigger("nit")).context, *(await rig.trigger("CI failed")).context]
+    assert len(quotes) == 4 and not any(secret[-12:] in quote.text for quote in quotes)

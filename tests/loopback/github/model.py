@@ -56,6 +56,7 @@ class Repo:
     runs: list = field(default_factory=list)
     statuses: list = field(default_factory=list)
     commit_comments: list = field(default_factory=list)
+    site: str = ""
     path: Path | None = None  # of its bare git repository, if it has one
 
     def json(self):
@@ -86,7 +87,7 @@ class Text:
             "body": self.body or None,
             "created_at": iso(self.created),
             "updated_at": iso(self.updated or self.created),
-            "html_url": f"https://github.test/{self.id}",
+            "html_url": self.link,
         }
 
 
@@ -108,6 +109,10 @@ class Issue(Text):
         return f"{self.repo.name}#{self.number}"
 
     @property
+    def link(self):
+        return f"{self.repo.site}/{self.repo.name}/{'pull' if self.branch else 'issues'}/{self.number}"
+
+    @property
     def head(self):
         return self.repo.heads[self.branch]
 
@@ -126,12 +131,20 @@ class Comment(Text):
     issue: Issue | None = None
     commit: str | None = None
 
+    @property
+    def link(self):
+        return f"{self.issue.link}#issuecomment-{self.id}" if self.issue else f"https://github.test/{self.id}"
+
 
 @dataclass(eq=False, kw_only=True)
 class Review(Text):
     issue: Issue
     state: str
     submitted: int | None = None
+
+    @property
+    def link(self):
+        return f"{self.issue.link}#pullrequestreview-{self.id}"
 
     @property
     def comments(self):
@@ -149,11 +162,17 @@ class Inline(Comment):
     line: int
     top: "Inline | None" = None
     resolved: bool = False
+    hunk: str = ""
+
+    @property
+    def link(self):
+        return f"{self.issue.link}#discussion_r{self.id}"
 
     def json(self):
         own = {"pull_request_review_id": self.review.id, "path": self.path, "line": self.line}
         reply = {"in_reply_to_id": self.top.id} if self.top else {}
-        return super().json() | own | reply | {"diff_hunk": f"@@ -1 +1 @@\n+line {self.line} of {self.path}"}
+        hunk = self.hunk or f"@@ -1 +1 @@\n+line {self.line} of {self.path}"
+        return super().json() | own | reply | {"diff_hunk": hunk}
 
 
 @dataclass(eq=False)

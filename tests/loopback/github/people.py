@@ -18,7 +18,7 @@ def pings(body):
 
 class People:
     def __init__(self):
-        self.clock_offset = 0
+        self.clock_offset, self.url = 0, ""
         self.bot, self.app = User("threadwork"), User("threadwork-app[bot]", "Bot")
         self.alice, self.bob = User("alice"), User("bob")
         self.repos, self.teams, self.texts, self.notified = {}, {}, {}, {}
@@ -37,7 +37,7 @@ class People:
         return await eventually(condition, seconds=timeout)
 
     def add_repo(self, name, *, private=True):
-        self.repos[name.lower()] = Repo(name, private, {"alice": "write"})
+        self.repos[name.lower()] = Repo(name, private, {"alice": "write"}, site=self.url)
         return self.repos[name.lower()]
 
     def add_user(self, login, *, teams=()):
@@ -95,6 +95,11 @@ class People:
         comment.issue.comments.remove(comment)
         del self.texts[comment.id]
         self._touch(comment.issue, comment.author)
+
+    def transfer(self, issue, repo):
+        """Its old address still leads to it."""
+        issue.repo, issue.number = repo, len(repo.issues) + 1
+        repo.issues[issue.number] = issue
 
     def review(self, author, pull, body="", comments=(), *, state="COMMENTED", top=None):
         """`comments` are the inline ones' bodies. A PENDING review is hidden until `submit`."""

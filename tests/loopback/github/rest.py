@@ -130,7 +130,11 @@ def issues(world, call, repo):
 
 @route("GET", R + r"/issues/{number:\d+}", needs="issues")
 def issue(world, call, repo, number):
-    return issue_in(repo, number).json()
+    wanted = issue_in(repo, number)
+    if wanted.repo is not repo:
+        moved = f"{world.api}/repos/{wanted.repo.name}/issues/{wanted.number}"
+        raise ApiError(301, "Moved Permanently", {"Location": moved})
+    return wanted.json()
 
 
 @route("GET", R + r"/issues/{number:\d+}/events", needs="issues")

@@ -46,7 +46,7 @@ class LoopbackGitHub(Grants, People):
     Set-up:   add_user, add_bot, add_repo, `repo.permissions`, `threads_per_page`; `app_config` for a GitHub App;
               `config(token=github.fine_grained_token)`, and what each kind of token may do (grants.py);
               git.create(repo, directory) for a real repository at `git_url(repo)`
-    People:   open_issue, open_pull, post, mention, edit, delete, review, submit, reply, assign,
+    People:   open_issue, open_pull, post, mention, edit, delete, transfer, review, submit, reply, assign,
               request_review, move_head, close, merge; CI: check, start_run, status
     Looking:  posts, calls, `used` of the hourly `quota`, `limits.refusals`, `text.reactions`, `inline.resolved`;
               await until, wait_for_post, connected, polled
@@ -83,6 +83,8 @@ class LoopbackGitHub(Grants, People):
             await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         self.url, self.storage_url = (f"http://127.0.0.1:{port}" for _, port in self._runner.addresses)
         self.api = self.url + API
+        for repo in self.repos.values():
+            repo.site = self.url
         return self
 
     async def __aexit__(self, *_):
