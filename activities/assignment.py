@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from datetime import timedelta
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
 from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.limits import Watch, over_budget
+from activities.order import OrderedQueue
 from activities.queue import FairQueue, Place
 from activities.registry import performs
 from activities.status import Progress, StatusMessages
@@ -64,7 +66,7 @@ class AssignmentActivities:
         self._edges, self._executor, self._status, self._host = edges, executor, status, host
         limits, agents = deployment.settings.limits, deployment.settings.agents
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
-        self._queue = FairQueue(limits.max_running, per_agent, limits.max_waiting)
+        self.queue = OrderedQueue(FairQueue(limits.max_running, per_agent, limits.max_waiting), store)
 
     @performs(RunAssignment)
     async def run(self, request: RunAssignment) -> AssignmentResult:
@@ -72,7 +74,9 @@ class AssignmentActivities:
             return AssignmentResult(ending="never_ran", elsewhere=other)
         agent = self._deployment.settings.agents.get(request.agent_id)
         label = agent.label if agent and agent.label else request.agent_id
-        with self._queue.join(request.mandate.sender_key, request.agent_id) as place:
+        async with AsyncExitStack() as held:
+            async with heartbeating():
+                place = await held.enter_async_context(self.queue.join(request))
             waits = place.state == "waiting"
             # A long queue must not flood Temporal. A stop needs no heartbeat here: it bars the start marker.
             slow = request.heartbeat_seconds / 3

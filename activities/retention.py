@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from schemas.base import utcnow
 from schemas.chore import Chore
 from schemas.settings.root import CleanupSettings
-from store import retention
+from store import on_the_way, retention
 from store.db import Store
 
 PASS_EVERY_SECONDS = 3600
@@ -17,6 +17,7 @@ def pruning(store: Store, cleanup: CleanupSettings) -> Chore:
     """Every worker may do it: a row that two of them prune is pruned once."""
 
     async def prune_old() -> None:
+        await store.write(on_the_way.prune)
         if cleanup.record_days:
             await prune(store, utcnow() - timedelta(days=cleanup.record_days))
 

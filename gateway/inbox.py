@@ -1,5 +1,6 @@
 """The Inbox port, on Temporal's signal-with-start."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from schemas.ports import InboxUnavailable
 from schemas.signals import Arrivals, ThreadSignal
 from schemas.trigger import Trigger
 from schemas.versions import FIRST_RULES, SECOND_RULES, rules_needed
+from store import on_the_way
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
@@ -35,6 +37,7 @@ MAX_HISTORY_BYTES = 16 * 2**20
 CHECK_EVERY_TRIGGERS = 200  # of one Thread
 MAX_COUNTED_THREADS = 10_000
 SIGNAL_TIMEOUT = timedelta(seconds=5)
+NOTE_WAITS_SECONDS = 0.25  # a stop may be next, and matters more than a request's place in the queue
 
 
 class _HeldUp(InboxUnavailable):
@@ -78,6 +81,12 @@ class TemporalInbox:
                 if not (all(map(is_urgent, batch)) or await self._has_room(home, len(batch))):
                     raise _HeldUp(f"The Thread {home} is far behind; check that a worker is running")
                 await self.signal(home, Arrivals(triggers=batch))
+                await self._note_order(batch)
+
+    async def _note_order(self, batch: Sequence[Trigger]) -> None:
+        if requests := [trigger for trigger in batch if on_the_way.is_request(trigger)]:
+            with suppress(StoreUnavailable, TimeoutError):
+                await asyncio.wait_for(self._store.write(on_the_way.note, requests), NOTE_WAITS_SECONDS)
 
     async def _has_room(self, thread: ThreadKey, count: int) -> bool:
         """Past its limits Temporal makes a run deaf or ends it. Until a worker hands it over, the Source waits."""

@@ -1,6 +1,7 @@
 """The fair queue by itself."""
 
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,8 +9,12 @@ from hypothesis import strategies as st
 from activities.queue import FairQueue
 
 
+def at(name):
+    return datetime.fromtimestamp(int(name[1:]), UTC)
+
+
 class Crowd:
-    """Each name is a sender's letter and a number."""
+    """Each name is a sender's letter, and the second in which it was asked for."""
 
     def __init__(self, max_running, max_waiting=100, **per_agent):
         self.queue = FairQueue(max_running, per_agent, max_waiting)
@@ -18,7 +23,7 @@ class Crowd:
     def join(self, names, agent="main"):
         for name in names.split():
             self._exits[name] = ExitStack()
-            self.places[name] = self._exits[name].enter_context(self.queue.join(name[0], agent))
+            self.places[name] = self._exits[name].enter_context(self.queue.join(name[0], agent, at(name)))
 
     def leave(self, name):
         del self.places[name]
@@ -35,6 +40,31 @@ def test_senders_take_turns_and_each_keeps_its_order():
         order += crowd.who("running")
         crowd.leave(order[-1])
     assert " ".join(order) == "a1 b1 c1 a2 b2 a3 a4"
+
+
+def test_a_line_goes_by_when_each_was_asked_for():
+    crowd = Crowd(1, max_waiting=2)
+    crowd.join("a1 a4 a3 a2")
+    crowd.leave("a1")
+    assert (crowd.who("running"), crowd.who("refused")) == (["a2"], ["a4"])
+
+
+def test_later_turns_wait_for_one_that_is_on_its_way_and_other_senders_do_not():
+    crowd = Crowd(2)
+    crowd.queue.expect("a", [at("a1"), at("a3")])
+    crowd.join("a2 b1")
+    assert crowd.who("running") == ["b1"]
+    crowd.join("a1")
+    crowd.queue.expect("a", [at("a3")])
+    crowd.leave("b1")
+    assert crowd.who("running") == ["a2", "a1"]
+
+
+def test_nothing_is_waited_for_where_all_fit_or_the_wait_would_refuse_a_turn():
+    for crowd in (Crowd(2), Crowd(1, max_waiting=0)):
+        crowd.queue.expect("a", [at("a1")])
+        crowd.join("a2")
+        assert crowd.who("running") == ["a2"]
 
 
 def test_a_free_slot_goes_to_the_sender_with_the_fewest_running():
