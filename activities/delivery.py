@@ -11,7 +11,7 @@ from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
 from activities.registry import performs
 from activities.suspension import SuspensionGuard
-from activities.wording import word
+from activities.wording import notice_lines
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.calls import Deliver
@@ -79,7 +79,7 @@ class DeliveryActivities:
 
     def _enter(self, session: Session, write: Write, address: Address) -> WriteRow:
         said = filter(None, (write.phrase, *write.lines))
-        phrases = [word(phrase, address.source, self._deployment, self._edges) for phrase in said]
+        phrases = notice_lines(said, address.source, self._deployment, self._edges)
         text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
         collected = write.held_until is not None and utcnow() < write.held_until
         held = write.kind == "receipt" or write.muted or collected

@@ -1,6 +1,7 @@
 """Gathers the story of a message or a Ticket. It needs nothing from Temporal."""
 
 import json
+import re
 from collections.abc import Callable
 
 from sqlalchemy import ColumnElement
@@ -20,6 +21,9 @@ MAX_ASSIGNMENTS = 50
 MAX_WRITES = 50
 MAX_LOOK_BACK = 20
 
+# Slack's link has the id without its period, after the channel in which alone that is unique.
+_IN_A_CHANNEL = re.compile(r"/archives/(\w+)/p(\d+)(\d{6})\b")
+
 
 def explain(session: Session, reference: str, place: str | None = None) -> Story | None:
     """`reference` is a Trigger's id, the id or link of a message (ours too), or what names one Ticket."""
@@ -28,7 +32,7 @@ def explain(session: Session, reference: str, place: str | None = None) -> Story
         return found
     if reference.startswith("job:"):  # its last firing, which may have made no Ticket
         return explain_last(session, "", scoped(SCHEDULE_SOURCE, reference.removeprefix("job:")))
-    posted_by = select(PostRow.ticket_id).where(PostRow.message_id == _message_id(reference))
+    posted_by = select(PostRow.ticket_id).where(_is_message(reference, PostRow.message_id, PostRow.lane))
     cards = tickets.cards_named(session, session.exec(posted_by).first() or reference, place)
     ticket = tickets.get(session, cards[0].id) if len(cards) == 1 else None
     row = session.get(TriggerRow, ticket.request.id) if ticket else None
@@ -62,16 +66,22 @@ def write_record(row: WriteRow) -> WriteRecord:
     )
 
 
-def _message_id(reference: str) -> str:
+def _is_message(reference: str, message_id: str | None, channel: str) -> ColumnElement[bool]:
+    """Whether the row with these two columns is of the message that an id or a link names."""
+    if link := _IN_A_CHANNEL.search(reference):
+        return (col(message_id) == f"{link[2]}.{link[3]}") & col(channel).endswith(
+            f":{link[1]}", autoescape=True
+        )
     # A link may come from another of the service's hosts, but its last segment is still the message's id.
-    return reference.partition("?")[0].rstrip("/").rpartition("/")[2] if "://" in reference else reference
+    last = reference.partition("?")[0].rstrip("/").rpartition("/")[2]
+    return col(message_id) == (last if "://" in reference else reference)
 
 
 def _answered_by(session: Session, reference: str) -> TriggerRow | None:
     query = select(TriggerRow).join(AnswerRow, col(AnswerRow.trigger_id) == TriggerRow.id)
     query = query.join(PostRow, col(PostRow.write_id) == AnswerRow.write_id)
     return session.exec(
-        query.where(PostRow.message_id == _message_id(reference)).order_by(col(TriggerRow.at))
+        query.where(_is_message(reference, PostRow.message_id, PostRow.lane)).order_by(col(TriggerRow.at))
     ).first()
 
 
@@ -79,7 +89,7 @@ def _trigger_named(session: Session, reference: str) -> TriggerRow | None:
     for wanted in (
         TriggerRow.id == reference,
         TriggerRow.link == reference,
-        TriggerRow.message_id == _message_id(reference),
+        _is_message(reference, TriggerRow.message_id, TriggerRow.place),
     ):
         if row := session.exec(
             select(TriggerRow).where(wanted).order_by(col(TriggerRow.received_at))

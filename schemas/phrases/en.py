@@ -155,6 +155,8 @@ _COMMANDS = {
     "ttl_off": "This thread stays bound with no time limit.",
     "attached": "“{label}” now hears this conversation.",
     "unsubscribed": "{count} task(s) no longer hear this conversation.",
+    "stop_button": "Stop",
+    "mention_before_command": "Mention me before a command, since this chat keeps a leading slash for itself.",
     "interaction_unavailable": "Threadwork cannot reach Temporal or its store, so nothing was done. Try again in a moment.",
     "interaction_queued": "This is queued, but no worker has answered yet. The answer will be posted here when one does.",
     "interaction_received": "Received.",

@@ -155,6 +155,8 @@ _COMMANDS = {
     "ttl_off": "这个子区的绑定没有时间限制。",
     "attached": "“{label}”现在会接收这段对话的消息。",
     "unsubscribed": "已有 {count} 个任务不再接收这段对话的消息。",
+    "stop_button": "停止",
+    "mention_before_command": "发命令时请先 @ 我。开头的斜杠会被聊天软件自己占用。",
     "interaction_unavailable": "Threadwork 暂时连不上 Temporal 或数据库。没有执行任何操作。请稍后再试。",
     "interaction_queued": "已排队。目前还没有 worker 响应。有结果后会发在这里。",
     "interaction_received": "已收到。",

@@ -67,6 +67,7 @@ class AccountSettings(Section):
     # Without all of these, the keys at a kind's top level are only defaults for its `accounts`.
     credentials: ClassVar[tuple[str, ...]] = ()
     binds_threads: ClassVar[bool] = False
+    keeps_leading_slash: ClassVar[bool] = False  # the service takes such a message for a command of its own
 
     enabled: bool = True
     """False keeps the account's settings, but neither reads nor writes through it."""

@@ -17,6 +17,7 @@ from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.feishu.server import LoopbackFeishu
 from tests.loopback.github.people import pings
 from tests.loopback.github.server import LoopbackGitHub
+from tests.loopback.slack.server import LoopbackSlack
 
 
 class Discord(LoopbackDiscord):
@@ -148,4 +149,48 @@ class Feishu(LoopbackFeishu):
         return [who for post in self.posts() for who in post.pings]
 
 
-DRIVERS = {"discord": Discord, "github": GitHub, "feishu": Feishu}
+class Slack(LoopbackSlack):
+    posting = ("POST", "/chat.postMessage")
+    nowhere = "C0GONE"
+    impatient = {"silenceSeconds": 1}
+
+    def __init__(self):
+        super().__init__()
+        self.mentions = f"<!channel> <!here|here> @everyone <!subteam^S0ONCALL> `{self.alice.mention}`"
+
+    def account(self):
+        return self.config(allowFrom=[self.alice.id])
+
+    def ask(self, text):
+        self._last = self.mention(self.alice, self.general, text)
+        return self._last
+
+    def add(self, text):
+        return self.mention(self.alice, self._last, text)
+
+    def chatter(self, text):
+        self.post(self.alice, self.general, text)
+
+    def repeat(self, message):
+        self.emit_message(message)
+
+    def place(self):
+        return self.general.id
+
+    def answer(self, text):
+        self.post(self.alice, self.posts()[-1], text)
+
+    def cut(self):
+        self.go_silent()
+
+    def refuse(self):
+        return self.fail(*self.posting, error="restricted_action", times=None)
+
+    def said(self):
+        return [post.text for post in self.posts()]
+
+    def pinged(self):
+        return [who for post in self.posts() for who in post.pings]
+
+
+DRIVERS = {"discord": Discord, "github": GitHub, "feishu": Feishu, "slack": Slack}

@@ -67,10 +67,11 @@ async def test_a_long_text_is_split_with_balanced_fences_and_resumes_after_a_fau
 
 
 async def test_nobody_is_pinged_and_no_secret_shown(service, rig, address):
-    [secret] = rig.deployment.settings.secrets
-    await rig.deliver(address, f"Look, {service.mentions} at {secret}")
+    secrets = rig.deployment.settings.secrets
+    await rig.deliver(address, f"Look, {service.mentions} at {' and '.join(secrets)}")
     [said] = service.said()
-    assert said.startswith("Look, ") and secret not in said and service.pinged() == []
+    assert said.startswith("Look, ") and service.pinged() == []
+    assert secrets and not [secret for secret in secrets if secret in said]
 
 
 async def test_a_receipt_is_one_reaction(service, rig):

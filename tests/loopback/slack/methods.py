@@ -14,7 +14,7 @@ CALLS_PER_MINUTE = {1: 1, 2: 20, 3: 50, 4: 100, "special": 300}
 CONVERSATION_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
 SCOPES = {
     *(f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
-    *("app_mentions:read", "chat:write", "chat:write.customize", "reactions:write", "im:write"),
+    *("app_mentions:read", "chat:write", "chat:write.customize", "reactions:write"),
     *("files:read", "files:write", "users:read", "usergroups:read"),
 }
 
@@ -137,12 +137,6 @@ def conversation_info(world, channel):
 def conversation_members(world, channel, limit=100, cursor=None):
     members, more = page(world, visible(world, channel, "read").members, lambda it: it.id, limit, cursor)
     return {"members": [it.id for it in members]} | more
-
-
-@method("conversations.open", 3, "im:write")
-def open_conversation(world, users):
-    require(users in world.users, "user_not_found")
-    return {"channel": {"id": world.dm_channel(world.users[users]).id}}
 
 
 def _listed(
@@ -273,14 +267,6 @@ def react(world, channel, timestamp, name):
     reactions = _reactions(world, channel, timestamp, name)
     require(name not in reactions, "already_reacted")
     reactions.add(name)
-    return {}
-
-
-@method("reactions.remove", 2, "reactions:write")
-def unreact(world, channel, timestamp, name):
-    reactions = _reactions(world, channel, timestamp, name)
-    require(name in reactions, "no_reaction")
-    reactions.remove(name)
     return {}
 
 

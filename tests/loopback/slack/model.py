@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 TEAM, APP = "T0LOOPBACK", "A0LOOPBACK"
-PING = re.compile(r"<[@!]([^|>\s]+)[^>]*>")
+PING = re.compile(r"<[@!]([UW][A-Z0-9]+|here|channel|everyone|subteam\^\w+)(?:\|[^>]*)?>")
 BARE_PING = re.compile(r"(?<![\w/])@(here|channel|everyone)\b")
 
 
@@ -135,7 +135,7 @@ class Message:
     @property
     def id(self):
         """As the product names it."""
-        return f"{self.channel.id}-{self.ts}"
+        return f"{self.channel.id}:{self.ts}"
 
     @property
     def position(self):
