@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam
+from sqlalchemy import ColumnElement, bindparam
 from sqlmodel import Session, col, delete, select, update
 
 from schemas.base import utcnow
@@ -67,8 +67,7 @@ def claim(session: Session, trigger: Trigger, token: str) -> bool:
 
 def blank(session: Session, trigger_id: str) -> None:
     """Forget what a deleted message and its edits said."""
-    same_message = (col(TriggerRow.id) == trigger_id) | (col(TriggerRow.refers_to) == trigger_id)
-    for row in session.exec(select(TriggerRow).where(same_message)):
+    for row in session.exec(select(TriggerRow).where(_is_form_of(trigger_id))):
         emptied = {"text": "", "context": (), "attachments": ()}
         row.body = dump(Trigger.model_validate_json(row.body).model_copy(update=emptied))
         row.deleted = True
@@ -86,8 +85,20 @@ def get(session: Session, trigger_id: str) -> Trigger | None:
 
 
 def is_claimed(session: Session, trigger_id: str) -> bool:
-    """Whether a Thread has taken it. One that is only kept may never have reached Temporal."""
-    return session.exec(select(TriggerRow.claim).where(TriggerRow.id == trigger_id)).first() is not None
+    """Whether a Thread has taken it, or an edit of it. One that is only kept may never have reached Temporal."""
+    query = select(TriggerRow.id).where(_is_form_of(trigger_id), col(TriggerRow.claim).is_not(None))
+    return session.exec(query).first() is not None
+
+
+def latest_form(session: Session, trigger_id: str) -> Trigger | None:
+    """A message, or its last edit, or its deletion. One that an edit first addressed to the agent is only that."""
+    query = select(TriggerRow.body).where(_is_form_of(trigger_id))
+    body = session.exec(query.order_by(col(TriggerRow.at).desc(), col(TriggerRow.id).desc())).first()
+    return Trigger.model_validate_json(body) if body else None
+
+
+def _is_form_of(trigger_id: str) -> ColumnElement[bool]:
+    return (col(TriggerRow.id) == trigger_id) | (col(TriggerRow.refers_to) == trigger_id)
 
 
 def by_message(session: Session, source: SourceId, message_id: str) -> Trigger | None:

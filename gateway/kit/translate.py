@@ -136,9 +136,9 @@ class Translator:
         return await self._read(stop, LIVE, heard=False, urgent=True)
 
     async def trigger_of(self, place: Place, message_id: str) -> Trigger | None:
-        """What a message last became if that was lately, or else its first Trigger."""
+        """What a message last became."""
         key = self._service.key(place, message_id)
-        return self._recent.get(key) or await self._store.read(triggers.get, key)
+        return self._recent.get(key) or await self._store.read(triggers.latest_form, key)
 
     async def home_of(self, place: Place, root: str | None = None) -> ThreadKey:
         """Of a direct chat or a thread, or of the conversation that began with `root`."""
