@@ -6,8 +6,6 @@ services' alone. A job writes through another kind's Channel.
 
 import asyncio
 from contextlib import nullcontext
-from dataclasses import replace
-from datetime import timedelta
 from itertools import count
 
 import httpx
@@ -15,11 +13,7 @@ from sqlmodel import select
 
 from gateway.http.app import create_app
 from gateway.http.wire import API_PREFIX
-from gateway.schedule.firings import Firings
-from schemas.base import utcnow
-from schemas.firing import Firing
 from schemas.ports import InboxUnavailable
-from schemas.settings.root import Settings
 from store.tables import WriteRow
 
 
@@ -78,22 +72,10 @@ class Http(Caller):
 class Schedule(Caller):
     async def _call(self, rig, message):
         try:
-            await fire(rig, "http", message["thread"], message["text"], int(message["id"]))
+            await rig.fire("http", message["thread"], message["text"], int(message["id"]))
         except InboxUnavailable:
             return False
         return True
-
-
-# Only a firing that is past can have been overtaken, which it takes a server to say.
-_DUE = utcnow() + timedelta(days=1)
-
-
-async def fire(rig, source, channel, task, minute=0):
-    """One attempt of a job's activity, with the Rig as its Inbox."""
-    job = {"cron": "* * * * *", "task": task, "answerOn": {"source": source, "channel": channel}}
-    settings = Settings(channels={rig.kind: rig.config} | {"schedule": {"jobs": {"job": job}}})
-    firings = Firings(replace(rig.deployment, settings=settings), rig.store, None, rig, rig.edges)
-    await firings.fire(Firing(job="job", at=_DUE + timedelta(minutes=minute)))
 
 
 CALLERS = {"http": Http, "schedule": Schedule}

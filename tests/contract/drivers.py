@@ -1,17 +1,4 @@
-"""What the contract needs of each service. A Source of a new kind joins it with one class here.
-
-ask(text)        a listed person addresses the agent, in a new conversation
-add(text)        they address it again in the last one
-chatter(text)    they write somewhere that the agent has never been addressed, and not to it
-repeat(message)  the service shows the Source that message again
-cut()            the Source hears nothing until `heal()`; with the `impatient` keys it soon notices
-place(), nowhere a channel in which a job can answer, and one that does not exist
-answer(text)     they reply to the agent's last post
-refuse()         posts are refused for good
-said(), pinged() the agent's posts, oldest first, and whom they notified
-posting          the method and path of a post, for faults
-mentions         a text that would ping people
-"""
+"""The stand-ins, as the contract's Drivers. A Source of a new kind joins it with one class here."""
 
 from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.feishu.server import LoopbackFeishu

@@ -55,14 +55,19 @@ def _settings_type(document: Document) -> type[Settings]:
 
     from gateway.kinds import connector_type, plugin_kinds  # brings in the store, which is slow to import
 
-    fields: dict[str, Any] = {}
+    sections: dict[str, Any] = {}
     for kind in plugin_kinds():
         try:
             # A kind that is not named is there only to be suggested for a misspelt one.
-            section = connector_type(kind).settings_type | None if kind in channels else None
+            sections[kind] = connector_type(kind).settings_type | None if kind in channels else None
         except Exception as error:
             text = f"its plugin does not load ({error!r}); reinstall the plugin, or remove this section."
             raise UserError(document.problem(("channels", kind), text)) from error
-        fields[kind] = (section, Field(None, alias=kind))
+    return with_kinds(sections)
+
+
+def with_kinds(sections: dict[str, Any]) -> type[Settings]:
+    """Settings with these further keys under `channels`, each of its type."""
+    fields: dict[str, Any] = {kind: (it, Field(None, alias=kind)) for kind, it in sections.items()}
     with_plugins = create_model("ChannelsSettings", __base__=ChannelsSettings, **fields)
     return create_model("Settings", __base__=Settings, channels=(with_plugins, ...))
