@@ -19,11 +19,12 @@ from schemas.base import headline
 from schemas.conversation import Linked, Message, Places, Scrollback, ThreadTitle
 from schemas.ids import scoped
 from schemas.mandate import Actor
-from schemas.ports import ChannelRefused
+from schemas.ports import ChannelRefused, FormattingRefused
 from schemas.settings.feishu import FeishuSettings
 
 APP_LINK_HOSTS = ("applink.feishu.cn", "applink.larksuite.com")
 TITLE_SECONDS = 3600
+OPENER_SECONDS = 10  # one turn asks for it more than once, and each call counts against the quota
 MAX_FORWARDED = 100
 
 
@@ -32,6 +33,7 @@ class FeishuScrollback(Scrollback):
         self._source, self._api, self._people = account.source, api, people
         self._host = APP_LINK_HOSTS["larksuite" in account.settings.domain]
         self._groups = Groups(account, people.members, account.settings.members_seconds)
+        self._openers = Remembered(api.opener, OPENER_SECONDS)
         self._chats = Remembered[str, Any](lambda chat: api.get(under(CHATS, chat)), TITLE_SECONDS)
 
     async def earlier(self, places: Places, until: datetime) -> AsyncIterator[Message]:
@@ -58,7 +60,7 @@ class FeishuScrollback(Scrollback):
                     yield item
 
     async def opener(self, places: Places) -> Message | None:
-        item = await self._api.opener(places[0]) if places[0].startswith("omt_") else None
+        item = await self._openers(places[0]) if places[0].startswith("omt_") else None
         return await self._message(item) if item and not item.deleted else None
 
     async def linked(self, url: str) -> Linked | None:
@@ -70,7 +72,7 @@ class FeishuScrollback(Scrollback):
         if link.host not in APP_LINK_HOSTS:
             return None
         item = None
-        with suppress(PlaceGone):
+        with suppress(PlaceGone, FormattingRefused):
             if message_id := link.params.get("message_id"):
                 item = next(iter(await self._api.message(message_id)), None)
             elif topic := link.params.get("open_thread_id") or link.params.get("openthreadid"):

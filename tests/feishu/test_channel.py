@@ -117,3 +117,17 @@ async def test_an_unprompted_post_has_a_thread_that_replies_join(feishu, rig):
     for channel, words in (feishu.general.id, "add it there"), ("general", "starts with oc_"):
         with pytest.raises(ChannelRefused, match=words):
             await connector.address(channel, "nightly")
+
+
+@pytest.mark.parametrize("in_topic", [True, False])
+async def test_replies_find_their_jobs_among_posts_whose_ids_the_ledger_lacks(feishu, rig, in_topic):
+    await rig.start()
+    jobs = {name: await rig.connector.address(feishu.general.id, name) for name in ("nightly", "weekly")}
+    for name, address in jobs.items():
+        feishu.drop("POST", "/im/v1/messages")
+        write = Write(id=name, kind="reply", address=address, text=f"**{name}** report", ticket_id=name)
+        assert not await rig.attempt(write)
+    for name, post in zip(jobs, feishu.posts(), strict=True):
+        feishu.post(feishu.alice, post, f"more on {name}", in_topic=in_topic)
+        reply = await rig.trigger(f"more on {name}")
+        assert (reply.home, reply.replies_to_ticket, reply.addressed) == (jobs[name].thread, name, True)

@@ -157,3 +157,10 @@ async def test_an_agent_follows_only_the_groups_of_its_sender(feishu, rig):
         assert await rig.may_follow(thread, alice.id)
         assert not await rig.may_follow(thread, bob.id, feishu.general.id)
         assert not await rig.may_follow(thread, alice.id, source="http:default")
+
+
+async def test_a_mentioned_persons_name_is_one_harmless_word(feishu, rig):
+    await rig.start()
+    guest = feishu.add_user("张三 $(touch x)")
+    feishu.post(feishu.alice, feishu.general, "@_user_1 echo @_user_2", mentions=[feishu.bot, guest])
+    assert (await rig.trigger("echo")).text == "echo @张三_touch_x"

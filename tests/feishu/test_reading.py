@@ -1,9 +1,14 @@
 """The long connection, and the history that makes up for it."""
 
+import json
+
 import pytest
+from sqlmodel import delete
 
 from schemas.ports import SourceFailure
+from store import positions
 from store.db import StoreUnavailable
+from store.tables import NoteRow, PositionRow
 from tests.loopback.feishu.connection import DATA, frame
 
 HISTORY = ("GET", "/im/v1/messages")
@@ -140,3 +145,60 @@ async def test_a_missing_scope_is_shown_while_events_go_on_and_its_history_is_re
 async def test_wrong_credentials_stop_it_with_the_keys_to_check(rig):
     with pytest.raises(SourceFailure, match=r"channels\.feishu\.appId and appSecret"):
         await rig.start(appSecret="another app's secret")
+
+
+async def test_it_goes_on_from_what_the_first_release_stored(feishu, rig):
+    alice, general, direct = feishu.alice, feishu.general, feishu.dm_chat(feishu.alice)
+    await rig.start()
+    request = feishu.mention(alice, general, "request")
+    home = (await rig.trigger("request")).home
+    await rig.stop()
+    feishu.advance(600)
+    read = [feishu.dm(alice, "read"), *(feishu.mention(alice, general, "read") for _ in range(25))][
+        -1
+    ].created
+
+    def as_stored_then(session):
+        for table in NoteRow, PositionRow:
+            session.exec(delete(table))
+        positions.advance(session, rig.source, "start", request.created)
+        for stream in "swept", f"group:{general.id}", f"direct:{direct.id}", f"topic:{request.id}":
+            positions.advance(session, rig.source, stream, read)
+        topic = {"home": home, "direct": False, "last_ms": request.created}
+        positions.set_note(session, rig.source, f"topic:{request.id}", json.dumps(topic))
+
+    rig.store.write_now(as_stored_then)
+    feishu.post(alice, request, "in the topic", in_topic=True)
+    feishu.dm(alice, "in private")
+    feishu.mention(alice, general, "in the group")
+    await rig.start()
+    assert sorted(rig.texts) == ["in private", "in the group", "in the topic", "request"]
+    assert (await rig.trigger("in the topic")).home == home
+
+
+async def test_a_repeat_under_a_new_id_is_dropped_after_a_restart_too(feishu, rig):
+    await rig.start()
+    message = feishu.mention(feishu.alice, feishu.general, "once")
+    await rig.trigger("once")
+    feishu.advance(3600)
+    for _ in range(2):  # the second begins past it
+        await rig.start()
+    repeat = feishu.emit_message(message, message_id="om_again")
+    await rig.until(lambda: repeat.acknowledged)
+    assert rig.texts == ["once"]
+
+
+async def test_a_history_that_keeps_failing_holds_up_events_only_for_a_while(feishu, rig, monkeypatch):
+    monkeypatch.setattr("gateway.kit.reader.HISTORY_TRIES", 2)
+    monkeypatch.setattr("gateway.kit.feed.FIRST_LOOK_AGAIN_SECONDS", 0.05)
+    await rig.start()
+    await rig.stop()
+    feishu.mention(feishu.alice, feishu.general, "missed")
+    outage = feishu.fail(*HISTORY, 500, times=None)
+    await rig.start(until=lambda: outage.hits)
+    feishu.mention(feishu.alice, feishu.general, "live")
+    await rig.trigger("live")
+    assert "up" not in rig.states
+    feishu.heal()
+    await rig.until(lambda: rig.states[-1] == "up")
+    assert rig.texts == ["live", "missed"]
