@@ -1,25 +1,56 @@
 """Launches an agent as a Ticket would, in a directory of its own, and gives it no work."""
 
+import asyncio
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from executors.acp.process import AgentProcess
+from executors.acp.runner import AcpRunner
+from executors.attachments import Fetched
 from executors.local import LocalExecutor
-from executors.trees import check_program
+from executors.trees import Trees, check_program
 from executors.turn_setup import TurnSetup
 from schemas.base import utcnow
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.ports import ChannelRefused, Tool
-from schemas.report import Usage
+from schemas.report import Report, Usage
 from schemas.trigger import Attachment
 from schemas.turn import Turn, TurnResult
 
+TOOLS_SECONDS = 30  # some agents connect to their MCP servers after they have opened the session
 
-class _Opened(Exception):
-    pass
+
+class Problem(NamedTuple):
+    text: str  # with the fix
+    starts: bool  # it can work, though not as well
+
+
+class _Opener(AcpRunner):
+    """It waits for the agent to fetch its tools, in place of prompting it."""
+
+    async def _prompt(
+        self, setup: TurnSetup, process: AgentProcess, files: Sequence[Fetched], tools: Sequence[Tool]
+    ) -> TurnResult:
+        access = process.access
+        arrived = access.connected if process.dialect.lists_tools_when_prompted else access.listed
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(arrived.wait(), TOOLS_SECONDS if process.has_tools else 0)
+        finally:
+            await process.kill()
+        if arrived.is_set():
+            return TurnResult()
+        why = process.dialect.tools_hint if process.has_tools else "It takes no MCP server over HTTP."
+        text = (
+            f"It starts, but did not reach Threadwork's tools, so it cannot report, ask or send files. {why}"
+        )
+        return TurnResult(report=Report(kind="blocked", text=text))
 
 
 class _Finder:
@@ -37,10 +68,7 @@ class _Finder:
 
 
 class _Host:
-    """It ends the turn between the opening of the agent session and the prompt."""
-
-    async def session_started(self, session_id: str) -> None:
-        raise _Opened
+    async def session_started(self, session_id: str) -> None: ...
 
     def progress(self, text: str) -> None: ...
 
@@ -64,12 +92,14 @@ class _Host:
         return ()
 
 
-async def launch_problem(deployment: Deployment, agent_id: str) -> str | None:
-    """Why an `acp` or `command` agent does not start, with the fix. It gets no `repo`, and no `prepare`."""
+async def launch_problem(deployment: Deployment, agent_id: str) -> Problem | None:
+    """What is wrong with an `acp` or `command` agent's start. It gets no `repo`, and no `prepare`."""
     agent = deployment.settings.agents[agent_id].model_copy(update={"repo": None, "prepare": None})
     settings = deployment.settings.model_copy(update={"agents": {agent_id: agent}})
     executor, name = LocalExecutor(replace(deployment, settings=settings)), f"trial-{secrets.token_hex(4)}"
     executor.run_with("command", _Finder())
+    trees = Trees(deployment.mask)
+    executor.run_with("acp", _Opener(trees))
     mandate = Mandate(
         policy_version="",
         scope="",
@@ -92,9 +122,8 @@ async def launch_problem(deployment: Deployment, agent_id: str) -> str | None:
     )
     try:
         report = (await executor.run(turn, _Host())).report
-        return report.text if report else None
-    except _Opened:
-        return None
+        return Problem(report.text, starts=report.kind != "failed") if report else None
     finally:
         await executor.clean(name)
         await executor.close()
+        await trees.close()

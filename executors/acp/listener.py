@@ -1,15 +1,23 @@
 """Our side of the protocol: what an agent tells and asks us during one prompt."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from acp import schema
 
+from executors.acp.dialects import Dialect
+from executors.acp.overflow import says_too_long
 from executors.acp.permissions import Action, Permissions, Verdict
 from executors.seen import prompt_arrived
 from executors.turn_setup import TurnSetup
 from schemas.report import Report
+
+log = logging.getLogger(__name__)
+
+AGENT_ERROR = "The agent reported an error."
+CHECK_MODEL = "Check its model and key, then try again."
 
 # Never "always", which an agent may write into its settings, where it would outlive ours.
 _OPTION_KINDS = {"allow": "allow_once", "deny": "reject_once"}
@@ -24,11 +32,15 @@ _STOP_REASONS = {
 class Hearing:
     """Collects one turn's updates."""
 
-    def __init__(self, setup: TurnSetup, session_id: str, briefed: bool, own_tools: list[str]) -> None:
+    def __init__(
+        self, setup: TurnSetup, session_id: str, briefed: bool, own_tools: list[str], dialect: Dialect
+    ) -> None:
         self.setup, self.session_id = setup, session_id
         self.session_cost_usd: float | None = None
-        self.answered = False  # its model has said, thought or done something
-        self.acted = False  # it has called a tool
+        self._dialect = dialect
+        self._answered = False  # its model has said, thought or done something
+        self._acted = False  # it has called a tool
+        self._failed = False  # what it says is an error
         setup.host.alive()
         self._briefed = briefed
         self._chunks: list[str] = []  # said since the last tool call
@@ -36,18 +48,19 @@ class Hearing:
         self._message_id: str | None = None
         self._narration = ""
         self._refused: str | None = None
-        self._permissions = Permissions(setup, own_tools)
+        self._permissions = Permissions(setup, own_tools, dialect)
         self._actions: defaultdict[str, Action] = defaultdict(Action)  # those under way
 
     def hear(self, update: object) -> None:
         self.setup.host.alive()
+        self._failed |= self._dialect.tells_of_failure(update)
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._add(text, update.message_id)
             case schema.ToolCallStart():
                 self._end_narration()
                 self._refused = None  # it has carried on
-                self.acted = True
+                self._acted = True
                 self._track(update)
             case schema.ToolCallProgress():
                 self._track(update)
@@ -58,13 +71,16 @@ class Hearing:
                         break
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
                 self.session_cost_usd = amount
+            case schema.SessionUpdateNotice(title=title):
+                self.setup.host.progress(title)
+                return
             case schema.AgentThoughtChunk():
                 pass
             case _:
                 return
-        if not self.answered:
+        if not self._answered:
             prompt_arrived(self.setup.directory)
-        self.answered = True
+        self._answered = True
         # Only an answer shows that the prompt arrived; a crash before it must not lose the Mandate.
         if not self._briefed:
             self._briefed = True
@@ -79,10 +95,27 @@ class Hearing:
             self._refused = action.title(self.setup.mask)
         return verdict
 
+    @property
+    def said(self) -> str:
+        """Since its last tool call."""
+        return self.setup.reply("".join(self._chunks)).strip()
+
+    def refused_as_too_long(self, error: str) -> bool:
+        # Once it has used a tool, the same prompt in a new session would do the work twice.
+        return not self._acted and says_too_long(error)
+
+    def found_no_room(self, stop_reason: str) -> bool:
+        """The same, from an agent that ends the turn with no error."""
+        if stop_reason == "max_tokens":
+            return not self._answered
+        return self._failed and self.refused_as_too_long(self.said)
+
     def report(self, stop_reason: str) -> Report | None:
         if self._permissions.question:
             return self._permissions.question
-        final = self._said()
+        final = self.said
+        if self._failed:
+            return Report(kind="failed", text=f"{AGENT_ERROR} {CHECK_MODEL}\n\n{final}".strip())
         if self._refused and not final:  # some agents just end the turn, which must not pass for success
             return Report(
                 kind="blocked",
@@ -110,11 +143,8 @@ class Hearing:
         self._chunks.append(text)
         self._chars += len(text)
 
-    def _said(self) -> str:
-        return self.setup.reply("".join(self._chunks)).strip()
-
     def _end_narration(self) -> None:
-        self._narration = self._said() or self._narration
+        self._narration = self.said or self._narration
         self._chunks, self._chars = [], 0
 
 
@@ -131,6 +161,9 @@ class Listener:
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         if self.hearing and session_id == self.hearing.session_id:
             self.hearing.hear(update)
+
+    async def auth_status_update(self, state: str, **_: Any) -> None:
+        log.debug("agent.login state=%a", state)  # a login that is missing fails the next request anyway
 
     async def request_permission(
         self,

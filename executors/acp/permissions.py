@@ -1,13 +1,14 @@
 """One turn's answers to an agent's requests for permission."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from acp import schema
 
+from executors.acp.dialects import Dialect
 from executors.directory import holds
-from executors.tools.access import SERVER_NAME
 from executors.turn_setup import TurnSetup
 from schemas.base import headline
 from schemas.ids import digest
@@ -18,17 +19,21 @@ MAX_SHOWN_CHARS = 20_000
 
 Verdict = Literal["allow", "deny", "pause"]
 
+_CAPTIONED = re.compile(r"^(\[[^\]]*\]) \(.*\)", re.DOTALL)  # Gemini's "[directory] (caption)"
+
 
 @dataclass
 class Action:
     """A tool call. Its updates, and the request for permission, each tell only what has changed."""
 
     fields: dict[str, Any] = field(default_factory=dict)
+    meta: dict[str, Any] = field(default_factory=dict)  # what the agent adds in its own dialect
 
     def update(self, call: schema.ToolCallStart | schema.ToolCallUpdate | schema.ToolCallProgress) -> None:
         told = {"title": call.title, "name": call.name, "kind": call.kind, "input": call.raw_input}
         told["content"] = [item.model_dump(mode="json", exclude_none=True) for item in call.content or ()]
         self.fields |= {key: value for key, value in told.items() if value}
+        self.meta |= call.field_meta or {}
 
     def title(self, mask: Masker) -> str:
         return headline(mask(self.fields.get("title", "a tool")), 200)
@@ -39,31 +44,32 @@ class Action:
         fields = dict(self.fields)
         if "input" in fields:
             fields.pop("content", None)  # a preview, which matters only where the arguments are withheld
-        if fields.get("kind") == "execute" and isinstance(given := fields.get("input"), dict):
-            # A model words its caption afresh on each call, and the caption runs nothing.
-            fields["input"] = {key: value for key, value in given.items() if key != "description"}
-            if fields.get("title") == given.get("description"):
-                fields.pop("title", None)
+        if fields.get("kind") == "execute":
+            _drop_caption(fields)
         return json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)
 
-    def is_one_of(self, tools: list[str]) -> bool:
-        # A model can choose the title of a command or an edit, so those never pass for one of ours.
-        if self.fields.get("kind", "other") != "other":
-            return False
-        names = {name for tool in tools for name in (f"mcp__{SERVER_NAME}__{tool}", f"{SERVER_NAME}_{tool}")}
-        return self.fields.get("name", self.fields.get("title")) in names
+
+def _drop_caption(command: dict[str, Any]) -> None:
+    """A model words its caption afresh on each call, and the caption runs nothing."""
+    match command:
+        case {"input": dict(given)}:
+            command["input"] = {key: value for key, value in given.items() if key != "description"}
+            if command.get("title") == given.get("description"):
+                command.pop("title", None)
+        case {"content": [{"content": {"text": str(text)}}]}:
+            command["content"] = _CAPTIONED.sub(r"\1", text)
 
 
 class Permissions:
-    def __init__(self, setup: TurnSetup, own_tools: list[str]) -> None:
-        self._setup, self._own_tools = setup, own_tools
+    def __init__(self, setup: TurnSetup, own_tools: list[str], dialect: Dialect) -> None:
+        self._setup, self._own_tools, self._dialect = setup, own_tools, dialect
         self.question: Report | None = None  # the turn is being ended, so that a person can answer it
 
     def judge(self, action: Action) -> Verdict:
         if self.question:
             return "pause"
         setting = self._setup.agent.permissions
-        if setting == "allow" or action.is_one_of(self._own_tools):
+        if setting == "allow" or self._dialect.own_tool(action.fields, action.meta) in self._own_tools:
             return "allow"
         if setting == "deny":
             return "deny"

@@ -11,8 +11,9 @@ from acp import schema
 from acp.client.connection import ClientSideConnection
 from pydantic import ValidationError
 
-from executors.acp.listener import Hearing, Listener
-from executors.acp.overflow import SessionFull, says_too_long
+from executors.acp.dialects import Dialect, dialect_of
+from executors.acp.listener import AGENT_ERROR, CHECK_MODEL, Hearing, Listener
+from executors.acp.overflow import SessionFull
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.tools.access import SERVER_NAME, ToolAccess
@@ -25,6 +26,10 @@ START_TIMEOUT_SECONDS = 180
 EXIT_GRACE_SECONDS = 2
 
 _AUTH_REQUIRED = acp.RequestError.auth_required().code
+# With no place for its warnings, Codex puts them in its answer.
+_CAPABILITIES = schema.ClientCapabilities(
+    session=schema.ClientSessionCapabilities(notices=schema.NoticeCapabilities())
+)
 
 
 class AgentCrashed(TurnFailed):
@@ -40,29 +45,36 @@ class AgentProcess:
         tree.limit_lines()
         self.has_tools = False
         self.session_id = ""
+        self.dialect = Dialect()
         self._listener = Listener(lambda session_id: self._agent.cancel(session_id))
         # We announce no file or terminal capability, so the rest of `Client` is never called.
         self._agent: ClientSideConnection = acp.connect_to_agent(
-            cast(acp.Client, self._listener), tree.stdin, tree.stdout
+            cast(acp.Client, self._listener),
+            tree.stdin,
+            tree.stdout,
+            use_unstable_protocol=True,  # or each `auth/status_update` is logged as an error
         )
         self._login_hint = ""
 
     async def open_session(self, setup: TurnSetup, earlier: str | None) -> None:
         """Continue the `earlier` agent session if the agent can, and otherwise start one."""
         async with self._explained(setup, START_TIMEOUT_SECONDS):
-            hello = await self._agent.initialize(acp.PROTOCOL_VERSION)
+            hello = await self._agent.initialize(acp.PROTOCOL_VERSION, _CAPABILITIES)
+            self.dialect = dialect_of(hello.agent_info)
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
             offers = hello.agent_capabilities or schema.AgentCapabilities()
             self.has_tools = bool(offers.mcp_capabilities and offers.mcp_capabilities.http)
+            await self._log_in()
             if earlier and await self._continue(earlier, offers):
                 self.session_id = earlier
             else:
                 self.session_id = (await self._agent.new_session(**self._setting())).session_id
-            if setup.agent.session_mode:
-                await self._set_mode(setup, setup.agent.session_mode)
+            if mode := setup.agent.session_mode or self.dialect.modes.get(setup.agent.permissions):
+                await self._set_mode(setup, mode)
 
     async def prompt(self, setup: TurnSetup, text: str, briefed: bool) -> TurnResult:
-        hearing = self._listener.hearing = Hearing(setup, self.session_id, briefed, list(self.access.tools))
+        hearing = Hearing(setup, self.session_id, briefed, list(self.access.tools), self.dialect)
+        self._listener.hearing = hearing
         try:
             async with self._explained(setup):
                 block = schema.TextContentBlock(type="text", text=text)
@@ -72,9 +84,10 @@ class AgentProcess:
             cost = _turn_cost(setup.directory, self.session_id, hearing.session_cost_usd)
             if cost is not None:  # tokens come only with the response, which a failed or stopped turn lacks
                 setup.host.spent(Usage(cost_usd=cost))
-        if response.stop_reason == "max_tokens" and not hearing.answered:  # Gemini's way to refuse
-            raise SessionFull
-        return TurnResult(report=hearing.report(response.stop_reason), usage=_usage(response.usage, cost))
+        if hearing.found_no_room(response.stop_reason):
+            raise SessionFull(hearing.said)
+        usage = _usage(response.usage, cost, self.dialect)
+        return TurnResult(report=hearing.report(response.stop_reason), usage=usage)
 
     async def retire(self) -> None:
         """Give it a moment to save its session. `kill` must follow."""
@@ -86,6 +99,12 @@ class AgentProcess:
         await self.tree.kill()
         with suppress(ConnectionError):
             await self._agent.close()
+
+    async def _log_in(self) -> None:
+        """In each new process, since an agent may have saved a key that has been replaced since."""
+        ways = (way for key, way in self.dialect.key_logins.items() if self.launch.environment.get(key))
+        if way := next(ways, None):
+            await self._agent.authenticate(way)
 
     async def _set_mode(self, setup: TurnSetup, mode: str) -> None:
         try:
@@ -144,12 +163,10 @@ class AgentProcess:
                     f"agent's key in `{setup.key('env')}`, or its login file in `{setup.key('homeFiles')}`."
                 ) from None
             details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
-            hearing = self._listener.hearing
-            # Once it has used a tool, the same prompt in a new session would do the work twice.
-            if hearing and not hearing.acted and says_too_long(f"{error}{details}"):
+            if (hearing := self._listener.hearing) and hearing.refused_as_too_long(f"{error}{details}"):
                 raise SessionFull(f"{error}{details}") from None
-            fix = "Check its model and key, then try again." if self.session_id else check
-            raise TurnFailed(f"The agent reported an error. {fix}\n\n{error}{details}") from None
+            fix = CHECK_MODEL if self.session_id else check
+            raise TurnFailed(f"{AGENT_ERROR} {fix}\n\n{error}{details}") from None
 
 
 def _turn_cost(directory: TicketDirectory, session_id: str, total: float | None) -> float | None:
@@ -163,13 +180,13 @@ def _turn_cost(directory: TicketDirectory, session_id: str, total: float | None)
     return total - before if total >= before else total
 
 
-def _usage(tokens: schema.Usage | None, cost_usd: float | None) -> Usage | None:
+def _usage(tokens: schema.Usage | None, cost_usd: float | None, dialect: Dialect) -> Usage | None:
     if tokens is None:
         return None if cost_usd is None else Usage(cost_usd=cost_usd)
+    cached = (tokens.cached_read_tokens or 0) + (tokens.cached_write_tokens or 0)
+    thoughts = tokens.thought_tokens or 0
     return Usage(
-        input_tokens=tokens.input_tokens
-        + (tokens.cached_read_tokens or 0)
-        + (tokens.cached_write_tokens or 0),
-        output_tokens=tokens.output_tokens + (tokens.thought_tokens or 0),
+        input_tokens=tokens.input_tokens + (0 if dialect.counts_cache_in_input else cached),
+        output_tokens=tokens.output_tokens + (0 if dialect.counts_thoughts_in_output else thoughts),
         cost_usd=cost_usd,
     )

@@ -23,6 +23,8 @@ class ToolAccess:
         self.url = url
         self.token = secrets.token_urlsafe(32)
         self.tools: dict[str, Tool] = {}  # still listed between turns, or clients would drop the server
+        self.connected = asyncio.Event()
+        self.listed = asyncio.Event()  # the agent has asked for them
         self._assignment: contextvars.Context | None = None
         self._calls: set[asyncio.Task[str]] = set()
 

@@ -82,6 +82,7 @@ class ToolServer:
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         if access := self._by_token.get(_key(Request(scope).headers.get("authorization", ""))):
+            access.connected.set()
             return await self._mcp.handle_request({**scope, "access": access}, receive, _explained(send))
         refusal = {"error": "This token belongs to no running agent process."}
         return await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
@@ -116,11 +117,13 @@ def _access_of(call: _Call) -> ToolAccess:
 
 
 async def _list_tools(call: _Call, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    access = _access_of(call)
+    access.listed.set()
     tools = [
         types.Tool(
             name=tool.name, description=tool.description, input_schema=tool.arguments.model_json_schema()
         )
-        for tool in _access_of(call).tools.values()
+        for tool in access.tools.values()
     ]
     return types.ListToolsResult(tools=tools)
 

@@ -42,6 +42,7 @@ Threadwork's note of a cut-off or retry begins its reply with "[resumed]"; one w
 
 Options: `--load` offers session/load in place of session/resume, `--forgetful` offers neither,
 `--no-mcp` takes no MCP server over HTTP, `--mute-when-full` has `fill` end turns with `max_tokens`,
+`--list-tools` fetches the tools with each session, as real agents do,
 `--login PATH` refuses sessions until PATH exists in its HOME, and `--log PATH` appends each prompt to PATH as
 a JSON line with `session`, `pid` and `prompt`. Sessions are kept in `$HOME/sessions/ID.json`.
 """
@@ -302,6 +303,8 @@ def handle(sessions, method, params):
     if not os.path.samefile(params["cwd"], "."):
         raise Refusal(-32602, "cwd is not the directory of this process")
     sessions[session.id] = session
+    if "--list-tools" in sys.argv:
+        session.step("tools")
     return {"sessionId": session.id} if session.origin == "new" else {}
 
 

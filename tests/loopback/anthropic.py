@@ -131,6 +131,9 @@ class Handler(model.Handler):
     do_GET = do_POST
 
     def serve(self, model, path):
+        if (self.command, path) == ("GET", "/v1/models"):
+            listed = {"data": [{"type": "model", "id": model.NAME}], "has_more": False}
+            return self.respond(200, "application/json", json.dumps(listed))
         known = path in ("/v1/messages", "/v1/messages/count_tokens")
         require(self.command == "POST" and known, 404, f"no {self.path}")
         request = Request(self.body())

@@ -44,10 +44,12 @@ async def _agent(deployment: Deployment, name: str, agent: AgentSettings) -> Fin
     if agent.executor == "builtin":
         return await _model(subject, agent)
     if problem := await launch_problem(deployment, name):
+        if problem.starts:
+            return warning(subject, problem.text)
         if agent.repo or agent.prepare:
-            return warning(subject, f"Tried without its `repo` and `prepare`, it fails. {problem}")
-        return failed(subject, problem)
-    done = "starts and opens a session" if agent.executor == "acp" else "is installed"
+            return warning(subject, f"Tried without its `repo` and `prepare`, it fails. {problem.text}")
+        return failed(subject, problem.text)
+    done = "opens a session, and reaches Threadwork's tools" if agent.executor == "acp" else "is installed"
     return ok(subject, f"`{agent.command[0]}` {done}.")
 
 

@@ -1,9 +1,9 @@
 """The part of `init` that finds an agent."""
 
+import re
 import secrets
 import shutil
 from pathlib import Path
-from typing import NamedTuple
 
 import typer
 from pydantic import ValidationError
@@ -11,30 +11,12 @@ from pydantic import ValidationError
 from schemas.settings.models import ModelSettings
 from threadwork.errors import UserError
 from threadwork.setup.draft import Draft, quoted
+from threadwork.setup.presets import PRESETS, Preset
 
 SHELL = "sh"
 MODEL_KEY = "MODEL_KEY"
 
-
-class Preset(NamedTuple):
-    command: tuple[str, ...]
-    package: str  # on npm, if it is there
-    key: str  # the variable that logs it in
-    login_file: str
-
-
-PRESETS = {
-    "opencode": Preset(("opencode", "acp"), "opencode-ai", "", "~/.local/share/opencode/auth.json"),
-    "claude": Preset(
-        ("claude-agent-acp",),
-        "@agentclientprotocol/claude-agent-acp",
-        "ANTHROPIC_API_KEY",
-        "~/.claude/.credentials.json",
-    ),
-    "codex": Preset(("codex-acp",), "", "OPENAI_API_KEY", "~/.codex/auth.json"),
-    "gemini": Preset(("gemini", "--acp"), "", "GEMINI_API_KEY", "~/.gemini/oauth_creds.json"),
-    "goose": Preset(("goose", "acp"), "", "ANTHROPIC_API_KEY", "~/.config/goose/config.yaml"),
-}
+_REFRESH_TOKEN = re.compile(rb'"refresh(_token|Token)?"\s*:\s*"[^"]')
 
 
 def add_agent(draft: Draft, name: str | None, model: str | None, base_url: str | None) -> None:
@@ -73,7 +55,7 @@ def _choose(draft: Draft) -> str:
 
 
 def _install(preset: Preset) -> str:
-    return f"run `npm install -g {preset.package}`" if preset.package else f"install `{preset.command[0]}`"
+    return f"run `npm install -g {preset.package}`"
 
 
 def _acp(draft: Draft, name: str) -> list[str]:
@@ -81,24 +63,42 @@ def _acp(draft: Draft, name: str) -> list[str]:
         raise UserError(f"{name!r} is not a known agent; give one of {', '.join(PRESETS)} or {SHELL}.")
     if not shutil.which(preset.command[0]):
         raise UserError(f"`{preset.command[0]}` is not on the PATH; {_install(preset)}.")
-    keys, env = ["executor: acp", f"command: {quoted(preset.command)}"], {}
-    if has_login := Path(preset.login_file).expanduser().is_file():
-        keys.append(f"homeFiles: {quoted([preset.login_file])}  # its login, copied for each Ticket")
-    if preset.key and (key := draft.variable(preset.key)):
-        env[preset.key] = key
-    if not (has_login or env):
-        draft.steps.append(f"Give {name} its key in agents.main.env, or its login file in homeFiles.")
+    hidden = _key(draft, preset)
+    files = [] if hidden else _login_files(draft, preset)
+    if not (hidden or files):
+        key = " or ".join(preset.keys) or "its provider's key"
+        draft.steps.append(f"Log {name} in: put {key} in agents.main.env, as in docs/agents.md.")
+    if preset.settings_file and Path(preset.settings_file).expanduser().is_file():
+        files.append(preset.settings_file)
+    elif preset.settings_file:
+        draft.steps.append(
+            f"Choose {name}'s model, then list {preset.settings_file} in agents.main.homeFiles."
+        )
     if name == "opencode":  # it opens a port of its own, through which any local process could drive it
         password = "OPENCODE_SERVER_PASSWORD"
-        env[password] = draft.variable(password) or secrets.token_urlsafe(24)
-    if name == "claude":
-        keys.append("sessionMode: default")
-    lines = [f"  {variable}: {draft.secret(variable, value)}" for variable, value in env.items()]
-    if name == "claude":
-        lines.append(
-            '  ENABLE_TOOL_SEARCH: {value: "false", secret: false}  # it would hide Threadwork\'s tools'
-        )
-    return [*keys, "env:", *lines] if lines else keys
+        hidden[password] = draft.variable(password) or secrets.token_urlsafe(24)
+    keys = ["executor: acp", f"command: {quoted(preset.command)}"]
+    keys += [f"homeFiles: {quoted(files)}  # copied for each Ticket"] if files else []
+    keys += [f"sessionMode: {preset.session_mode}"] if preset.session_mode else []
+    env = [f"  {variable}: {draft.secret(variable, value)}" for variable, value in hidden.items()]
+    for variable, (value, why) in preset.variables.items():
+        env.append(f"  {variable}: {{value: {quoted(value)}, secret: false}}  # {why}")
+    return [*keys, "env:", *env] if env else keys
+
+
+def _key(draft: Draft, preset: Preset) -> dict[str, str]:
+    return next(({name: value} for name in preset.keys if (value := draft.variable(name))), {})
+
+
+def _login_files(draft: Draft, preset: Preset) -> list[str]:
+    paths = {name: Path(name).expanduser() for name in preset.login_files}
+    if not all(path.is_file() for path in paths.values()):
+        return []
+    for name, path in paths.items():
+        if preset.refreshes_once and _REFRESH_TOKEN.search(path.read_bytes()):
+            print(f"{name} is not used: its refresh token works once, so a copy would log you out.")
+            return []
+    return list(paths)
 
 
 def _builtin(draft: Draft, model: str, base_url: str | None) -> list[str]:

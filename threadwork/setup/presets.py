@@ -1,0 +1,66 @@
+"""The `acp` agents that Threadwork knows, and what each needs in its config. tests/agents/ runs each."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Variable(NamedTuple):
+    """One that is no secret."""
+
+    value: str
+    why: str
+
+
+class Preset(NamedTuple):
+    command: tuple[str, ...]
+    package: str  # on npm
+    keys: tuple[str, ...]  # the variables that log it in, the preferred one first
+    login_files: tuple[str, ...] = ()  # for when there is no key
+    refreshes_once: bool = True  # a copy of a refresh token in them logs its owner out when it is used
+    settings_file: str = ""  # without which it has no model
+    session_mode: str = ""
+    variables: Mapping[str, Variable] = {}
+
+
+PRESETS = {
+    "opencode": Preset(
+        ("opencode", "acp"),
+        "opencode-ai",
+        keys=(),
+        login_files=("~/.local/share/opencode/auth.json",),
+        variables={
+            "OPENCODE_PERMISSION": Variable('{"edit": "ask", "bash": "ask"}', "so that `permissions` decides")
+        },
+    ),
+    "claude": Preset(
+        ("claude-agent-acp",),
+        "@agentclientprotocol/claude-agent-acp",
+        keys=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+        login_files=("~/.claude/.credentials.json",),
+        session_mode="default",
+        variables={
+            "ENABLE_TOOL_SEARCH": Variable("false", "it would hide Threadwork's tools"),
+            "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": Variable("false", "it costs a model call each turn"),
+        },
+    ),
+    "codex": Preset(
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
+        login_files=("~/.codex/auth.json",),
+    ),
+    "gemini": Preset(
+        ("gemini", "--acp"),
+        "@google/gemini-cli",
+        keys=("GEMINI_API_KEY",),
+        login_files=("~/.gemini/oauth_creds.json", "~/.gemini/settings.json"),
+        refreshes_once=False,
+        variables={"GEMINI_CLI_TRUST_WORKSPACE": Variable("true", "or it gets none of Threadwork's tools")},
+    ),
+    "goose": Preset(
+        ("goose", "acp"),
+        "@aaif/goose-acp",
+        keys=("ANTHROPIC_API_KEY",),
+        settings_file="~/.config/goose/config.yaml",
+    ),
+}
