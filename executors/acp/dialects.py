@@ -74,7 +74,7 @@ class Goose(Dialect):
     def tells_of_failure(self, update: object) -> bool:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                return text.startswith("Ran into this error: ")
+                return text.startswith("Ran into this error")
         return False
 
 

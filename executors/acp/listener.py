@@ -21,6 +21,7 @@ CHECK_MODEL = "Check its model and key, then try again."
 
 # Never "always", which an agent may write into its settings, where it would outlive ours.
 _OPTION_KINDS = {"allow": "allow_once", "deny": "reject_once"}
+_HARMLESS_KINDS = ("read", "search", "think")  # Claude Code shows its own compacting as the last
 _STOP_REASONS = {
     "max_tokens": "The agent reached its model's token limit. Ask it to continue, or for less at once.",
     "max_turn_requests": "The agent reached its limit of steps for one turn. Ask it to continue.",
@@ -39,7 +40,7 @@ class Hearing:
         self.session_cost_usd: float | None = None
         self._dialect = dialect
         self._answered = False  # its model has said, thought or done something
-        self._acted = False  # it has called a tool
+        self._acted = False  # it has called a tool that may change something
         self._failed = False  # what it says is an error
         setup.host.alive()
         self._briefed = briefed
@@ -60,7 +61,7 @@ class Hearing:
             case schema.ToolCallStart():
                 self._end_narration()
                 self._refused = None  # it has carried on
-                self._acted = True
+                self._acted |= update.kind not in _HARMLESS_KINDS
                 self._track(update)
             case schema.ToolCallProgress():
                 self._track(update)
@@ -101,7 +102,7 @@ class Hearing:
         return self.setup.reply("".join(self._chunks)).strip()
 
     def refused_as_too_long(self, error: str) -> bool:
-        # Once it has used a tool, the same prompt in a new session would do the work twice.
+        # Once it has acted, the same prompt in a new session would do the work twice.
         return not self._acted and says_too_long(error)
 
     def found_no_room(self, stop_reason: str) -> bool:

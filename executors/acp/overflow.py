@@ -8,7 +8,7 @@ from executors.errors import TurnFailed
 _TOO_LONG = re.compile(
     r"(prompt|input|conversation) (is )?too long"
     r"|context[ _]?(length|window|limit)[ _]?exceeded|context[ _]?overflow"
-    r"|(maximum|exceeds?( the)?|room in the model's) context (length|window|limit)"
+    r"|(maximum|exceeds?|room in)( the)?( model's)?( effective)? context (length|window|limit)"
     r"|input token count.*exceeds",
     re.IGNORECASE,
 )

@@ -21,6 +21,7 @@ class RealAgent:
     loopback: type
     key = None  # the variable that its owner has exported
     report_tool: str
+    too_long: str  # as its model's provider words it
     counts_every_call = True  # and not only a turn's last
 
     def folders(self):
@@ -61,6 +62,7 @@ class RealAgent:
 class Opencode(RealAgent):
     preset, version, loopback = "opencode", "1.19.5", LoopbackModel
     report_tool = "threadwork_report"
+    too_long = "This model's maximum context length is 128000 tokens."
     counts_every_call = False
 
     def programs(self):
@@ -98,6 +100,7 @@ class Opencode(RealAgent):
 class ClaudeCode(RealAgent):
     preset, version, loopback, key = "claude", "0.101.0", LoopbackAnthropic, "ANTHROPIC_API_KEY"
     report_tool = "mcp__threadwork__report"
+    too_long = "prompt is too long: 213000 tokens > 200000 maximum"
 
     def variables(self, model):
         quiet = (
@@ -129,6 +132,7 @@ class Codex(RealAgent):
     """Its model calls tools from JavaScript."""
 
     preset, version, loopback, key = "codex", "2.13.0", LoopbackResponses, "OPENAI_API_KEY"
+    too_long = "Your input exceeds the context window of this model."
 
     def files(self, model):
         lines = (
@@ -159,11 +163,24 @@ class Codex(RealAgent):
         return self.call("exec_command", {"cmd": command, **leave})
 
 
+class CodexWithWarning(Codex):
+    """It warns of a model that it does not know."""
+
+    key = "CODEX_API_KEY"
+
+    def variables(self, model):
+        return {"CODEX_CONFIG": json.dumps({"model": model.NAME})}
+
+    def is_the_turns(self, request):
+        return request.body["model"] == self.loopback.NAME
+
+
 class Gemini(RealAgent):
     """It is given no base URL, which would hide a fault in its login. The proxy plays Google's host."""
 
     preset, version, loopback, key = "gemini", "0.72.0", LoopbackGemini, "GEMINI_API_KEY"
     report_tool = "mcp_threadwork_report"
+    too_long = "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
 
     def files(self, model):
         settings = {
@@ -188,9 +205,17 @@ class GeminiByBaseUrl(Gemini):
         return {"GOOGLE_GEMINI_BASE_URL": model.base_url}
 
 
+class GeminiUntrusted(Gemini):
+    """As 0.1.0's `init` left it."""
+
+    def variables(self, model):
+        return {"GEMINI_CLI_TRUST_WORKSPACE": ""}
+
+
 class Goose(RealAgent):
     preset, version, loopback, key = "goose", "1.50.0", LoopbackAnthropic, "ANTHROPIC_API_KEY"
     report_tool = "threadwork__report"
+    too_long = ClaudeCode.too_long
     counts_every_call = False
 
     def owners_files(self, model):

@@ -44,11 +44,17 @@ class Script:
         self.agent = agent
         self.steps = ()
         self.results_before = {}
+        self.is_full = False  # the model has room only for an agent session that began with a recap
 
     def __call__(self, request):
+        if self.is_full and "<recap-" not in str(request.body):
+            return HttpError(400, self.agent.too_long)
         if not self.agent.is_the_turns(request):
             return self.agent.side_answer()
-        tag, results = re.findall(r"<input-\w+", "".join(request.texts("user")))[-1], len(request.texts("tool"))
+        tag, results = (
+            re.findall(r"<input-\w+", "".join(request.texts("user")))[-1],
+            len(request.texts("tool")),
+        )
         step = results - self.results_before.setdefault(tag, results)
         steps = self.steps  # read once, since the test's thread sets it
         if step >= len(steps):
@@ -165,16 +171,19 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     [spent], calls = s.store.read_now(usage.by_day, 2), 3 if agent.counts_every_call else 1
     assert (spent.input_tokens, spent.output_tokens) == (100 * calls, 20 * calls)
 
+    failed = await turn("One more thing", HttpError(400, "Out of credit"))
+    assert "Out of credit" in failed.text and failed.outcome == "failed"
+
     s.configure({"agents": {"main": {"permissions": "ask"}}})
     await s.worker.restart()
     greeting = work / "greeting.txt"
     *read, edit = agent.edit(str(greeting), "Helo", "Hello")
     asked = await turn("Fix the typo", *read, edit)
-    assert asked.choices == ("Allow 2", "Deny 2") and "Hello" in asked.text, asked.text
+    assert asked.choices == ("Allow 3", "Deny 3") and "Hello" in asked.text, asked.text
     assert greeting.read_text() == "Helo\n" and chat.remembers("Committed.")
 
     # Nobody is asked about the Report.
-    assert (await turn("Allow 2", edit, report("Fixed."), "Not posted.")).text == "Fixed."
+    assert (await turn("Allow 3", edit, report("Fixed."), "Not posted.")).text == "Fixed."
     assert greeting.read_text() == "Hello\n" and s.ticket(asked.ticket_id).state == "open"
 
     marker = await allowed_to_sleep()
@@ -186,13 +195,21 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     assert (resumed.text, resumed.ticket_id) == ("Still here.", first.ticket_id)
     assert chat.remembers("Not posted.")
 
+    chat.script.is_full = True
+    assert (await turn("And now?", report(""), "Afresh.")).text == "Afresh."
+    assert "Fix the typo" in "".join(chat.script.request.texts("user"))
+
     marker = await allowed_to_sleep()
     assert "Stopped" in (await s.ask("/stop", thread="typo")).text and not sleepers(marker)
 
-    failed = await turn("One more thing", HttpError(400, "Out of credit"))
-    assert "Out of credit" in failed.text and failed.outcome == "failed"
 
-
-@each(real.ClaudeCodeByToken(), real.GeminiByBaseUrl())
-async def test_another_way_to_log_in(chat):
+@each(real.ClaudeCodeByToken(), real.CodexWithWarning(), real.GeminiByBaseUrl())
+async def test_another_login_gives_the_answer_and_nothing_else(chat):
     assert (await chat.turn("Hello", "Hello to you.")).text == "Hello to you."
+
+
+@each(real.GeminiUntrusted())
+async def test_doctor_sees_that_the_tools_did_not_arrive(chat, monkeypatch):
+    monkeypatch.setattr("executors.trial.TOOLS_SECONDS", 1)
+    problem = await launch_problem(chat.s.deployment, "main")
+    assert problem.starts and "GEMINI_CLI_TRUST_WORKSPACE" in problem.text

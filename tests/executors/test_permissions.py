@@ -1,5 +1,7 @@
+import pytest
 from pydantic import BaseModel
 
+from executors.acp.dialects import Codex, Gemini, Goose
 from schemas.ports import Tool
 from tests.agents.scripted_acp import COMMAND
 from tests.executors.rig import Host, said
@@ -54,3 +56,17 @@ async def test_a_mode_that_the_agent_lacks_names_the_key(make):
     assert "agents.main.sessionMode" in await make(executor="acp", command=COMMAND, sessionMode="x").failure(
         "hi"
     )
+
+
+@pytest.mark.parametrize(
+    ("dialect", "call", "meta"),
+    [
+        (Codex(), {"title": "threadwork: report", "input": {"server": "threadwork", "tool": "report"}}, {}),
+        (Codex(), {"input": {"server": "other", "tool": "report"}}, {"is_mcp_tool_call": True}),
+        (Gemini(), {"kind": "other", "title": "threadwork_report"}, {}),
+        (Gemini(), {}, {"gemini-cli": {"mcp": {"server_name": "other", "tool_name": "report"}}}),
+        (Goose(), {"title": "threadwork: report"}, {"goose": {"toolCall": {"toolName": "other__report"}}}),
+    ],
+)
+def test_another_servers_tool_or_a_title_does_not_pass_for_ours(dialect, call, meta):
+    assert dialect.own_tool(call, meta) is None

@@ -127,8 +127,9 @@ async def test_agents_are_launched_and_models_asked_but_no_work_is_done(doctor, 
     prompts, ran = tmp_path / "prompts", tmp_path / "ran"
     with LoopbackModel(lambda request: verdict("ignore") if request.tools else "OK") as model:
         agents = {
-            "good": {"executor": "acp", "command": [*COMMAND, "--log", str(prompts)]},
+            "good": {"executor": "acp", "command": [*COMMAND, "--list-tools", "--log", str(prompts)]},
             "login": {"executor": "acp", "command": [*COMMAND, "--login", "key"]},
+            "bare": {"executor": "acp", "command": [*COMMAND, "--no-mcp"]},
             "mute": {"executor": "acp", "command": ["true"]},
             "job": {"executor": "command", "command": ["touch", str(ran)]},
             "absent": {"executor": "command", "command": ["no-such-program"]},
@@ -143,6 +144,7 @@ async def test_agents_are_launched_and_models_asked_but_no_work_is_done(doctor, 
         agents = {name: agent | {"sandbox": "off"} for name, agent in agents.items()}
         found = await doctor(agents=agents, policy={"assessor": assessor_on(model)})
     assert all(found(name, "ok") for name in ("agents.good", "agents.job", "agents.model", "assessor"))
+    assert "did not reach Threadwork's tools" in found("agents.bare", "warning")
     assert "needs a login" in found("agents.login") and "Agent Client Protocol" in found("agents.mute")
     assert "agents.absent.command" in found("agents.absent") and "baseUrl" in found("agents.away")
     assert "without its `repo` and `prepare`" in found("agents.later", "warning")

@@ -67,7 +67,7 @@ def _acp(draft: Draft, name: str) -> list[str]:
     files = [] if hidden else _login_files(draft, preset)
     if not (hidden or files):
         key = " or ".join(preset.keys) or "its provider's key"
-        draft.steps.append(f"Log {name} in: put {key} in agents.main.env, as in docs/agents.md.")
+        draft.steps.append(f"Log {name} in: put {key} in agents.main.env. {preset.key_hint}".strip())
     if preset.settings_file and Path(preset.settings_file).expanduser().is_file():
         files.append(preset.settings_file)
     elif preset.settings_file:

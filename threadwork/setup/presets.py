@@ -19,6 +19,7 @@ class Preset(NamedTuple):
     refreshes_once: bool = True  # a copy of a refresh token in them logs its owner out when it is used
     settings_file: str = ""  # without which it has no model
     session_mode: str = ""
+    key_hint: str = ""
     variables: Mapping[str, Variable] = {}
 
 
@@ -38,6 +39,7 @@ PRESETS = {
         keys=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
         login_files=("~/.claude/.credentials.json",),
         session_mode="default",
+        key_hint="`claude setup-token` makes the second, for a subscription.",
         variables={
             "ENABLE_TOOL_SEARCH": Variable("false", "it would hide Threadwork's tools"),
             "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": Variable("false", "it costs a model call each turn"),
