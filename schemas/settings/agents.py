@@ -131,7 +131,7 @@ class AgentSettings(Section):
     permissions: Literal["allow", "deny", "ask"] = "allow"
     """The answer when an `acp` agent asks whether it may use a tool; `ask` leaves it to a person."""
     session_mode: str | None = None
-    """The `acp` agent's own mode to work in, which may decide what it asks about. By default its choice."""
+    """The `acp` agent's own mode to work in. By default its choice; for a preset, one that follows `permissions`."""
     prompts: Annotated[str, AfterValidator(_absolute)] | None = None
     """The absolute path of a folder whose files replace the prompts of the same name."""
     idle_seconds: float = Field(300, ge=0, le=86_400)

@@ -4,13 +4,8 @@ from schemas.accounts import normalize_account_id
 from schemas.settings.agents import AgentSettings
 from threadwork.errors import UserError
 from threadwork.openclaw.reading import Node, Tree, escaped
+from threadwork.setup.presets import PRESETS
 
-_HARNESSES = {
-    "claude": ("claude-agent-acp",),
-    "codex": ("codex-acp",),
-    "gemini": ("gemini", "--experimental-acp"),
-    "opencode": ("opencode", "acp"),
-}
 _STAND_IN = "opencode"
 _APIS = {"anthropic-messages": "anthropic", "openai-completions": "openai-chat", "openai-responses": "openai"}
 # The providers that OpenClaw knows without an entry under `models`: their API and address.
@@ -47,7 +42,7 @@ def _agent(root: Node, name: str, entry: Node, known: set[str]) -> Tree:
     else:
         agent = _on_model(root, entry["model"] or defaults["model"])
     if agent is None:
-        agent = {"executor": "acp", "command": list(_HARNESSES[_STAND_IN])}
+        agent = _as_preset(_STAND_IN)
         root.advise(f"agents.{name} has no model or harness that carries over, so it runs {_STAND_IN}.")
     elif agent["executor"] == "acp":
         root.advise(f"agents.{name} runs {agent['command'][0]}; install it, and pass its login with `env`.")
@@ -71,11 +66,19 @@ def _agent(root: Node, name: str, entry: Node, known: set[str]) -> Tree:
 
 
 def _on_harness(harness: Node, name: str) -> Tree | None:
-    if command := _HARNESSES.get(harness.text().lower() or name):
+    if (preset := harness.text().lower() or name) in PRESETS:
         harness.take()
-        return {"executor": "acp", "command": list(command)}
-    harness.leave(f"Only {', '.join(_HARNESSES)} are known; give its command by hand.")
+        return _as_preset(preset)
+    harness.leave(f"Only {', '.join(PRESETS)} are known; give its command by hand.")
     return None
+
+
+def _as_preset(name: str) -> Tree:
+    preset = PRESETS[name]
+    agent: Tree = {"executor": "acp", "command": list(preset.command)}
+    if preset.variables:
+        agent["env"] = {key: {"value": it.value, "secret": False} for key, it in preset.variables.items()}
+    return agent
 
 
 def _on_model(root: Node, model: Node) -> Tree | None:
