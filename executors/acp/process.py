@@ -186,7 +186,7 @@ def _usage(tokens: schema.Usage | None, cost_usd: float | None, dialect: Dialect
     cached = (tokens.cached_read_tokens or 0) + (tokens.cached_write_tokens or 0)
     thoughts = tokens.thought_tokens or 0
     return Usage(
-        input_tokens=tokens.input_tokens + (0 if dialect.counts_cache_in_input else cached),
-        output_tokens=tokens.output_tokens + (0 if dialect.counts_thoughts_in_output else thoughts),
+        input_tokens=(tokens.input_tokens or 0) + (0 if dialect.counts_cache_in_input else cached),
+        output_tokens=(tokens.output_tokens or 0) + (0 if dialect.counts_thoughts_in_output else thoughts),
         cost_usd=cost_usd,
     )
