@@ -17,9 +17,10 @@ from gateway.discord.content import files_of
 from gateway.discord.pacing import giving_way
 from gateway.discord.readback import find_post, find_status
 from gateway.discord.rest import Rest
-from gateway.discord.tables import without_tables
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks, username
+from gateway.kit.connector import ChatChannel
+from gateway.kit.tables import without_tables
 from gateway.proxies import proxy_for
 from schemas.address import Address
 from schemas.base import clip
@@ -39,7 +40,7 @@ READ_HISTORY = "Read Message History"
 _OUT_OF_REACH = (errors.UNKNOWN_MESSAGE, errors.UNKNOWN_CHANNEL, errors.THREAD_ARCHIVED)
 
 
-class DiscordChannel:
+class DiscordChannel(ChatChannel):
     max_chars = markup.MAX_MESSAGE_CHARS
     literal = staticmethod(markup.literal)
     link = staticmethod(markup.link)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 import discord
 
 from gateway.connector import Account
+from gateway.discord.errors import PORTAL, has_intent
 from gateway.discord.rest import Rest
 from schemas.base import headline
 from schemas.finding import Finding, failed, ok, warning
@@ -39,9 +40,8 @@ def invite_link(application_id: int) -> str:
 
 
 def application_problems(application: discord.AppInfo) -> Iterator[str]:
-    page = f"https://discord.com/developers/applications/{application.id}"
-    flags = application.flags
-    if not (flags.gateway_message_content or flags.gateway_message_content_limited):
+    page = f"{PORTAL}/{application.id}"
+    if not has_intent(application):
         yield f"The Message Content Intent is off, so the bot cannot connect; turn it on at {page}/bot"
     if application.interactions_endpoint_url:
         yield f"Slash commands and buttons go elsewhere; empty Interactions Endpoint URL at {page}/information"

@@ -1,48 +1,14 @@
-"""Buttons. A button's id says all that a press needs, so it works after a restart."""
+"""Discord's form of the Stop and choice buttons."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import discord
 
+from gateway.kit.buttons import ChoiceButton, StopButton
 from schemas.base import headline
 
 MAX_BUTTONS = 25
 MAX_LABEL_CHARS = 80
-
-_STOP = re.compile(r"stop:(\w+)", re.ASCII)
-_CHOICE = re.compile(r"choice:(\w+):(\d{1,2})", re.ASCII)
-
-
-@dataclass(frozen=True)
-class StopButton:
-    ticket_id: str
-
-    @property
-    def custom_id(self) -> str:
-        return f"stop:{self.ticket_id}"
-
-
-@dataclass(frozen=True)
-class ChoiceButton:
-    """The ledger has the choice itself."""
-
-    ticket_id: str
-    index: int
-
-    @property
-    def custom_id(self) -> str:
-        return f"choice:{self.ticket_id}:{self.index}"
-
-
-def parse_button(custom_id: str) -> StopButton | ChoiceButton | None:
-    """None for an id that is not ours."""
-    if match := _STOP.fullmatch(custom_id):
-        return StopButton(match[1])
-    if match := _CHOICE.fullmatch(custom_id):
-        return ChoiceButton(match[1], int(match[2]))
-    return None
 
 
 def first_button(message: discord.Message) -> str | None:

@@ -20,7 +20,8 @@ def attachments_of(message: discord.Message) -> tuple[Attachment, ...]:
 
 
 def files_of(message: discord.Message) -> list[discord.Attachment]:
-    return [file for holder in (message, *message.message_snapshots) for file in holder.attachments]
+    forwarded = (file for snapshot in message.message_snapshots for file in snapshot.attachments)
+    return [*message.attachments, *forwarded]
 
 
 def stickers_of(message: discord.Message | discord.MessageSnapshot) -> str:

@@ -20,6 +20,12 @@ REACTION_BLOCKED = 90001
 REPLY_NEEDS_HISTORY = 160002
 THREAD_EXISTS = 160004
 
+CLOSED_FOR_BAD_TOKEN = 4004
+CLOSED_FOR_SHARDING = 4011
+
+PORTAL = "https://discord.com/developers/applications"
+NO_INTENT = f"The bot lacks an intent that it needs: turn on Message Content Intent under Bot at {PORTAL}."
+
 # Slow mode and write limits. They pass by themselves, whichever status they come with.
 _PASSING = {20016, 20028, 20029, 30046, 130000}
 _TOO_LARGE = "The file is over Discord's upload limit for {place}; send a smaller one."
@@ -41,8 +47,26 @@ _SENTENCES = {
 
 def bad_token(key: str) -> ChannelRefused:
     return ChannelRefused(
-        f"Discord rejected the bot's token; set {key}.token to a new one from the Developer Portal."
+        f"Discord rejected the bot's token: use Reset Token under Bot at {PORTAL}, "
+        f"and put the new one in {key}.token."
     )
+
+
+def has_intent(application: discord.AppInfo) -> bool:
+    return application.flags.gateway_message_content or application.flags.gateway_message_content_limited
+
+
+def fix_for_connecting(error: discord.DiscordException, key: str) -> str | None:
+    """None if trying again may help."""
+    closed_for = error.code if isinstance(error, discord.ConnectionClosed) else None
+    unauthorized = isinstance(error, discord.HTTPException) and error.status == 401
+    if isinstance(error, discord.PrivilegedIntentsRequired):
+        return NO_INTENT
+    if isinstance(error, discord.LoginFailure) or unauthorized or closed_for == CLOSED_FOR_BAD_TOKEN:
+        return str(bad_token(key))
+    if closed_for == CLOSED_FOR_SHARDING:
+        return "The bot is in too many servers for one connection: divide them among several accounts."
+    return None
 
 
 def will_pass(error: discord.HTTPException) -> bool:

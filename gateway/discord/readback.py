@@ -1,15 +1,25 @@
-"""Recognises a part among a channel's messages, after a send whose outcome is unknown."""
+"""Recognises our own posts where the ledger does not have their ids."""
 
 import contextlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import discord
+from sqlmodel import Session
 
-from gateway.discord.components import ChoiceButton, StopButton, first_button
+from gateway.discord.components import first_button
+from gateway.discord.markup import MAX_MESSAGE_CHARS
 from gateway.discord.webhooks import username
+from gateway.kit import posts
+from gateway.kit.buttons import ChoiceButton, StopButton, parse_button
+from gateway.kit.events import TOP_LEVEL
+from gateway.kit.posts import OwnPost
+from gateway.kit.tables import without_tables
 from schemas.address import Address
 from schemas.write import Part
+from store import tickets
+from store.tables import WriteRow
+from workflows.rules.splitting import split
 
 MAX_MESSAGES_READ = 2_000
 MAX_READ_FOR_STATUS = 300
@@ -38,6 +48,28 @@ async def find_status(client: discord.Client, address: Address, ticket_id: str) 
         if message.author == client.user and first_button(message) == StopButton(ticket_id).custom_id:
             return str(message.id)
     return None
+
+
+def unrecorded_post(session: Session, at: Address, message: discord.Message) -> OwnPost | None:
+    """A status, which is in no ledger, or a post whose sending has not been noted yet."""
+    if not isinstance(button := parse_button(first_button(message) or ""), StopButton):
+        return posts.unconfirmed(session, at, lambda write: _is_of(message, write))
+    if (ticket := tickets.get(session, button.ticket_id)) is None:
+        return None
+    if at.extra["place"] != TOP_LEVEL:
+        return OwnPost(at.thread, ticket.id)
+    asked_at = ticket.request.reply_to
+    return OwnPost(asked_at.thread, ticket.id) if asked_at.destination == at.destination else None
+
+
+def _is_of(message: discord.Message, write: WriteRow) -> bool:
+    request = Address.model_validate_json(write.address).message
+    if message.reference and str(message.reference.message_id) != request:
+        return False
+    # Discord trims text. A very long one goes as a file, under other words.
+    parts = [part.split() for part in split(without_tables(write.text), MAX_MESSAGE_CHARS) or [""]]
+    sizes = [file.size for file in message.attachments]
+    return message.content.split() in parts or sizes == [len(write.text.encode())]
 
 
 def _same_sender(client: discord.Client, message: discord.Message, part: Part) -> bool:

@@ -6,16 +6,20 @@ from typing import Final
 
 import discord
 
+from gateway.connector import Account
 from gateway.discord import errors, markup
+from gateway.discord.names import Names
 from gateway.discord.pacing import BucketEmpty
 from gateway.discord.rest import Rest
 from gateway.discord.webhooks import Webhooks
+from gateway.kit.bindings import BindingHooks, NoThreadsForNow, NoThreadsHere
 from schemas.address import Address
 from schemas.base import headline
 from schemas.binding import BindingPlace
 from schemas.hooks import Subagent
 from schemas.ids import scoped
 from schemas.ports import ChannelRefused
+from schemas.settings.discord import DiscordSettings
 
 log = logging.getLogger(__name__)
 
@@ -25,22 +29,15 @@ ARCHIVE_MINUTES: Final = 10080
 Parent = discord.TextChannel | discord.ForumChannel
 
 
-class NoThreadsHere(ChannelRefused):
-    pass
+class DiscordThreads(BindingHooks):
+    def __init__(
+        self, account: Account[DiscordSettings], rest: Rest, webhooks: Webhooks, names: Names
+    ) -> None:
+        super().__init__(account)
+        self._rest, self._webhooks, self._names = rest, webhooks, names
 
-
-class NoThreadsForNow(ChannelRefused):
-    """Discord's limit on new threads is used up, for longer than anyone would wait for an answer."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__(f"Discord allows no new thread here for {seconds:.0f} s; try again after that.")
-        self.seconds = seconds
-
-
-class DiscordThreads:
-    def __init__(self, rest: Rest, webhooks: Webhooks) -> None:
-        self._rest = rest
-        self._webhooks = webhooks
+    async def new_thread(self, subagent: Subagent, message: str | None) -> BindingPlace:
+        return await self.create(subagent, subagent.requester, message)
 
     async def adopt(self, at: Address) -> BindingPlace:
         """The Discord thread that `at` is in."""
@@ -62,6 +59,8 @@ class DiscordThreads:
                 parent, message = await client.fetch_channel(parent.parent_id), None
         if not isinstance(parent, Parent):
             raise NoThreadsHere("This kind of channel cannot have threads; ask in a text channel or a forum.")
+        label = await self._names.written_out(subagent.label, parent.guild.id)
+        subagent = subagent.model_copy(update={"label": label})
         needs = "Create Public Threads" if isinstance(parent, discord.TextChannel) else "Create Posts"
         async with self._rest.calling(str(parent.id), needs) as client:
             made = None

@@ -15,6 +15,16 @@ class NoThreadsHere(ChannelRefused):
     pass
 
 
+class NoThreadsForNow(ChannelRefused):
+    """The service's limit on new threads is used up, for longer than anyone would wait for an answer."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"The rate limit allows no new thread here for {seconds:.0f} s; try again after that."
+        )
+        self.seconds = seconds
+
+
 class BindingHooks(Hooks, ABC):
     def __init__(self, account: Account[Any]) -> None:
         self._source, self._settings = account.source, account.deployment.settings
@@ -40,6 +50,8 @@ class BindingHooks(Hooks, ABC):
         message = None if subagent.parent_ticket_id or place == IN_THREAD else at.message
         try:
             return SpawningResult(place=await self.new_thread(subagent, message))
+        except NoThreadsForNow as refusal:
+            return SpawningResult(no_thread_for_seconds=refusal.seconds)
         except ChannelRefused as refusal:
             if isinstance(refusal, NoThreadsHere) and event.thread == "if_possible":
                 return None

@@ -2,10 +2,18 @@
 
 import runpy
 
-from gateway.discord.scope import Scope
+from gateway.kit import translate
 from store import triggers
 from workflows.rules.thread import intake
 from workflows.rules.ticket import inputs
+
+
+class _Sieve(dict):
+    def __init__(self, _limit):
+        super().__init__()
+
+    def __contains__(self, _key):
+        return False
 
 
 def _forget(*_):
@@ -19,7 +27,7 @@ def _claim(session, trigger, token):
 
 if __name__ == "__main__":
     for module, name, stand_in in (
-        (Scope, "recent", _forget),  # the Discord Source's recent messages
+        (translate, "LRUCache", _Sieve),  # a chat Source's recent messages
         (intake, "remember", _forget),  # a Thread's recent Triggers
         (triggers, "claim", _claim),  # the store's record of all of them
         (inputs, "remember", _forget),  # a Ticket's

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from gateway.discord.components import ChoiceButton, StopButton, parse_button
+from gateway.kit.buttons import ChoiceButton, StopButton, parse_button
 from schemas.base import utcnow
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.trigger import Attachment

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.discord.tables import without_tables
+from gateway.kit.tables import without_tables
 
 TABLE = "| Test | Time |\n|---|--:|\n| **login** | 12 |\n| 登录 `a\\|b` | 1200 |"
 COLUMNS = "```\nTest      Time\n--------  ----\nlogin       12\n登录 a|b  1200\n```"

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from gateway.discord import mentions as discord
+from gateway.discord.messages import MENTION
 from gateway.feishu import frames
 from gateway.feishu.content import Content
 from gateway.feishu.wire import Item, Mention
 from gateway.github import text as github
+from gateway.kit.markdown import read_mentions
 from schemas.address import Address
 from schemas.cron import parse_cron
 from schemas.mandate import Actor
@@ -176,7 +177,7 @@ def splitter(data):
 
 DISCORD = Language(
     ["<@1>", "<@!1>", "<@&1>", "<@2>", "<@", "1", *MARKUP, *ODD],
-    lambda text: discord.read_mentions(text, {1}),
+    lambda text: read_mentions(text, MENTION, {"1"}),
 )
 
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from gateway.connector import Account
-from gateway.discord.source import DiscordSource
+from gateway.discord.connector import DiscordConnector
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.binding import Binding
@@ -59,7 +59,7 @@ class Listener:
         keys.setdefault("allowFrom", [self.discord.alice.id])
         own = DiscordSettings.model_validate(self.discord.config(**keys))
         deployment = Deployment(Settings(channels={"discord": own}), self.directory, Masker(()))
-        return DiscordSource(Account(SOURCE, own, deployment, self.store))
+        return DiscordConnector(Account(SOURCE, own, deployment, self.store)).source()
 
     async def start(self, wait_for=None, **keys):
         self.states.clear()

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from discord.utils import time_snowflake
 
-from gateway.discord import channel_reader
+from gateway.kit import reader
 from schemas.base import utcnow
 from schemas.ports import SourceFailure
 from tests.discord.source.listening import key
@@ -94,8 +94,8 @@ async def test_a_live_message_does_not_jump_a_gap(discord, listener):
 async def test_while_temporal_is_away_positions_stay_and_overflow_is_read_back(
     discord, listener, monkeypatch
 ):
-    monkeypatch.setattr(channel_reader, "MAX_QUEUED_EVENTS", 3)
-    monkeypatch.setattr(channel_reader, "MAX_UNSENT_TRIGGERS", 4)
+    monkeypatch.setattr(reader, "MAX_QUEUED_EVENTS", 3)
+    monkeypatch.setattr(reader, "MAX_UNSENT_TRIGGERS", 4)
     await listener.start()
     listener.available = False
     sent = [discord.mention(discord.alice, discord.general, str(number)) for number in range(12)]

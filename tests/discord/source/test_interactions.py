@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from gateway.discord import interactions, response, slash
+from gateway.discord import interactions, slash
+from gateway.kit import buttons
 from schemas.trigger import Command
 from schemas.write import Write
 from store import ledger
@@ -65,7 +66,7 @@ async def test_a_command_is_submitted_and_its_response_shown_privately(discord, 
 
 async def test_the_sender_learns_when_temporal_or_the_worker_is_away(discord, listener, monkeypatch):
     monkeypatch.setattr(interactions, "HOLD", timedelta(0))
-    monkeypatch.setattr(response, "GRACE", timedelta(seconds=0.1))
+    monkeypatch.setattr(buttons, "GRACE", timedelta(seconds=0.1))
     await listener.start()
     queued = await discord.slash(discord.alice, discord.general, "agents")
     assert "queued" in (await discord.until(lambda: queued.answers))[0]
@@ -77,7 +78,7 @@ async def test_the_sender_learns_when_temporal_or_the_worker_is_away(discord, li
 async def test_only_a_stop_goes_ahead_when_discord_refuses_the_acknowledgement(
     discord, listener, monkeypatch
 ):
-    monkeypatch.setattr("gateway.stops.STOP_WAITS_SECONDS", 3600)
+    monkeypatch.setattr("gateway.kit.stops.STOP_WAITS_SECONDS", 3600)
     await listener.start()
     fault = discord.fail("POST", "/interactions/**", 404, code=10062, times=None)
     await discord.slash(discord.alice, discord.general, "spawn", task="work")
@@ -101,7 +102,7 @@ async def test_a_private_response_does_not_turn_its_thread_into_a_dm(discord, li
 
 
 async def test_a_stop_does_not_wait_for_a_slow_acknowledgement(discord, listener, monkeypatch):
-    monkeypatch.setattr("gateway.stops.STOP_WAITS_SECONDS", 0)
+    monkeypatch.setattr("gateway.kit.stops.STOP_WAITS_SECONDS", 0)
     await listener.start()
     slow = discord.hold("POST", "/interactions/**", times=None)
     spawn = await discord.slash(discord.alice, discord.general, "spawn", task="work")

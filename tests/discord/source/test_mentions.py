@@ -1,6 +1,7 @@
 import pytest
 
-from gateway.discord.mentions import Mentions, read_mentions
+from gateway.discord.messages import MENTION
+from gateway.kit.markdown import Mentions, read_mentions
 
 
 @pytest.mark.parametrize(
@@ -19,15 +20,17 @@ from gateway.discord.mentions import Mentions, read_mentions
     ],
 )
 def test_only_the_mention_is_taken_out(content, text):
-    assert read_mentions(content, {1, 2}) == Mentions(text, agent=True, others=False)
+    assert read_mentions(content, MENTION, {"1", "2"}) == Mentions(text, agent=True, others=False)
 
 
 @pytest.mark.parametrize(
     "content", ["`<@1>`", "``a ` <@1>``", "```\n<@1>\n```", "> <@1>", "a\n>>> b\n<@1> <@3>", r"\<@1>", "@1"]
 )
 def test_a_quoted_mention_speaks_to_nobody(content):
-    assert read_mentions(content, {1, 2}) == Mentions(content, agent=False, others=False)
+    assert read_mentions(content, MENTION, {"1", "2"}) == Mentions(content, agent=False, others=False)
 
 
 def test_other_peoples_mentions_stay():
-    assert read_mentions("<@11> over to you", {1}) == Mentions("<@11> over to you", agent=False, others=True)
+    assert read_mentions("<@11> over to you", MENTION, {"1"}) == Mentions(
+        "<@11> over to you", agent=False, others=True
+    )

@@ -110,7 +110,7 @@ async def test_a_private_thread_is_hidden_from_those_who_follow_its_channel(disc
 
 
 async def test_a_typed_stop_overtakes_a_message_that_holds_up_its_channel(discord, listener, monkeypatch):
-    monkeypatch.setattr("gateway.stops.STOP_WAITS_SECONDS", 0)
+    monkeypatch.setattr("gateway.kit.stops.STOP_WAITS_SECONDS", 0)
     alice, general = discord.alice, discord.general
     slow, working = (discord.start_thread(alice, general) for _ in range(2))
     await listener.start()

@@ -55,6 +55,7 @@ class User:
     bot: bool = False
     roles: list[str] = field(default_factory=list)
     in_guild: bool = True
+    nick: str | None = None
 
     @property
     def mention(self):

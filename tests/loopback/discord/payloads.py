@@ -17,6 +17,7 @@ def user(who):
 def member(who):
     return {
         "user": user(who),
+        "nick": who.nick,
         "roles": who.roles,
         "flags": 0,
         "joined_at": JOINED_AT,

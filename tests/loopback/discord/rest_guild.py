@@ -14,6 +14,13 @@ def me(world, call):
     return payloads.user(call.bot)
 
 
+@route("GET", r"/users/{user_id:\d+}")
+def get_user(world, call, user_id):
+    if user_id not in world.users:
+        raise ApiError(404, 10013, "Unknown User")
+    return payloads.user(world.users[user_id])
+
+
 @route("GET", "/applications/@me")
 @route("GET", "/oauth2/applications/@me")
 def application(world, call):
