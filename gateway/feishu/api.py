@@ -46,7 +46,7 @@ class Api:
         self._fetching = asyncio.Lock()
         self._clock_offset = timedelta()
         self.knows_time = False
-        self.listings = 0  # the calls that listed chats or messages
+        self.reads = 0  # the GET requests so far
 
     def now(self) -> datetime:
         """By Feishu's clock."""
@@ -74,6 +74,7 @@ class Api:
         return self._checked(response)["data"]
 
     async def get(self, path: str, **query: str | int) -> Any:
+        self.reads += 1
         return (await self._call("GET", path, params=query))["data"]
 
     async def post(self, path: str, **request: Any) -> Any:
@@ -87,7 +88,6 @@ class Api:
     async def _pages(self, path: str, **query: str | int) -> AsyncIterator[Any]:
         query["page_size"] = PAGE_SIZE
         for _ in range(MAX_PAGES):
-            self.listings += path in (CHATS, MESSAGES)
             page = await self._get_paced(path, **query)
             yield page.get("items") or ()
             if not page.get("has_more"):

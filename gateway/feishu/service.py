@@ -24,7 +24,7 @@ from gateway.feishu.upgrade import follow_as_before
 from gateway.feishu.wire import Item, Recall, milliseconds
 from gateway.kit import posts
 from gateway.kit.errors import PlaceGone
-from gateway.kit.events import DIRECT, POLL, TOP_LEVEL, Deleted, Edited, Message, Place, Posted
+from gateway.kit.events import CATCH_UP, DIRECT, POLL, TOP_LEVEL, Deleted, Edited, Message, Place, Posted
 from gateway.kit.feed import Feed
 from gateway.kit.people import Groups
 from gateway.kit.service import ChatService
@@ -122,14 +122,15 @@ class FeishuService(ChatService[Item]):
                 )
 
     async def _keep_reading(self) -> None:
-        calls = self._api.listings
-        await self._feed.catch_up_all()
+        via = CATCH_UP
         while True:
+            before = self._api.reads
+            await self._feed.catch_up_all(via)
             await self._feed.idle()
-            cost, calls = self._api.listings - calls, self._api.listings
-            await asyncio.sleep(self._settings.poll_seconds or max(cost, 1) * SECONDS_PER_IDLE_CALL)
-            self._thorough = False
-            await self._feed.catch_up_all(POLL)
+            await asyncio.sleep(
+                self._settings.poll_seconds or (self._api.reads - before) * SECONDS_PER_IDLE_CALL
+            )
+            via, self._thorough = POLL, False
 
     async def now(self) -> datetime:
         if not self._api.knows_time:

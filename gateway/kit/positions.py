@@ -99,7 +99,7 @@ class Positions:
             place = replace(place, extra={**before.place.extra, **place.extra})
             home, since, last = before.home, min(before.since, position), max(before.last, position)
         elif not self.has_own(place):
-            self._move(stream, position - 1 if place.thread else self.of(place))
+            self._move(stream, min(self.of(place), position - 1))
         followed = self._followed[stream] = Followed(place=place, home=home, since=since, last=last)
         self._unsaved_notes[FOLLOWED + stream] = dump(followed)
         self._changed.set()

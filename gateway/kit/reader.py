@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 MAX_QUEUED_EVENTS = 1_000
 MAX_UNSENT_TRIGGERS = 2_000
+MAX_PASSED_OVER = 200
 HISTORY_TRIES = 8  # of one place, before live events go on without it
 
 Acknowledge = Callable[[], Awaitable[object]]
@@ -76,7 +77,8 @@ class ChannelReader:
         self._catch_up: _CatchUp | None = None
         self._queue: deque[Arrival] = deque()
         self._taken: list[Arrival] = []
-        self._read: dict[Place, int] = {}  # how far translation has got, where events are gapless
+        self._passed_over: deque[Posted | Deleted] = deque(maxlen=MAX_PASSED_OVER)
+        self._read: dict[Place, int] = {}  # how far translation has got
         self._history_ends: dict[Place, int] = {}
         self._moves: dict[Place, int] = {}  # what the next submit makes true
         self._triggers: list[tuple[int, Trigger]] = []  # each with its message's position
@@ -176,6 +178,7 @@ class ChannelReader:
         position = self._position(place)
         async for message in self._service.messages_after(place, position):
             if not self._has_room():
+                self._read[place] = max(message.position - 1, position)
                 return False
             live = self._queued(message)  # the history can show a message before its event's turn comes
             found = await self._shared.translator.listed(
@@ -206,20 +209,40 @@ class ChannelReader:
         translator = self._shared.translator
         match event:
             case Posted(message) if not self._is_past(message):
-                self._add(message, await translator.message(message, LIVE, heard=self._was_heard(message)))
+                heard = await translator.message(message, LIVE, heard=self._was_heard(message))
+                self._add(message, heard)
                 if self._service.gapless:
                     self._read[message.place] = max(message.position, self._read.get(message.place, 0))
+                elif heard:
+                    self._take_again_after(message)
+                elif message.place.thread or message.root:
+                    self._passed_over.append(event)
             case Edited(message):
                 self._add(message, await translator.edit(message))
             case Deleted(place, message_id):
                 if deletion := await translator.deletion(place, message_id):
                     self._triggers.append((self._service.position_at(deletion.at), deletion))
+                elif not self._service.gapless:
+                    self._passed_over.append(event)
             case Acted(place, trigger):
                 if trigger:
                     self._triggers.append((self._service.position_at(trigger.at), trigger))
                 self._engage(place, trigger)
             case Closed(place, fate):
                 await self._take_closing(Closed(place, fate or await self._service.fate_of(place)))
+
+    def _take_again_after(self, heard: Message[Any]) -> None:
+        """A follow-up or a deletion that overtook this message meant nothing when it came."""
+
+        def overtook(event: Posted | Deleted) -> bool:
+            if isinstance(event, Deleted):
+                return event.message_id == heard.id
+            root = event.place.thread or event.message.root
+            return root in (heard.id, heard.place.thread) and event.message.position > heard.position
+
+        for event in [it for it in reversed(self._passed_over) if overtook(it)]:
+            self._passed_over.remove(event)
+            self._queue.appendleft(Arrival(event))
 
     def _is_past(self, message: Message[Any]) -> bool:
         if self._service.gapless:  # the history has brought it. Ids made at one moment may come out of order

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -129,3 +130,39 @@ async def test_what_could_break_a_promise_must_be_stated_on_the_kit_and_not_by_a
     assert {"ids_unique_in"} <= ChatService.__abstractmethods__
     assert await PlainChannel().find(None, utcnow(), []) is None
     assert await Connector(None).may_follow("pager:default:1", None)
+
+
+async def test_events_that_overtake_their_request_are_heard_once_it_comes(pager, rig):
+    feed, held = pager.feed, []
+    pager.feed = SimpleNamespace(put=lambda *arrival: held.append(arrival))
+    for text in "request", "regretted":
+        pager.say(RED, text, to_agent=True)
+    pager.feed = feed
+    feed.put(Deleted(RED, "2"))
+    pager.say(Place("red", "1"), "follow-up")
+    await rig.until(lambda: pager.acknowledged)
+    for arrival in held:
+        feed.put(*arrival)
+    await rig.until(lambda: len(pager.acknowledged) == 3)
+    assert rig.texts == ["request", "regretted", "follow-up", ""] and rig.triggers[-1].kind == "deletion"
+
+
+async def test_a_request_in_a_thread_does_not_hide_an_earlier_one_whose_event_was_lost(pager, rig):
+    feed, thread = pager.feed, Place("red", pager.say(RED, "chatter").id)
+    pager.feed = SimpleNamespace(put=lambda *arrival: None)
+    pager.say(thread, "lost", to_agent=True)
+    pager.feed = feed
+    pager.say(thread, "heard", to_agent=True)
+    await rig.trigger("heard")
+    await rig.start()
+    assert rig.texts == ["heard", "lost"]
+
+
+async def test_a_long_backlog_is_sent_once_although_no_worker_takes_it(pager, rig, monkeypatch):
+    await rig.stop()
+    monkeypatch.setattr("gateway.kit.reader.MAX_UNSENT_TRIGGERS", 2)
+    monkeypatch.setattr("gateway.kit.translate.MAX_RECENT", 2)
+    monkeypatch.setattr("threadwork.contract.rig.claim", lambda *_: None)
+    texts = [pager.say(RED, f"request {number}", to_agent=True).text for number in range(7)]
+    await rig.start(until=lambda: "up" in rig.states or len(rig.texts) > len(texts))
+    assert rig.texts == texts
