@@ -97,12 +97,14 @@ class Api:
             cursor = page.get("response_metadata", {}).get("next_cursor", "")
 
     async def history(self, channel: str, thread: str | None, **window: Any) -> AsyncIterator[Posting]:
-        """A channel's top level, newest first, or a thread's replies, oldest first."""
+        """A channel's top level, newest first, or a thread, oldest first."""
         method = "conversations.replies" if thread else "conversations.history"
-        arguments = {"channel": channel, "ts": thread, "include_all_metadata": True} | window
-        async for item in self.each(method, "messages", **arguments):
-            if item["ts"] != thread:  # the root heads every page
+        items = self.each(method, "messages", channel=channel, ts=thread, include_all_metadata=True, **window)
+        has_root = False
+        async for item in items:
+            if not (has_root and item["ts"] == thread):  # it heads every page, whatever the window
                 yield Posting.model_validate(item)
+            has_root = True
 
     async def message(self, channel: str, ts: str) -> Posting | None:
         """A root or a reply. None if it is gone."""

@@ -27,6 +27,8 @@ CLOCK_SLACK = timedelta(minutes=5)
 LOOK_BACK = timedelta(days=1)  # for a post of which the ledger has no time
 SHARING_SECONDS = 3  # a file's message comes after the answer that it is shared
 
+_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+
 
 class SlackChannel(ChatChannel):
     max_chars = 4_000  # Slack's advice; a Markdown block may have 12,000, but can grow as it is converted
@@ -112,13 +114,9 @@ class SlackChannel(ChatChannel):
         return BindingPlace(address=address, channel_id=at.channel, thread_id=root)
 
     async def _post(self, address: Address, kind: str, key: str, content: dict[str, Any]) -> str:
-        marks = {"metadata": {"event_type": kind, "event_payload": {"key": key}}}
-        marks |= dict.fromkeys(["unfurl_links", "unfurl_media"], False)
-        return str(
-            (await self._write("chat.postMessage", address, channel=address.channel, **content, **marks))[
-                "ts"
-            ]
-        )
+        own = {"channel": address.channel, "metadata": {"event_type": kind, "event_payload": {"key": key}}}
+        posted = await self._write("chat.postMessage", address, **own, **content, **_NO_PREVIEWS)
+        return str(posted["ts"])
 
     async def _write(self, method: str, address: Address, **arguments: Any) -> dict[str, Any]:
         """The words matter more than their place, so where the thread is gone they go to its channel."""

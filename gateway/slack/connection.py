@@ -35,14 +35,14 @@ class Connection(SocketModeClient):
             self.wss_uri = (await self._api.call(OPEN_SOCKET))["url"]
             self.proxy = proxy_for(self.wss_uri or "")
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.connect(), CALL_SECONDS)
+                await asyncio.wait_for(self.connect(), CALL_SECONDS)  # type: ignore[no-untyped-call]
             while not self._over.is_set() and await self.is_connected():  # no listener hears of a broken one
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._over.wait(), LOOK_EVERY_SECONDS)
         finally:
             with suppress(TimeoutError):  # a silent one never answers
-                await asyncio.wait_for(self.disconnect(), CLOSE_SECONDS)
-            await self.close()
+                await asyncio.wait_for(self.disconnect(), CLOSE_SECONDS)  # type: ignore[no-untyped-call]
+            await self.close()  # type: ignore[no-untyped-call]
         if self._reason == "link_disabled":
             raise ChannelRefused("Socket Mode is off; turn it on in the Slack app's settings.")
         if not self._greeted or self._reason == "too_many_websockets":

@@ -37,6 +37,7 @@ class SlackConnector(ChatConnector[SlackSettings]):
         super().__init__(account)
         self._api = Api(account.settings, Settings.key_of(account.source))
         self._directory = Directory(account, self._api)
+        self._scrollback = SlackScrollback(account.source, self._api, self._directory)
         self._channel = SlackChannel(self._api, render(say("stop_button"), account.settings.language))
 
     def service(self) -> ChatService[Posting]:
@@ -48,7 +49,7 @@ class SlackConnector(ChatConnector[SlackSettings]):
         return self._channel
 
     def scrollback(self) -> Scrollback:
-        return SlackScrollback(self.account.source, self._api, self._directory)
+        return self._scrollback
 
     def hooks(self) -> Hooks:
         return _Hooks(self.account, self._channel)

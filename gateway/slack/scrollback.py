@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from datetime import datetime
 
+from gateway.kit.people import Remembered
 from gateway.slack.api import Api
 from gateway.slack.directory import Directory
 from gateway.slack.wire import Posting, permalink, position_at, ts_of
@@ -13,6 +14,8 @@ from schemas.ids import SourceId, scoped
 from schemas.mandate import Actor
 from schemas.settings.slack import CHANNEL_PATTERN
 
+ROOT_SECONDS = 5  # a turn asks for the opener and for the title, and Slack allows 50 readings a minute
+
 _PLACE = re.compile(rf"({CHANNEL_PATTERN})(?::(\d+\.\d{{6}}))?")
 _LINK = re.compile(rf"https://(?:[\w-]+\.)*slack(?:-gov)?\.com/archives/({CHANNEL_PATTERN})/p(\d{{7,20}})\b")
 
@@ -20,27 +23,20 @@ _LINK = re.compile(rf"https://(?:[\w-]+\.)*slack(?:-gov)?\.com/archives/({CHANNE
 class SlackScrollback(Scrollback):
     def __init__(self, source: SourceId, api: Api, directory: Directory) -> None:
         self._source, self._api, self._directory = source, api, directory
+        self._roots = Remembered[tuple[str, str], Posting | None](lambda it: api.message(*it), ROOT_SECONDS)
 
     async def earlier(self, places: Places, until: datetime) -> AsyncIterator[Message]:
         if (place := _PLACE.fullmatch(places[0])) is None:  # such as a scheduled job's Thread
             return
         channel, thread = place.groups()
         postings = self._api.history(channel, thread, latest=ts_of(position_at(until) + 1))
-        async for posting in self._newest_first(channel, thread, postings) if thread else postings:
+        async for posting in _backwards(postings) if thread else postings:
             if posting.is_spoken:
                 yield await self._message(channel, posting)
 
-    async def _newest_first(
-        self, channel: str, thread: str, replies: AsyncIterator[Posting]
-    ) -> AsyncIterator[Posting]:
-        for reply in reversed([it async for it in replies]):
-            yield reply
-        if root := await self._api.message(channel, thread):
-            yield root
-
     async def opener(self, places: Places) -> Message | None:
         place = _PLACE.fullmatch(places[0])
-        root = await self._api.message(place[1], place[2]) if place and place[2] else None
+        root = await self._roots((place[1], place[2])) if place and place[2] else None
         return await self._message(place[1], root) if place and root and root.is_spoken else None
 
     async def linked(self, url: str) -> Linked | None:
@@ -82,3 +78,8 @@ class SlackScrollback(Scrollback):
             own=read.own,
             public=await self._directory.is_shared(channel),
         )
+
+
+async def _backwards(thread: AsyncIterator[Posting]) -> AsyncIterator[Posting]:
+    for posting in reversed([it async for it in thread]):
+        yield posting

@@ -14,6 +14,7 @@ from gateway.connector import Account
 from gateway.kit import posts
 from gateway.kit.events import Deleted, Edited, Event, Message, Place, Posted
 from gateway.kit.feed import Feed
+from gateway.kit.reader import Acknowledge
 from gateway.kit.service import ChatService
 from gateway.slack import wire
 from gateway.slack.api import Api
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 ALL_KINDS = "public_channel,private_channel,mpim,im"
 MAX_OLD_ROOTS = 150  # of a channel, whose threads a catch-up looks into although the bot was never in them
 EDITS_WITHIN = 3600 * 10**6  # how far before a position a catch-up looks for edited replies: an hour
-MAX_EVENT_IDS = 5_000
+MAX_REMEMBERED = 5_000  # of events, and of threads
 
 
 class SlackService(ChatService[Posting]):
@@ -43,7 +44,10 @@ class SlackService(ChatService[Posting]):
         super().__init__(account)
         self._api, self._directory = api, directory
         self._shared: set[str] = set()  # channels in which other organisations can write
-        self._event_ids: LRUCache[str, bool] = LRUCache(MAX_EVENT_IDS)
+        self._event_ids: LRUCache[str, bool] = LRUCache(MAX_REMEMBERED)
+        self._heard: LRUCache[Place, int] = LRUCache(
+            MAX_REMEMBERED
+        )  # each thread's last reply that came live
         self._listed: dict[Place, list[Posting]] = {}  # by `unread`, for the reading that follows it
         self._connected_at = 0.0
 
@@ -59,18 +63,21 @@ class SlackService(ChatService[Posting]):
         kind, payload = envelope.get("type"), envelope.get("payload", {})
         if kind == "hello":
             if envelope.get("num_connections", 1) > 1:
-                log.warning(
-                    "%s: its app has another connection, which gets some events.", self.account.source
-                )
+                log.warning("%s may share its app's events with another connection.", self.account.source)
             self._connected_at = utcnow().timestamp()
             feed.fall_behind()
             feed.spawn(feed.catch_up_all())
-        elif payload.get("type") == "block_actions":
+        elif payload.get("type") == "block_actions" and "message" in payload:
             feed.spawn(self._presses.take(payload, acknowledge))
         elif kind == "events_api" and (event := self._event_in(envelope)):
-            feed.put(event, acknowledge)
+            feed.put(event, partial(self._taken, event, acknowledge))
         elif "envelope_id" in envelope:
             feed.spawn(acknowledge())
+
+    async def _taken(self, event: Event, acknowledge: Acknowledge) -> None:
+        if isinstance(event, Posted) and event.place.thread:
+            self._heard[event.place] = max(event.message.position, self._heard.get(event.place, 0))
+        await acknowledge()
 
     def _event_in(self, envelope: Envelope) -> Event | None:
         payload, event = envelope["payload"], envelope["payload"]["event"]
@@ -83,6 +90,7 @@ class SlackService(ChatService[Posting]):
         missed = envelope.get("retry_attempt") and payload["event_id"] not in self._event_ids
         invited = event.get("subtype") == "channel_join" and event.get("user") == self._me.user_id
         if invited or (missed and float(event["event_ts"]) > self._connected_at):
+            self._heard.pop(place_of(channel, event.get("thread_ts") or event["ts"]), None)
             self._feed.catch_up(place_of(channel))
         self._event_ids[payload["event_id"]] = True
         return self._happened(channel, event)
@@ -96,9 +104,7 @@ class SlackService(ChatService[Posting]):
         if message.deleted:
             return Deleted(message.place, message.id)
         # A link's preview and a new reply are changes too.
-        if not posting.is_spoken or (
-            changed and posting.text == event.get("previous_message", {}).get("text")
-        ):
+        if not posting.is_spoken or posting.text == event.get("previous_message", {}).get("text"):
             return None
         return Edited(message) if changed or posting.edited else Posted(message)
 
@@ -131,20 +137,24 @@ class SlackService(ChatService[Posting]):
 
     async def messages_after(self, place: Place, position: int) -> AsyncIterator[Message[Posting]]:
         if place.thread:
-            replies = self._api.history(
-                place.channel, place.thread, patient=True, oldest=ts_of(position - EDITS_WITHIN)
-            )
-            found = [reply async for reply in replies]
+            oldest = ts_of(position - EDITS_WITHIN)
+            replies = self._api.history(place.channel, place.thread, patient=True, oldest=oldest)
+            found = [reply async for reply in replies if reply.root]
         else:
             found = self._listed.pop(place) if place in self._listed else await self._roots(place, position)
         for posting in found:
             message, thread = posting.read(place.channel, self._me), place_of(place.channel, posting.ts)
-            if position_of(posting.latest_reply) > min(
-                self._feed.positions.of(thread), position - EDITS_WITHIN
-            ):
+            if position_of(posting.latest_reply) > self._settled_up_to(thread, position):
                 message = replace(message, opens=thread)
             if posting.is_spoken or message.deleted:
                 yield message
+
+    def _settled_up_to(self, thread: Place, channel_position: int) -> int:
+        """A thread with no later reply is not worth a reading."""
+        positions = self._feed.positions
+        if positions.following(thread):
+            return min(positions.of(thread), channel_position - EDITS_WITHIN)
+        return max(positions.of(thread), self._heard.get(thread, 0))
 
     def trigger(self, message: Message[Posting], via: str, home: ThreadKey | None = None) -> Trigger:
         public = message.place.channel in self._shared

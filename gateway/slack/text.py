@@ -1,6 +1,7 @@
 """Slack's markup, blocks and attachments as text, and text made safe to post."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,12 +13,11 @@ _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 # Slack has no switch against pings, and does not say that Markdown spares those in code.
 _PING = re.compile(
     r"!(?=(?:here|channel|everyone|group)\\?[|>]|subteam\\?\^)"
-    r"|@(?=[UWB][A-Z0-9]+\\?[|>]|(?:here|channel|everyone)\b)"
+    r"|(?<=<)\\?@(?=\w)|@(?=(?:here|channel|everyone)\b)",
+    re.IGNORECASE,
 )
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _INLINE = {
-    "text": "{text}",
-    "raw_text": "{text}",
     "emoji": ":{name}:",
     "user": "<@{user_id}>",
     "channel": "<#{channel_id}>",
@@ -74,26 +74,26 @@ def _lines(node: Any) -> Iterator[str]:
         yield node
     elif isinstance(node, dict):
         match kind := node.get("type"):
-            case "mrkdwn" | "plain_text":
-                yield as_typed(node["text"]) if kind == "mrkdwn" else node["text"]
+            case "mrkdwn":
+                yield as_typed(node.get("text", ""))
             case "rich_text_section" | "rich_text_quote" | "rich_text_preformatted":
-                yield _WRAPPED[kind].format("".join(map(_inline, node["elements"])).rstrip("\n"))
+                yield _WRAPPED[kind].format("".join(map(_inline, node.get("elements", ()))).rstrip("\n"))
             case "rich_text_list":
-                yield from (f"- {of_blocks(item)}" for item in node["elements"])
+                yield from (f"- {of_blocks(item)}" for item in node.get("elements", ()))
             case "table":
-                yield from (" | ".join(map(of_blocks, row)) for row in node["rows"])
+                yield from (" | ".join(map(of_blocks, row)) for row in node.get("rows", ()))
             case "image":
                 yield f"[image: {node.get('alt_text', '')}]"
             case "button":
-                yield _link(node["url"], of_blocks(node["text"])) if "url" in node else ""
+                yield _link(node["url"], of_blocks(node.get("text"))) if "url" in node else ""
             case _:
                 yield from _lines([node.get(key) for key in _CONTAINERS])
 
 
 def _inline(element: dict[str, Any]) -> str:
-    if element["type"] == "link":
+    if "url" in element:
         return _link(element["url"], element.get("text"))
-    text = _INLINE.get(element["type"], "{text}").format_map({"text": "", "fallback": ""} | element)
+    text = _INLINE.get(element.get("type", ""), "{text}").format_map(defaultdict(str, element))
     return f"`{text}`" if element.get("style", {}).get("code") else text
 
 

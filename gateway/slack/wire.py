@@ -127,7 +127,7 @@ class Posting(BaseModel):
             name = self.username or self.bot_profile.get("name") or who
             author = Actor(id=who, name=name, kind="bot", roles=(self.bot_id,))
         # All replies hang on the root, so under one of our posts those that name somebody else answer them.
-        parent = None if mentions.others else self.root
+        parent = None if mentions.others and not mentions.agent else self.root
         return Message(
             native=self,
             place=place_of(channel, self.root),

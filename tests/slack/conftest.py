@@ -1,10 +1,10 @@
 import pytest
 
 from tests.agents.scripted_acp import COMMAND
-from tests.contract.rig import Rig
 from tests.harness.stack import merged
 from tests.harness.waiting import PATIENCE_SECONDS
 from tests.loopback.slack.server import LoopbackSlack
+from threadwork.contract.rig import Rig
 
 AGENTS = {"main": {"executor": "acp", "command": COMMAND}}
 

@@ -6,7 +6,7 @@ import pytest
 
 from schemas.ports import SourceFailure
 from schemas.write import Write
-from tests.contract.callers import fire
+from tests.harness.ports import free_port
 from tests.loopback.slack.model import rich_text
 
 
@@ -136,6 +136,31 @@ async def test_a_catch_up_spends_no_call_on_a_quiet_thread(slack, rig):
     assert [call.path for call in slack.calls("*", "/conversations.*")] == ["/conversations.history"]
 
 
+async def test_after_a_refresh_a_thread_whose_chatter_came_live_is_not_read_again(slack, rig):
+    await rig.start()
+    heard, unheard = (slack.post(slack.bob, slack.general, "a subject") for _ in range(2))
+    for root in (heard, unheard):
+        slack.post(slack.bob, root, "chatter")
+    await slack.acknowledged()
+    slack.losing_events = True
+    slack.mention(slack.alice, unheard, "in the gap")
+    slack.refresh()
+    await rig.trigger("in the gap")
+    assert {call.body["ts"] for call in slack.calls("*", "/conversations.replies")} == {unheard.ts}
+
+
+async def test_no_proxy_is_obeyed_by_the_api_and_the_socket(slack, rig, monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "example.com")
+    await rig.start(until=lambda: rig.states)
+    assert "cannot be reached" in rig.states[0] and not slack.requests
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    await rig.start()
+    assert slack.is_connected
+
+
 async def test_a_refresh_loses_nothing_and_is_no_outage(slack, rig):
     await rig.start()
     slack.refresh()
@@ -210,7 +235,7 @@ async def test_an_alerts_blocks_and_attachments_and_a_forward_become_text(slack,
 
 async def test_a_reply_under_a_jobs_post_joins_its_thread_before_the_ledger_has_the_posts_id(slack, rig):
     await rig.start()
-    await fire(rig, "slack", slack.general.id, "report")
+    await rig.fire("slack", slack.general.id, "report")
     [firing] = rig.triggers
     slack.drop("POST", "/chat.postMessage")
     write = Write(id="report", kind="reply", address=firing.reply_to, text="the report", ticket_id="t1")
