@@ -15,8 +15,12 @@ from threadwork.openclaw.convert import convert
 SAMPLE = Path(__file__).with_name("openclaw.json5")
 
 
+def form_of(name):
+    return "" if not name.startswith("SLACK") else "xapp-" if "APP" in name else "xoxb-"
+
+
 def loaded(directory, variables):
-    (directory / ".env").write_text("".join(f"{name}=value-of-{name}\n" for name in variables))
+    (directory / ".env").write_text("".join(f"{name}={form_of(name)}value-of-{name}\n" for name in variables))
     return load_deployment(directory / "threadwork.yaml").settings
 
 
@@ -114,6 +118,87 @@ def test_nobody_is_admitted_on_a_guess(imported, discord, key):
     [part] = [part for source, part in settings.current_policy.sources.items() if source != "http:default"]
     assert (part.allow_from, part.allow_bots) == ((), ())
     assert f"channels.discord.{key}" in left
+
+
+def test_feishu_carries_over(imported):
+    feishu = {
+        "domain": "lark",
+        "dmPolicy": "allowlist",
+        "allowFrom": ["ou_a", "*"],
+        "groupAllowFrom": ["oc_all"],
+        "groupSenderAllowFrom": ["ou_b"],
+        "groups": {"oc_one": {"allowFrom": ["ou_c"]}},
+        "accounts": {
+            "main": {"appId": "cli_1", "appSecret": "secret-of-feishu"},
+            "spare": {"appId": "cli_2"},
+        },
+    }
+    match = {"channel": "feishu", "accountId": "main", "peer": {"kind": "group", "id": "oc_one"}}
+    settings, left = imported(
+        {"channels": {"feishu": feishu}, "bindings": [{"agentId": "main", "match": match}]}
+    )
+    assert set(settings.accounts) == {"http:default", "feishu:main"}
+    main = settings.accounts["feishu:main"]
+    assert (main.app_id, main.app_secret.get_secret_value()) == ("cli_1", "value-of-FEISHU_MAIN_APP_SECRET")
+    assert (main.domain, main.allow_from) == ("https://open.larksuite.com", ("ou_a", "ou_b"))
+    assert [(route.channel, route.agent) for route in main.routes] == [("oc_one", "main")]
+    keys = ["allowFrom[1]", "groupAllowFrom", "groups.oc_one.allowFrom"]
+    assert list(left) == [f"channels.feishu.{key}" for key in keys]
+    assert not any("no such setting" in reason for reason in left.values())
+
+
+def test_slack_carries_over(imported):
+    slack = {
+        "mode": "socket",
+        "botToken": "xoxb-secret",
+        "dm": {"policy": "allowlist", "allowFrom": ["U123", "@ada"]},
+        "channels": {"*": {"users": ["<@W456>"]}, "C123": {"users": ["U789"]}, "#general": {"allow": True}},
+    }
+    match = {"channel": "slack", "peer": {"kind": "channel", "id": "C123"}}
+    settings, left = imported(
+        {"channels": {"slack": slack}, "bindings": [{"agentId": "main", "match": match}]}
+    )
+    account = settings.accounts["slack:default"]
+    assert account.bot_token.get_secret_value() == "xoxb-value-of-SLACK_BOT_TOKEN"
+    assert account.app_token.get_secret_value() == "xapp-value-of-SLACK_APP_TOKEN"
+    assert (account.allow_from, account.guests, account.routes[0].channel) == (
+        ("U123", "W456"),
+        "quiet",
+        "C123",
+    )
+    keys = ["dm.allowFrom[1]", "channels.C123.users", "channels.#general"]
+    assert list(left) == [f"channels.slack.{key}" for key in keys]
+
+
+@pytest.mark.parametrize("kind", ["feishu", "slack"])
+def test_groups_that_are_off_admit_nobody(imported, kind):
+    everywhere = {"*": {"users": ["U123"], "allowFrom": ["ou_a"]}}
+    section = {
+        "groupPolicy": "disabled",
+        "groupSenderAllowFrom": ["ou_b"],
+        "groups": everywhere,
+        "channels": everywhere,
+    }
+    settings, _ = imported({"channels": {kind: section}})
+    assert settings.accounts[f"{kind}:default"].allow_from == ()
+
+
+@pytest.mark.parametrize(
+    ("url", "variables"),
+    [
+        ("https://models.example.com/v1", ["ACME_API_KEY"]),
+        ("http://127.0.0.1:8000/v1", []),
+        ("http://gpu:80", []),
+    ],
+)
+def test_a_provider_whose_key_is_elsewhere_gets_a_line_that_says_what_to_set(tmp_path, url, variables):
+    source = tmp_path / "openclaw.json"
+    models = {"providers": {"acme": {"api": "openai-completions", "baseUrl": url}}}
+    source.write_text(json.dumps({"agents": {"defaults": {"model": "acme/large"}}, "models": models}))
+    result = convert(source)
+    assert list(result.variables) == variables
+    [line] = [line for line in result.advice if "acme" in line]
+    assert ("Set ACME_API_KEY" if variables else "set the agent's apiKey") in line
 
 
 def test_what_was_off_stays_off_and_no_agent_becomes_a_shell(imported):

@@ -1,5 +1,8 @@
 """OpenClaw's agents, with their models or ACP harnesses."""
 
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
 from schemas.accounts import normalize_account_id
 from schemas.settings.agents import AgentSettings
 from threadwork.errors import UserError
@@ -97,13 +100,36 @@ def _on_model(root: Node, model: Node) -> Tree | None:
     # Without its own address, another provider's key would be sent to the maker of the API.
     reachable = url.startswith(("http://", "https://")) and "@" not in url if url else provider in _PROVIDERS
     if not (name and api and reachable):
-        model.leave("It names no provider with an Anthropic or OpenAI API at a plain http(s) address.")
+        model.leave(
+            "It names no provider with an Anthropic or OpenAI API at a plain http(s) address. If its provider has "
+            "one, give the agent `executor: builtin`, with `model`, `baseUrl` and `apiKey`."
+        )
         return None
     for used in (model, own["api"], own["baseUrl"]):
         used.take()
     agent: Tree = {"executor": "builtin", "model": escaped(f"{api}:{name}")}
     if url:
         agent["baseUrl"] = escaped(url)
-    if own["apiKey"] or (provider in _PROVIDERS and provider != "ollama"):
+    if own["apiKey"]:
         agent["apiKey"] = own["apiKey"].secret(f"{provider}_API_KEY")
+    elif url and _is_local(url) and provider not in ("anthropic", "openai"):
+        root.advise(f"The provider {provider} gets no key; if its server wants one, set the agent's apiKey.")
+    else:
+        agent["apiKey"] = variable = own["apiKey"].secret(f"{provider}_API_KEY")
+        root.advise(
+            f"The provider {provider} has no apiKey in this file; OpenClaw takes it from an auth profile or a "
+            f"variable. Set {variable[2:-1]} to an API key, since a subscription's login does not carry over."
+        )
     return agent
+
+
+def _is_local(url: str) -> bool:
+    """On this machine or its network, where a server mostly takes no key."""
+    try:
+        host = urlsplit(url).hostname or ""
+    except ValueError:
+        return False
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".internal", ".localhost"))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import json5
 import yaml
@@ -12,13 +13,15 @@ from schemas.settings.root import SessionSettings, Settings
 from threadwork.config.document import MAX_DEPTH, MAX_VALUES, read_text
 from threadwork.errors import UserError
 from threadwork.openclaw.agents import agents_of
-from threadwork.openclaw.discord import discord_of, thread_bindings_of
+from threadwork.openclaw.channels import section_of, thread_bindings_of
+from threadwork.openclaw.chats import CHATS
 from threadwork.openclaw.reading import NAME, Findings, Node, Tree
 
 # Brackets and commas, outside strings and comments.
 _STRUCTURE = re.compile(
     r"""(["'])(?:\\.|(?!\1).)*+.?|//[^\n]*|/\*.*?(?:\*/|\Z)|(?P<mark>[\[\]{},])""", re.DOTALL
 )
+_STAND_INS = {"appToken": "xapp-0", "botToken": "xoxb-0"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def convert(path: Path) -> Conversion:
         raise UserError(f"{path} is not JSON5 ({cause}); correct it, and import again.") from None
     tree = _tree(root)
     try:
-        Settings.model_validate(tree)
+        Settings.model_validate(_with_stand_in_tokens(tree))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
@@ -51,6 +54,13 @@ def convert(path: Path) -> Conversion:
     variables = {name: findings.variables.get(name, "") for name in names}
     root["env"].leave("Put the variables listed above in .env, and an agent's own under its `env`.")
     return Conversion(text, variables, list(root.leftovers()), findings.advice)
+
+
+def _with_stand_in_tokens(value: Any, key: str = "") -> Any:
+    """Slack's tokens are checked for their form, which a variable's name does not have."""
+    if isinstance(value, dict):
+        return {name: _with_stand_in_tokens(item, name) for name, item in value.items()}
+    return _STAND_INS.get(key, value)
 
 
 def _bounded_text(path: Path) -> str:
@@ -73,8 +83,8 @@ def _tree(root: Node) -> Tree:
     session, limits = thread_bindings_of(root["session"]), root["agents"]["defaults"]["subagents"]
     limits["maxSpawnDepth"].carry(session, "maxSpawnDepth", SessionSettings)
     limits["maxChildrenPerAgent"].carry(session, "maxChildren", SessionSettings)
-    discord = discord_of(root, agents)
-    sections = {"agents": agents, "session": session, "channels": discord and {"discord": discord}}
+    channels = {chat.kind: found for chat in CHATS if (found := section_of(root, chat, agents))}
+    sections = {"agents": agents, "session": session, "channels": channels}
     return {name: section for name, section in sections.items() if section}
 
 
