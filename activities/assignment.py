@@ -14,6 +14,7 @@ from temporalio.client import Client
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
 from activities.heartbeat import TICK_SECONDS, heartbeating
+from activities.kept_stops import StopRelay
 from activities.limits import Watch, over_budget
 from activities.order import OrderedQueue
 from activities.queue import FairQueue, Place
@@ -34,6 +35,7 @@ from schemas.trigger import INLINE_TEXT_CHARS
 from schemas.turn import Cleanup, Turn, TurnInput, TurnResult
 from store import assignments, triggers, usage
 from store.db import Store, StoreUnavailable
+from store.disk import disk_of
 from workflows.rules.commands import format_duration
 
 log = logging.getLogger(__name__)
@@ -61,9 +63,11 @@ class AssignmentActivities:
         executor: Executor,
         status: StatusMessages,
         host: str,
+        stops: StopRelay,
     ) -> None:
         self._deployment, self._store, self._client = deployment, store, client
         self._edges, self._executor, self._status, self._host = edges, executor, status, host
+        self._stops = stops
         limits, agents = deployment.settings.limits, deployment.settings.agents
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
         self.queue = OrderedQueue(FairQueue(limits.max_running, per_agent, limits.max_waiting), store)
@@ -91,6 +95,7 @@ class AssignmentActivities:
                     progress.set_queued(False)
                 # Begun on a worker that is leaving, it might be cut off. The Ticket offers it to the next.
                 left = waits and activity.is_worker_shutdown()
+                left = left or await self._stops.stopped(request.ticket_id)
                 start = None if left else await self._store.write(self._start, request, waits)
                 if start is None:
                     return await self._store.write(assignments.settle, request.ticket_id, request.number)
@@ -104,6 +109,8 @@ class AssignmentActivities:
                     result = self._failure(request, refusal, "failed" if request.first else "blocked")
                 else:
                     result = await self._turn(request, start.inputs, progress, agent)
+                if await self._stops.stopped(request.ticket_id):  # its agent's death is no result
+                    return await self._insist(assignments.settle, request.ticket_id, request.number)
                 # The work is done, and must not be done again for want of a store.
                 return await self._insist(self._finish, request, result)
 
@@ -167,7 +174,20 @@ class AssignmentActivities:
         except TimeoutError:
             result = self._failure(request, _overran(request, agent, watch.stalled), unread=False)
             return result.model_copy(update={"usage": watch.usage})
-        return TurnResult(report=tools.final(result.report), usage=result.usage or watch.usage)
+        report = self._with_disk(tools.final(result.report))
+        return TurnResult(report=report, usage=result.usage or watch.usage)
+
+    def _with_disk(self, report: Report | None) -> Report | None:
+        """On a full disk an agent fails in ways that name something else."""
+        if (
+            report
+            and report.kind == "failed"
+            and (disk := disk_of(self._deployment.state_dir)).room == "full"
+        ):
+            return report.model_copy(
+                update={"text": f"{disk.describe(self._host)}\n\n{report.text}".rstrip()}
+            )
+        return report
 
     def _failure(
         self, request: RunAssignment, why: Phrase, kind: ReportKind = "failed", *, unread: bool = True
@@ -201,6 +221,7 @@ class AssignmentActivities:
             result = await saving
             if result.ending == "cut_off":
                 await self._executor.release(request.ticket_id)  # it may have been starting just then
+            await self._stops.stopped(request.ticket_id)  # or the Ticket would say that it was cut off
             await self._status.clear(assignment_id(request.ticket_id, request.number))
             return result.model_copy(update={"elsewhere": self._other(result.host or request.host)})
 

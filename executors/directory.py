@@ -28,6 +28,11 @@ def branch_of(ticket_id: str) -> str:
     return f"threadwork/{ticket_id}"
 
 
+def tickets_folder(state_dir: Path) -> Path:
+    """Resolved, because marks derive from this path and every process must arrive at the same ones."""
+    return (state_dir / "tickets").resolve()
+
+
 class TicketDirectory:
     """One caller's view of the directory. Of all views, in any process, at most one holds the claim."""
 
@@ -62,6 +67,10 @@ class TicketDirectory:
 
     def revoke_claim(self) -> None:
         self._claim.unlink(missing_ok=True)
+
+    def move_claim(self, to: Path) -> None:
+        """Revokes it, and makes a file where a full disk allows no new one."""
+        self._claim.replace(to)
 
     def has_claim(self) -> bool:
         return holds(self._claim, self._token)

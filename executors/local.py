@@ -6,7 +6,7 @@ from executors.builtin.runner import BuiltinRunner, LoadModel
 from executors.checkouts import unsaved_work
 from executors.command import CommandRunner
 from executors.confinement.choice import Sandboxes
-from executors.directory import TicketDirectory
+from executors.directory import TicketDirectory, tickets_folder
 from executors.environment import variables_for
 from executors.errors import TurnFailed
 from executors.prepare import prepare
@@ -27,8 +27,7 @@ class LocalExecutor:
         credentials: GitCredentials | None = None,
     ) -> None:
         self._agents = deployment.settings.agents
-        # Resolved, because marks derive from this path and every worker must arrive at the same ones.
-        self._tickets = (deployment.state_dir / "tickets").resolve()
+        self._tickets = tickets_folder(deployment.state_dir)
         self._trees = Trees(deployment.mask)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)

@@ -25,6 +25,7 @@ from schemas.versions import FIRST_RULES, SECOND_RULES, rules_needed
 from store import on_the_way
 from store import triggers as stored_triggers
 from store.db import Store, StoreUnavailable
+from store.disk import blame_disk
 from store.policies import CurrentPolicy
 from workflows.rules.commands import is_urgent, with_command
 
@@ -48,7 +49,7 @@ class TemporalInbox:
     def __init__(self, client: Client, store: Store, deployment: Deployment) -> None:
         self._client = client
         self._store = store
-        self._mask = deployment.mask
+        self._mask, self._state_dir = deployment.mask, deployment.state_dir
         self._policy = CurrentPolicy(deployment.settings.current_policy)
         self._unchecked: dict[ThreadKey, int] = {}  # Triggers sent since a look at the history
         self._task_queue = deployment.settings.temporal.task_queue
@@ -118,7 +119,9 @@ class TemporalInbox:
                 rpc_timeout=SIGNAL_TIMEOUT,
             )
         except (RPCError, RuntimeError) as error:  # a lazy client that cannot connect raises the latter
-            raise InboxUnavailable(f"Temporal did not answer: {error}") from error
+            raise InboxUnavailable(
+                blame_disk(self._state_dir, f"Temporal did not answer: {error}")
+            ) from error
 
     async def _require_rules(self, needed: int) -> None:
         """A worker of 0.1.0 drops a signal that it cannot read, with every Trigger in it."""

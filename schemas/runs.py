@@ -93,6 +93,7 @@ class TicketRun(Run):
     id: str
     ticket: Ticket | None = None  # None: load its snapshot
     lost: bool = False  # its own workflow was terminated or cancelled, and this run winds it up
+    forgotten: bool = False  # it is lost because Temporal no longer has that workflow
     begun: bool = False
     deferred: list[TicketSignal] = Field(default_factory=list)  # until it is loaded, or its Mandate checked
     postponed: list[TicketSignal] = Field(default_factory=list)  # until a run with newer rules

@@ -72,6 +72,14 @@ def revivable(session: Session, ticket_id: str) -> bool:
     return bool(session.exec(select(TicketRow.closed).where(TicketRow.id == ticket_id)).first())
 
 
+def unclosed(session: Session, after: str, limit: int) -> dict[str, int]:
+    """The revisions of those that should have a running workflow, by id and in that order."""
+    query = select(TicketRow.id, TicketRow.revision).where(
+        col(TicketRow.closed).is_(False), TicketRow.id > after
+    )
+    return dict(session.exec(query.order_by(col(TicketRow.id)).limit(limit)).all())
+
+
 def latest(session: Session, limit: int, *, only_open: bool = False) -> list[Ticket]:
     """Newest first."""
     query = select(TicketRow.body).order_by(col(TicketRow.created_at).desc()).limit(limit)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -58,8 +59,7 @@ class ApiClient:
 
     def exchange(self, path: str, body: dict[str, Any]) -> Reply:
         """Post a body that has an id, and wait for its reply, through restarts of the gateway."""
-        # No proxy is to see the token. There is no TLS to verify, and loading the authorities is slow.
-        with httpx.Client(headers=self._headers, timeout=TIMEOUT, trust_env=False, verify=False) as http:
+        with self._connect(TIMEOUT) as http:
             sent, give_up = False, None
             while True:
                 try:
@@ -76,6 +76,19 @@ class ApiClient:
                 if self._progress:
                     self._progress("Waiting for the gateway to come back")
                 time.sleep(RETRY_SECONDS)
+
+    def try_exchange(self, path: str, body: dict[str, Any], seconds: float) -> Reply | None:
+        """None if the gateway is away, or takes longer than this to accept the body or to reply."""
+        with self._connect(httpx.Timeout(seconds)) as http, suppress(_Unavailable):
+            self._call(http, "POST", path, json=body)
+            replies = f"/messages/{segment(body['id'])}/replies"
+            if found := self._call(http, "GET", replies, params={"wait": seconds}, timeout=seconds + 1):
+                return Reply.model_validate(found[0])
+        return None
+
+    def _connect(self, timeout: httpx.Timeout) -> httpx.Client:
+        # No proxy is to see the token. There is no TLS to verify, and loading the authorities is slow.
+        return httpx.Client(headers=self._headers, timeout=timeout, trust_env=False, verify=False)
 
     def _reply(self, http: httpx.Client, own_id: str) -> Reply:
         path, wait = f"/messages/{segment(own_id)}", PROGRESS_SECONDS if self._progress else POLL_SECONDS

@@ -7,10 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 from temporalio import activity
+from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor, Worker
 
+from activities.order import OrderedQueue
+from schemas.calls import Deliver, RunAssignment, SettleAssignment
+from schemas.ids import ticket_workflow_id
+from schemas.runs import TicketRun
+
 log = logging.getLogger(__name__)
+
+LOOK_EVERY_SECONDS = 0.2
 
 
 class InFlight(Interceptor):
@@ -45,6 +54,31 @@ class _Tracked(ActivityInboundInterceptor):
             return await self.next.execute_activity(input)
         finally:
             self._in_flight.tasks.discard(task)
+
+
+async def finish_turns(queue: OrderedQueue, client: Client, seconds: float) -> None:
+    """For a worker with no successor. It starts no turn, and serves on until the running ones are answered."""
+    queue.close()
+    running = [request for place, request in queue.places.items() if place.state == "running"]
+    if not (running and seconds):
+        return
+    log.info("Draining %d turns, for %g s at most. Ctrl-C ends them now.", len(running), seconds)
+    with suppress(TimeoutError, RPCError, WorkflowQueryFailedError):
+        async with asyncio.timeout(seconds):
+            for request in running:
+                while request in queue.places.values() or await _owes_an_answer(client, request):  # noqa: ASYNC110
+                    await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+
+async def _owes_an_answer(client: Client, request: RunAssignment) -> bool:
+    ticket = client.get_workflow_handle(ticket_workflow_id(request.ticket_id))
+    run: TicketRun = await ticket.query("state", result_type=TicketRun)
+    return any(
+        isinstance(job.effect, Deliver | SettleAssignment)
+        or (isinstance(job.effect, RunAssignment) and job.effect.number == request.number)
+        for jobs in run.outbox.lanes.values()
+        for job in jobs
+    )
 
 
 async def drain(

@@ -70,7 +70,7 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
         token = _token(deployment)
         app = create_app(deployment, store, inbox, token, closing)
         sources = runtime.connectors.sources()
-        check = partial(readiness, runtime.client, deployment.settings.temporal, store, list(sources))
+        check = partial(readiness, runtime.client, deployment, store, list(sources))
         app.include_router(health_routes(check))
         for account, connector in runtime.connectors.by_source.items():
             if routes := connector.routes():

@@ -12,20 +12,25 @@ from temporalio.client import Client, WorkflowQueryFailedError
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from gateway.http.health import Readiness
 from schemas.base import utcnow
+from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok
 from schemas.ids import PROBE_QUERY, PROBE_WORKFLOW, SourceId
 from schemas.settings.temporal import TemporalSettings
 from store import leases
 from store.db import Store, StoreUnavailable
+from threadwork.disks import other_disks, own_disks
 from threadwork.temporal import why_unreachable
 
 READY_SECONDS = 3
 
 
 async def readiness(
-    client: Client, settings: TemporalSettings, store: Store, sources: Sequence[SourceId]
-) -> dict[str, bool]:
+    client: Client, deployment: Deployment, store: Store, sources: Sequence[SourceId]
+) -> Readiness:
+    settings = deployment.settings.temporal
+    others = asyncio.create_task(other_disks(deployment, store, READY_SECONDS))
     temporal, worker, writable, *read = await asyncio.gather(
         check_temporal(client, settings, READY_SECONDS),
         check_worker(client, settings, READY_SECONDS),
@@ -33,7 +38,9 @@ async def readiness(
         *(check_reading(store, source, READY_SECONDS) for source in sources),
     )
     parts = {"temporal": [temporal], "worker": [worker], "store": [writable], "sources": read}
-    return {name: all(finding.status == "ok" for finding in found) for name, found in parts.items()}
+    checks = {name: all(finding.status == "ok" for finding in found) for name, found in parts.items()}
+    rooms = {disk.room for disk in (*own_disks(deployment), *(await others).values())}
+    return Readiness(checks, "full" if "full" in rooms else "low" if "low" in rooms else "ok")
 
 
 async def check_temporal(client: Client, settings: TemporalSettings, seconds: float) -> Finding:

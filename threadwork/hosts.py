@@ -18,3 +18,11 @@ def host_of(state_dir: Path) -> str:
             name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
             print(name, file=file)
         return name
+
+
+def known_host(state_dir: Path) -> str | None:
+    """None where no worker has run."""
+    try:
+        return (state_dir / HOST_FILE).read_text(encoding="utf-8").strip()
+    except OSError:
+        return None

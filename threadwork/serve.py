@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from schemas.deployment import Deployment
+from store.disk import blame_disk
 from threadwork.config.load import load_deployment
 from threadwork.errors import UserError
 from threadwork.logs import set_up_logging
@@ -38,10 +39,11 @@ def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio
         set_up_core(name)
         asyncio.run(_until_signalled(role, name, deployment, terminated))
     except Exception as error:
+        full = blame_disk(deployment.state_dir, otherwise="")
         if cause := _user_error(error):
-            sys.exit(deployment.mask(str(cause)))
+            sys.exit(deployment.mask(f"{full} {cause}".lstrip()))
         log.exception("The %s failed", name)  # the interpreter's own traceback would not be masked
-        sys.exit(1)
+        sys.exit(full or 1)
 
 
 def _user_error(error: BaseException) -> UserError | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -19,7 +20,9 @@ from activities.assignment import AssignmentActivities
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
-from activities.lost_workflows import LostWorkflows
+from activities.kept_stops import StopRelay
+from activities.lost_workflows import ForgottenTickets, LostWorkflows
+from activities.order import OrderedQueue
 from activities.records import RecordActivities
 from activities.registry import activities_of, require_activities
 from activities.resend import ResendActivities
@@ -27,6 +30,7 @@ from activities.retention import pruning
 from activities.status import StatusMessages
 from executors.confinement.choice import ConfinementUnavailable, startup_warning
 from executors.local import LocalExecutor
+from executors.stops import KeptStops
 from gateway.schedule.firings import Firings
 from gateway.schedule.schedules import scheduling
 from gateway.workers import WorkersInService, worker_identity
@@ -40,9 +44,11 @@ from schemas.versions import FIRST_RULES, NEWEST_RULES
 from store.policies import CurrentPolicy
 from threadwork.chores import ChoreKeeper
 from threadwork.config.watch import ConfigWatch
-from threadwork.draining import InFlight, drain
+from threadwork.disks import watching_disk
+from threadwork.draining import InFlight, drain, finish_turns
 from threadwork.errors import UserError
 from threadwork.hosts import host_of
+from threadwork.leftovers import Leftovers
 from threadwork.models import load_model
 from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
@@ -77,16 +83,21 @@ class _Work(NamedTuple):
     activities: list[Activity]
     on_host: list[Activity]  # those that need the host with the Ticket's directory
     chores: list[Chore]
+    queue: OrderedQueue
 
 
 def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: str) -> _Work:
     deployment, store, client, edges = runtime.deployment, runtime.store, runtime.client, runtime.connectors
     hooks = HookActivities(edges, deployment.mask, deployment.settings.session.hook_timeout_seconds)
     status = StatusMessages(deployment, store, edges, hooks)
+    kept = KeptStops(deployment.state_dir)
+    kept.open()
+    stops = StopRelay(kept, store, client, executor, deployment.settings.temporal.task_queue)
+    turns = AssignmentActivities(deployment, store, client, edges, executor, status, host, stops)
     jobs = activities_of(
         AdmissionActivities(deployment.settings, store, policy, edges),
         AssessmentActivities(deployment, store, policy, load_model),
-        AssignmentActivities(deployment, store, client, edges, executor, status, host),
+        turns,
         DeliveryActivities(deployment, store, edges, hooks),
         RecordActivities(store, client, runtime.inbox),
         hooks,
@@ -100,16 +111,24 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         status.chore(),
         Announcer(store, client).chore(),
         LostWorkflows(deployment.settings, store, client, runtime.inbox).chore(),
+        ForgottenTickets(deployment.settings, store, client).chore(),
+        Leftovers(deployment, store, host).chore(),
+        stops.chore(),
+        watching_disk(deployment, store, host),
         ConfigWatch(deployment, store).chore(),
         scheduling(client, deployment.settings),
         pruning(store, deployment.settings.cleanup),
     ]
     on_host = [activity for job, activity in jobs.items() if issubclass(job, OnHost)]
-    return _Work([*jobs.values(), *others], on_host, chores)
+    return _Work([*jobs.values(), *others], on_host, chores, turns.queue)
 
 
 async def run_worker(
-    deployment: Deployment, ready: Callable[[], None], terminated: asyncio.Event | None = None
+    deployment: Deployment,
+    ready: Callable[[], None],
+    terminated: asyncio.Event | None = None,
+    *,
+    alone: bool = False,
 ) -> None:
     """Until cancelled, which cuts off what is running, or `terminated`, which lets it finish first."""
     settings = deployment.settings
@@ -125,7 +144,7 @@ async def run_worker(
         await runtime.store.read(policy.read)
         executor = LocalExecutor(deployment, load_model, runtime.connectors.git_authorization)
         try:
-            await _poll(runtime, policy, executor, ready, terminated or asyncio.Event())
+            await _poll(runtime, policy, executor, ready, terminated or asyncio.Event(), alone)
         finally:
             await executor.close()
 
@@ -136,9 +155,10 @@ async def _poll(
     executor: Executor,
     ready: Callable[[], None],
     terminated: asyncio.Event,
+    alone: bool,
 ) -> None:
     temporal, host = runtime.deployment.settings.temporal, host_of(runtime.deployment.state_dir)
-    activities, on_host, chores = _work_of(runtime, policy, executor, host)
+    activities, on_host, chores, queue = _work_of(runtime, policy, executor, host)
     keeper = ChoreKeeper("worker", runtime.store, runtime.deployment.mask)
     peers = WorkersInService(runtime.client, temporal.task_queue)
     chores.append(Chore("Looking at the other workers' versions", peers.refresh, LOOK_AT_WORKERS_SECONDS))
@@ -172,13 +192,16 @@ async def _poll(
             ready()
             running = [tasks.create_task(keeper.keep(chore)) for chore in chores]
             await terminated.wait()
+            deadline = time.monotonic() + temporal.drain_seconds
+            if alone:
+                await finish_turns(queue, runtime.client, temporal.drain_seconds)
             for chore in running:
                 chore.cancel()
-            await drain([shared, own], in_flight, temporal.drain_seconds, stand_in)
+            await drain([shared, own], in_flight, max(0, deadline - time.monotonic()), stand_in)
         finally:
             in_flight.cut_off()
 
 
-def main(config: Path | None = None) -> None:
+def main(config: Path | None = None, *, alone: bool = False) -> None:
     terminated = asyncio.Event()
-    serve(partial(run_worker, terminated=terminated), "worker", config, terminated)
+    serve(partial(run_worker, terminated=terminated, alone=alone), "worker", config, terminated)

@@ -19,6 +19,7 @@ from gateway.http.wire import API_PREFIX, MAX_BODY_BYTES, Problem, explain
 from schemas.deployment import Deployment
 from schemas.ports import Inbox
 from store.db import Store, StoreUnavailable
+from store.disk import blame_disk
 
 MAX_OPEN_REQUESTS = 480  # below the server's limit on connections, past which its refusal is not JSON
 
@@ -115,7 +116,7 @@ def create_app(
 
     @api.exception_handler(StoreUnavailable)
     async def store_away(_request: Request, error: StoreUnavailable) -> JSONResponse:
-        return _problem(503, f"{deployment.mask(str(error))}. Try again.")
+        return _problem(503, blame_disk(deployment.state_dir, f"{deployment.mask(str(error))}. Try again."))
 
     @api.exception_handler(413)
     async def overflowed(_request: Request, _error: Exception) -> JSONResponse:

@@ -20,6 +20,7 @@ from schemas.trigger import Command, Trigger
 from schemas.write import Reply
 from store import ledger, listing, measures
 from store.db import Store, StoreUnavailable
+from store.disk import blame_disk
 
 MAX_LISTED_TICKETS = 1_000
 MAX_LISTED_REPLIES = 100
@@ -39,10 +40,11 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
                 raise error.__cause__ from None
             if error.__cause__ is None:  # Temporal answers, but the Thread has no room
                 raise HTTPException(503, f"{error}, then send this again.") from error
+            address = deployment.settings.temporal.address
+            away = f"Temporal does not answer at {address}; start it or correct temporal.address."
+            cause = blame_disk(deployment.state_dir, away).removesuffix(".")
             raise HTTPException(
-                503,
-                f"Temporal does not answer at {deployment.settings.temporal.address}; start it or correct "
-                f"temporal.address, then send this again with the id {trigger.message_id}.",
+                503, f"{cause}, then send this again with the id {trigger.message_id}."
             ) from error
         return Accepted(id=own_id_of(trigger.id), trigger_id=trigger.id, thread=own_id_of(trigger.home))
 

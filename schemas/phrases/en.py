@@ -115,6 +115,7 @@ _WORK = {
     "stopped": "Stopped “{label}” for good, as {by} asked.",
     "stop_done": "Stopped.",
     "already_stopped": "“{label}” was already stopped.",
+    "forgotten": "“{label}” has ended, because Temporal, which runs my tasks, lost its state. Ask again to go on.",
     "ticket_gone": "{ticket} is not running: it was stopped, or there is no such task.",
     "interrupted": "Interrupted “{label}”. Write to go on, or send `/retry` to run that turn again.",
 }

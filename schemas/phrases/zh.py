@@ -115,6 +115,7 @@ _WORK = {
     "stopped": "已按 {by} 的要求彻底停止“{label}”。",
     "stop_done": "已停止。",
     "already_stopped": "“{label}”之前已经停止了。",
+    "forgotten": "“{label}”已结束，因为运行任务的 Temporal 丢失了状态。如需继续，请重新提出请求。",
     "ticket_gone": "{ticket} 没有在运行：它已被停止，或者没有这个任务。",
     "interrupted": "已打断“{label}”。发消息即可继续，或发送 `/retry` 重跑这一轮。",
 }

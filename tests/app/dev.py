@@ -20,7 +20,8 @@ class Dev:
         self.temporal_port, self.ui_port, self.http_port = free_port(), free_port(), free_port()
         self.address = f"127.0.0.1:{self.temporal_port}"
         (folder / "threadwork.yaml").write_text(
-            f"temporal: {{address: '{self.address}', heartbeatSeconds: {PATIENT_HEARTBEAT_SECONDS}}}\n"
+            f"temporal: {{address: '{self.address}', heartbeatSeconds: {PATIENT_HEARTBEAT_SECONDS},"
+            " drainSeconds: 120}\n"
             f"http: {{port: {self.http_port}}}\n"
         )
         path = f"{find_temporal_cli().parent}{os.pathsep}{os.environ['PATH']}"

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import socket
@@ -75,6 +76,27 @@ async def test_temporal_dev_yaml_drives_the_server_and_kill_9_leaves_nothing(dev
     assert len(dev.survivors()) >= 3
     dev.child.kill()
     await eventually(lambda: not dev.survivors(), "its children are gone")
+
+
+@pytest.mark.full
+async def test_sigterm_lets_a_turn_finish_and_be_answered_and_starts_no_other(dev):
+    await dev.start()
+    # Its directory is the one place that a confined agent shares with the test.
+    asking = asyncio.create_task(dev.ask("touch began; until [ -e go ]; do sleep 0.05; done; echo finished"))
+    [began] = await eventually(lambda: list(dev.folder.glob("state/tickets/*/work/began")))
+    os.kill(dev.child.pid, signal.SIGTERM)
+    await eventually(lambda: "Draining 1 turns" in dev.child.output())
+    later = asyncio.create_task(dev.ask("echo later"))
+
+    async def queued():
+        return "queued" in (await dev.run("tickets")).stdout
+
+    await eventually(queued)
+    began.with_name("go").touch()
+    assert await asking == "finished\n"
+    assert await dev.exit_status() == 0 and not dev.survivors() and not later.done()
+    await dev.start()
+    assert await later == "later\n"
 
 
 @pytest.mark.full

@@ -13,7 +13,10 @@ from threadwork.cli.output import JsonOption, inert, print_json
 from threadwork.errors import UserError
 
 if TYPE_CHECKING:
+    from schemas.deployment import Deployment
     from schemas.write import Reply
+
+STOP_WAITS_SECONDS = 3  # for Temporal, before an agent on this host is killed without it
 
 Target = Annotated[
     str, typer.Argument(metavar="ID", help="A Ticket's id or its prefix, label or session key.")
@@ -43,10 +46,11 @@ def ask(
     with _explained():
         message = Message(text=_read_stdin() if text == "-" else text, thread=thread, id=own_id)
     try:
-        reply = _exchange(config, "/messages", message.model_dump(), as_json)
+        reply = _exchange(_deployment(config), "/messages", message.model_dump())
     except KeyboardInterrupt:
         print(f"The work goes on; ask again with --id {own_id} for its reply.", file=sys.stderr)
         raise
+    _print(reply, as_json)
     raise typer.Exit(0 if reply.outcome == "ok" else 1)
 
 
@@ -55,15 +59,21 @@ def stop(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Stop a Ticket for good."""
+    """Stop a Ticket for good. On its worker's host this needs neither Temporal nor a gateway."""
     from pydantic import TypeAdapter
 
     from gateway.http.wire import Name, new_id
-    from threadwork.api_client import segment
+    from threadwork.api_client import ApiClient, segment
 
     with _explained():
         TypeAdapter(dict[str, Name]).validate_python({"ID": target})
-    reply = _exchange(config, f"/tickets/{segment(target)}/stop", {"id": new_id()}, as_json)
+    deployment, path, body = _deployment(config), f"/tickets/{segment(target)}/stop", {"id": new_id()}
+    reply = ApiClient(deployment, None).try_exchange(path, body, STOP_WAITS_SECONDS)
+    if reply is None:
+        from threadwork.host_stop import stop_on_host
+
+        reply = stop_on_host(deployment, target) or _exchange(deployment, path, body)
+    _print(reply, as_json)
     raise typer.Exit(0 if reply.outcome in ("ok", "stopped") else 1)
 
 
@@ -105,18 +115,28 @@ def _explained() -> Iterator[None]:
         raise UserError(explain(error.errors()[0])) from None
 
 
-def _exchange(config: Path | None, path: str, body: dict[str, Any], as_json: bool) -> "Reply":
-    from threadwork.api_client import ApiClient
+def _deployment(config: Path | None) -> "Deployment":
+    from store.disk import blame_disk
     from threadwork.config.load import load_deployment
 
     deployment = load_deployment(config)
+    if full := blame_disk(deployment.state_dir, otherwise=""):  # a request may be taken, and then only wait
+        print(full, file=sys.stderr)
+    return deployment
+
+
+def _exchange(deployment: "Deployment", path: str, body: dict[str, Any]) -> "Reply":
+    from threadwork.api_client import ApiClient
+
     with _progress() as show:
-        reply = ApiClient(deployment, show).exchange(path, body)
+        return ApiClient(deployment, show).exchange(path, body)
+
+
+def _print(reply: "Reply", as_json: bool) -> None:
     if as_json:
         print_json(reply)
     elif reply.text:
         print(inert(reply.text).removesuffix("\n"))
-    return reply
 
 
 @contextmanager

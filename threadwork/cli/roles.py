@@ -12,6 +12,8 @@ UiPortOption = Annotated[
         min=1, max=65535, metavar="N", help="The Temporal UI's port. By default Temporal's port plus 1000."
     ),
 ]
+# For `dev`: no other worker is there to deliver the answers of the turns that this one drains.
+AloneOption = Annotated[bool, typer.Option("--alone", hidden=True)]
 
 
 def register(app: typer.Typer) -> None:
@@ -21,19 +23,22 @@ def register(app: typer.Typer) -> None:
 
 def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
     """Run a Temporal dev server, a worker and a gateway."""
+    import asyncio
+
     from threadwork.dev.runner import run_dev
     from threadwork.dev.temporal_cli import find_temporal_cli
     from threadwork.serve import serve
 
     cli = find_temporal_cli()
-    serve(lambda deployment, _: run_dev(deployment, cli, ui_port), "dev", config)
+    terminated = asyncio.Event()
+    serve(lambda deployment, _: run_dev(deployment, cli, ui_port, terminated), "dev", config, terminated)
 
 
-def worker(config: ConfigOption = None) -> None:
+def worker(config: ConfigOption = None, alone: AloneOption = False) -> None:
     """Run the workflows, the agents and the deliveries."""
     from threadwork.worker_process import main
 
-    main(config)
+    main(config, alone=alone)
 
 
 def gateway(config: ConfigOption = None) -> None:

@@ -41,7 +41,7 @@ async def tethered_children() -> AsyncIterator[Children]:
         yield children
     finally:
         try:
-            await _stop(children.started[1:], signal.SIGHUP)  # on SIGTERM a worker would drain first
+            await _stop(children.started[1:], signal.SIGHUP)  # which does not wait for a turn
             await _stop(children.started[:1], signal.SIGTERM)
         finally:
             with suppress(ProcessLookupError):
@@ -49,12 +49,16 @@ async def tethered_children() -> AsyncIterator[Children]:
             await asyncio.gather(tether.communicate(), *(child.wait() for child in children.started))
 
 
+def send(process: Process, number: signal.Signals) -> None:
+    if process.returncode is None:
+        # Not terminate(): its poll can reap the child behind asyncio's back.
+        with suppress(ProcessLookupError):
+            os.kill(process.pid, number)
+
+
 async def _stop(processes: Sequence[Process], number: signal.Signals) -> None:
     for process in processes:
-        if process.returncode is None:
-            # Not terminate(): its poll can reap the child behind asyncio's back.
-            with suppress(ProcessLookupError):
-                os.kill(process.pid, number)
+        send(process, number)
     with suppress(TimeoutError):
         async with asyncio.timeout(STOP_SECONDS):
             for process in processes:

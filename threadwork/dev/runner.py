@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import signal
 import sys
 from asyncio.subprocess import Process
 from datetime import timedelta
@@ -19,7 +20,7 @@ from panel.access import sign_in_link
 from schemas.deployment import Deployment
 from schemas.settings.temporal import UI_VARIABLE
 from threadwork import temporal
-from threadwork.dev.children import Children, relay_output, tethered_children
+from threadwork.dev.children import Children, relay_output, send, tethered_children
 from threadwork.dev.preflight import free_listeners, sole_use_of
 from threadwork.dev.temporal_server import load_server_settings, server_command
 from threadwork.errors import UserError
@@ -45,8 +46,8 @@ Or put this in threadwork.yaml, and DISCORD_TOKEN=... in .env beside it:
 """
 
 
-async def run_dev(deployment: Deployment, cli: Path, ui_port: int | None) -> None:
-    """Until it is cancelled, or a child dies."""
+async def run_dev(deployment: Deployment, cli: Path, ui_port: int | None, terminated: asyncio.Event) -> None:
+    """Until it is cancelled, a child dies, or it is `terminated` and its worker has drained."""
     config, state_dir = deployment.config_path, deployment.state_dir
     settings = load_server_settings(config.parent if config else Path.cwd())
     with sole_use_of(state_dir):
@@ -62,7 +63,9 @@ async def run_dev(deployment: Deployment, cli: Path, ui_port: int | None) -> Non
         )
         os.environ[UI_VARIABLE] = ui.url
         async with tethered_children() as children, asyncio.TaskGroup() as tasks:
-            await _Start(deployment, children, tasks).everything(command, settings.retention_days)
+            start = _Start(deployment, children, tasks)
+            tasks.create_task(start.end_once(terminated))
+            await start.everything(command, settings.retention_days)
             if not deployment.settings.model_fields_set & {"agents", "channels"}:
                 program = "threadwork" if shutil.which("threadwork") else shlex.quote(_script())
                 print(_NO_CONFIG.format(program=program))
@@ -81,6 +84,19 @@ class _Start:
     def __init__(self, deployment: Deployment, children: Children, tasks: asyncio.TaskGroup) -> None:
         self._deployment, self._children, self._tasks = deployment, children, tasks
         self._log = deployment.state_dir / "temporal.log"
+        self._main = asyncio.current_task()
+        self._worker: tuple[Process, asyncio.Task[None]] | None = None  # and the watch on its exit
+
+    async def end_once(self, terminated: asyncio.Event) -> None:
+        """Temporal and the gateway stay up for the drain, so that answers and stops get through."""
+        await terminated.wait()
+        if self._worker:
+            process, watch = self._worker
+            watch.cancel()
+            send(process, signal.SIGTERM)
+            await process.wait()
+        if self._main:
+            self._main.cancel()
 
     async def everything(self, server: list[str], retention_days: int) -> None:
         try:
@@ -88,7 +104,7 @@ class _Start:
                 await self._temporal(server)
                 gateway = await self._role("gateway")  # unlike the worker, it can start without Temporal
                 await self._set_retention(retention_days)
-                worker = await self._role("worker")
+                worker = await self._role("worker", "--alone")
                 await gateway.wait()
                 await worker.wait()
         except TimeoutError:
@@ -101,9 +117,9 @@ class _Start:
             process = await self._children.start(command, stdout=log, stderr=log)
         self._tasks.create_task(_fail_on_exit(process, "The Temporal server", f"Its log is {self._log}."))
 
-    async def _role(self, name: str) -> asyncio.Event:
+    async def _role(self, name: str, *options: str) -> asyncio.Event:
         # Without -P, a worker.py or a store/ in the working directory would be imported in place of ours.
-        command = [sys.executable, "-P", "-m", "threadwork", name]
+        command = [sys.executable, "-P", "-m", "threadwork", name, *options]
         if config := self._deployment.config_path:
             command += ["--config", str(config)]
         # A pipe of our own: with asyncio's, a child's exit is seen only once its descendants close it too.
@@ -112,7 +128,11 @@ class _Start:
             process = await self._children.start(command, stdout=stdout)
         ready = asyncio.Event()
         self._tasks.create_task(relay_output(os.fdopen(read, "rb"), ready))
-        self._tasks.create_task(_fail_on_exit(process, f"The {name}", "Any message of its own is above."))
+        watch = self._tasks.create_task(
+            _fail_on_exit(process, f"The {name}", "Any message of its own is above.")
+        )
+        if name == "worker":
+            self._worker = process, watch
         return ready
 
     async def _set_retention(self, days: int) -> None:

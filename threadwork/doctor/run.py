@@ -8,6 +8,7 @@ from pathlib import Path
 from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok
 from threadwork.config.load import load_deployment
+from threadwork.disks import disk_finding, other_disks, own_disks
 from threadwork.doctor import agents, services, sources
 from threadwork.errors import UserError
 from threadwork.storage import open_store
@@ -34,6 +35,15 @@ async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
             yield ok("telemetry", "The OTEL_* variables are valid, and ask for export.")
     except UserError as error:
         yield failed("telemetry", str(error))
+    disks = own_disks(deployment)
+    for disk in disks:
+        yield disk_finding(disk)
+    after_disk = "Free the disk first, which may be the cause. " * any(disk.room == "full" for disk in disks)
+    async for finding in _examine_parts(deployment):
+        yield finding.model_copy(update={"text": after_disk * (finding.status == "failed") + finding.text})
+
+
+async def _examine_parts(deployment: Deployment) -> AsyncIterator[Finding]:
     async for finding in services.temporal_findings(deployment):
         yield finding
     try:
@@ -46,6 +56,9 @@ async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
             yield finding
             for finding in await services.chore_findings(store) if has_tables else ():
                 yield finding
+            others = await other_disks(deployment, store, services.CHECK_SECONDS) if has_tables else {}
+            for host, disk in others.items():
+                yield disk_finding(disk, host)
             yield await services.gateway_finding(deployment)
             async for finding in sources.findings(deployment, store, has_tables):
                 yield finding

@@ -4,6 +4,7 @@ from schemas.calls import Deliver
 from schemas.phrase import Phrase, say
 from schemas.signals import Order, Recall, Stop, Subscribe
 from schemas.ticket import Input
+from schemas.versions import SECOND_RULES
 from schemas.write import Write
 from workflows.rules.lifecycles import TICKET, mandate_after
 from workflows.rules.machine import remember
@@ -36,6 +37,8 @@ def stop(t: TicketCore, signal: Stop) -> None:
         t.tell_parent(say("child_stopped", label=ticket.label, ticket=ticket.id, by=signal.by))
 
     phrase = say("stopped", label=ticket.label, by=signal.by)
+    if run.forgotten and run.rules_version >= SECOND_RULES:
+        ticket.stopped_by, phrase = "Threadwork", say("forgotten", label=ticket.label)
     told: list[Write] = [t.response(signal.trigger, phrase)] if signal.trigger else []
     # Those who were waiting for an answer are told too, unless they saw the response to the command.
     audience = binding.address if binding else t.destinations([*ticket.running, *ticket.inputs])[-1]
