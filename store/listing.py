@@ -8,9 +8,9 @@ from store import assignments
 from store.tables import TicketRow
 
 
-def tickets(session: Session, limit: int, *, only_open: bool = False) -> list[ListedTicket]:
+def tickets(session: Session, limit: int, *, only_open: bool = False, offset: int = 0) -> list[ListedTicket]:
     """Newest first."""
-    query = select(TicketRow).order_by(col(TicketRow.created_at).desc()).limit(limit)
+    query = select(TicketRow).order_by(col(TicketRow.created_at).desc()).limit(limit).offset(offset)
     if only_open:
         query = query.where(col(TicketRow.phase).in_(OPEN_PHASES))
     queued = assignments.queued(session)

@@ -1,9 +1,10 @@
 """The command line's side of the HTTP API. It imports neither the store nor Temporal, so it starts fast."""
 
+import json
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any
 from urllib.parse import quote
 
 import httpx
@@ -13,13 +14,16 @@ from gateway.http.wire import API_PREFIX, base_url
 from schemas.deployment import Deployment
 from schemas.progress import Progress, Stage
 from schemas.write import Reply
+from threadwork.cli.output import inert
 from threadwork.errors import UserError
+from threadwork.remote import Remote
 
 POLL_SECONDS = 25
 TIMEOUT = httpx.Timeout(POLL_SECONDS + 15, connect=5)
 RETRY_SECONDS = 0.5
 MAX_OUTAGE_SECONDS = 300
 PROGRESS_SECONDS = 0.5
+AWAY = (502, 503, 504)  # a proxy says the first and the last while the gateway restarts
 
 _STAGES: dict[Stage, str] = {
     "unseen": "Waiting for a worker",
@@ -43,19 +47,39 @@ def segment(name: str) -> str:
     return quote(name, safe="").replace(".", "%2E")
 
 
+def _token_of(server: Deployment | Remote) -> str | None:
+    if isinstance(server, Remote):
+        return server.token
+    try:
+        return find_token(server)
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {token_path(server)} ({error.strerror}); run this as the gateway's user."
+        ) from None
+
+
 class ApiClient:
-    def __init__(self, deployment: Deployment, progress: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, deployment: Deployment | Remote, progress: Callable[[str], None] | None = None
+    ) -> None:
         """With no `progress`, nobody is watching, and waiting takes fewer requests."""
-        self._url = base_url(deployment.settings.http)
-        self._progress = progress
-        try:
-            token = find_token(deployment)
-        except OSError as error:
-            raise UserError(
-                f"Cannot read {token_path(deployment)} ({error.strerror}); run this as the gateway's user."
-            ) from None
+        self._progress, token = progress, _token_of(deployment)
+        if isinstance(deployment, Remote):
+            self._url, self._setting, self._start = deployment.url, "the URL", "check that the server runs"
+        else:
+            self._url = base_url(deployment.settings.http)
+            self._setting, self._start = "http.port", "run `threadwork dev` or `threadwork serve`"
         # With no token it still asks: only the answer tells a missing gateway from another state directory.
         self._headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
+
+    def get(self, path: str, **params: Any) -> Any:
+        """A route's JSON. Parameters that are None are left out."""
+        with self._connect(TIMEOUT) as http:
+            return self._call(http, "GET", path, params=_given(params))
+
+    def download(self, path: str, file: IO[bytes], **params: Any) -> None:
+        with self._connect(TIMEOUT) as http, self._answer(http, "GET", path, params=_given(params)) as answer:
+            file.writelines(answer.iter_bytes())
 
     def exchange(self, path: str, body: dict[str, Any]) -> Reply:
         """Post a body that has an id, and wait for its reply, through restarts of the gateway."""
@@ -87,8 +111,9 @@ class ApiClient:
         return None
 
     def _connect(self, timeout: httpx.Timeout) -> httpx.Client:
-        # No proxy is to see the token. There is no TLS to verify, and loading the authorities is slow.
-        return httpx.Client(headers=self._headers, timeout=timeout, trust_env=False, verify=False)
+        # Without TLS no proxy is to see the token, and loading the authorities would only cost time.
+        tls = self._url.lower().startswith("https")
+        return httpx.Client(headers=self._headers, timeout=timeout, trust_env=tls, verify=tls)
 
     def _reply(self, http: httpx.Client, own_id: str) -> Reply:
         path, wait = f"/messages/{segment(own_id)}", PROGRESS_SECONDS if self._progress else POLL_SECONDS
@@ -100,17 +125,40 @@ class ApiClient:
                 self._progress(_STAGES[progress.stage].format(progress.ticket_id))
 
     def _call(self, http: httpx.Client, method: str, path: str, **options: Any) -> Any:
-        missing = f"No gateway answers at {self._url}; run `threadwork dev`, or correct http.port."
+        with self._answer(http, method, path, **options) as response:
+            try:
+                return json.loads(response.read())
+            except ValueError:
+                raise UserError(self._stranger(response)) from None
+
+    @contextmanager
+    def _answer(self, http: httpx.Client, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        missing = f"No gateway answers at {self._url}; {self._start}, or correct {self._setting}."
         try:
-            response = http.request(method, self._url + API_PREFIX + path, **options)
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+            with http.stream(method, self._url + API_PREFIX + path, **options) as response:
+                if not response.is_success:
+                    raise self._refusal(response)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise UserError(
+                    f"The certificate of {self._url} is not trusted ({error}); "
+                    "if your own authority signed it, name that in SSL_CERT_FILE."
+                ) from None
             raise _Unavailable(missing) from None
         except httpx.TransportError:
             raise _Unconfirmed(missing) from None
+
+    def _refusal(self, response: httpx.Response) -> UserError:
         try:
-            if response.is_success:
-                return response.json()
-            detail = response.json()["detail"]
-        except (ValueError, LookupError, TypeError):
-            detail = f"{self._url} answered {response.status_code}, not as a gateway does; check http.port."
-        raise _Unavailable(detail) if response.status_code == 503 else UserError(detail)
+            detail = inert(json.loads(response.read())["detail"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            detail = self._stranger(response)
+        return _Unavailable(detail) if response.status_code in AWAY else UserError(detail)
+
+    def _stranger(self, response: httpx.Response) -> str:
+        return f"{self._url} answered {response.status_code}, not as a gateway does; check {self._setting}."
+
+
+def _given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}

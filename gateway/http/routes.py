@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from gateway.http.events import events_of
 from gateway.http.triggers import SOURCE, trigger_for
-from gateway.http.wire import MAX_WAIT_SECONDS, Accepted, Message, Name, Submission
+from gateway.http.wire import MAX_LISTED_TICKETS, MAX_WAIT_SECONDS, Accepted, Message, Name, Submission
 from gateway.replies import wait_for_replies
 from schemas.deployment import Deployment
 from schemas.ids import own_id_of, scoped
@@ -22,7 +22,7 @@ from store import ledger, listing, measures
 from store.db import Store, StoreUnavailable
 from store.disk import blame_disk
 
-MAX_LISTED_TICKETS = 1_000
+MAX_OFFSET = 1_000_000
 MAX_LISTED_REPLIES = 100
 
 
@@ -90,9 +90,10 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
     async def list_tickets(
         limit: Annotated[int, Query(ge=1, le=MAX_LISTED_TICKETS)] = 50,
         only_open: Annotated[bool, Query(alias="open")] = False,
+        offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
     ) -> list[ListedTicket]:
         """Tickets of every Source, newest first."""
-        return await store.read(listing.tickets, limit, only_open=only_open)
+        return await store.read(listing.tickets, limit, only_open=only_open, offset=offset)
 
     @router.get("/tickets/{id}/replies")
     async def get_ticket_replies(id: Annotated[Name, Path()]) -> list[Reply]:

@@ -13,6 +13,7 @@ from schemas.trigger import MAX_TEXT_CHARS
 API_PREFIX = "/v1"
 MAX_NAME_CHARS = 128
 MAX_WAIT_SECONDS = 60
+MAX_LISTED_TICKETS = 1_000
 MAX_BODY_BYTES = 12 * MAX_TEXT_CHARS + 4096  # JSON can spell one character in twelve bytes
 
 _LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}

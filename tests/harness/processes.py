@@ -18,6 +18,15 @@ def clean_environment(home, **more):
     return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", **more}
 
 
+async def run_elsewhere(folder, *arguments, **variables):
+    """The command line on another machine, which has only this folder and these variables."""
+    folder.mkdir(exist_ok=True)
+    options = {"cwd": folder, "env": clean_environment(folder, **variables), "timeout": 2 * PATIENCE_SECONDS}
+    return await asyncio.to_thread(
+        subprocess.run, [THREADWORK, *arguments], input="", capture_output=True, encoding="utf-8", **options
+    )
+
+
 class Child:
     def __init__(self, command, *, log, env, cwd, **options):
         self._log = log

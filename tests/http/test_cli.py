@@ -46,8 +46,8 @@ async def test_ask_prints_the_reply_and_the_record_outlasts_the_processes(stack)
     assert [(it["id"], it["state"]) for it in json.loads(listed.stdout) if it["failed"]] == [
         (failed_id, "ended")
     ]
-    rows = {row[0]: row[1:3] for row in map(str.split, table.stdout.splitlines()[1:])}
-    assert (len(rows), rows[ticket_id], rows[failed_id]) == (3, ["ended", "ended"], ["ended", "failed"])
+    rows = {row[0]: row[1] for row in map(str.split, table.stdout.splitlines()[1:])}
+    assert (len(rows), rows[ticket_id], rows[failed_id]) == (3, "done", "failed")
     assert "[red]a[/red]" in table.stdout and "\x1b" not in table.stdout
     assert isinstance(json.loads(story.stdout), dict) and "http:default:../first" in story.stdout
     assert ticket_id in told.stdout

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from threadwork.cli.options import ConfigOption
+from threadwork.cli.options import ConfigOption, TokenOption, UrlOption
 from threadwork.cli.output import JsonOption, inert, print_json
 from threadwork.errors import UserError
+from threadwork.remote import Remote, remote_of
 
 if TYPE_CHECKING:
     from schemas.deployment import Deployment
@@ -38,6 +39,8 @@ def ask(
     ] = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    url: UrlOption = None,
+    token: TokenOption = None,
 ) -> None:
     """Send a message and print the reply."""
     from gateway.http.wire import Message, new_id
@@ -46,7 +49,7 @@ def ask(
     with _explained():
         message = Message(text=_read_stdin() if text == "-" else text, thread=thread, id=own_id)
     try:
-        reply = _exchange(_deployment(config), "/messages", message.model_dump())
+        reply = _exchange(remote_of(url, token) or _deployment(config), "/messages", message.model_dump())
     except KeyboardInterrupt:
         print(f"The work goes on; ask again with --id {own_id} for its reply.", file=sys.stderr)
         raise
@@ -58,28 +61,33 @@ def stop(
     target: Target,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    url: UrlOption = None,
+    token: TokenOption = None,
 ) -> None:
     """Stop a Ticket for good. On its worker's host this needs neither Temporal nor a gateway."""
     from pydantic import TypeAdapter
 
     from gateway.http.wire import Name, new_id
-    from threadwork.api_client import ApiClient, segment
+    from threadwork.api_client import segment
 
     with _explained():
         TypeAdapter(dict[str, Name]).validate_python({"ID": target})
-    deployment, path, body = _deployment(config), f"/tickets/{segment(target)}/stop", {"id": new_id()}
-    reply = ApiClient(deployment, None).try_exchange(path, body, STOP_WAITS_SECONDS)
-    if reply is None:
-        from threadwork.host_stop import stop_on_host
-
-        reply = stop_on_host(deployment, target) or _exchange(deployment, path, body)
+    path, body = f"/tickets/{segment(target)}/stop", {"id": new_id()}
+    remote = remote_of(url, token)
+    reply = _exchange(remote, path, body) if remote else _stop_here(_deployment(config), target, path, body)
     _print(reply, as_json)
     raise typer.Exit(0 if reply.outcome in ("ok", "stopped") else 1)
 
 
-def retry(target: Target, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def retry(
+    target: Target,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+    url: UrlOption = None,
+    token: TokenOption = None,
+) -> None:
     """Run a failed or interrupted turn again. It prints the reply."""
-    ask(f"/retry {target}", as_json=as_json, config=config)
+    ask(f"/retry {target}", as_json=as_json, config=config, url=url, token=token)
 
 
 def handoff(
@@ -87,11 +95,23 @@ def handoff(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent that takes over.")],
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    url: UrlOption = None,
+    token: TokenOption = None,
 ) -> None:
     """Hand a Ticket to another agent."""
     if agent.split() != [agent]:
         raise UserError(f"{agent!r} is not an agent's id; give one of the keys under `agents`.")
-    ask(f"/handoff {agent} {target}", as_json=as_json, config=config)
+    ask(f"/handoff {agent} {target}", as_json=as_json, config=config, url=url, token=token)
+
+
+def _stop_here(deployment: "Deployment", target: str, path: str, body: dict[str, Any]) -> "Reply":
+    from threadwork.api_client import ApiClient
+
+    if reply := ApiClient(deployment).try_exchange(path, body, STOP_WAITS_SECONDS):
+        return reply
+    from threadwork.host_stop import stop_on_host
+
+    return stop_on_host(deployment, target) or _exchange(deployment, path, body)
 
 
 def _read_stdin() -> str:
@@ -125,11 +145,11 @@ def _deployment(config: Path | None) -> "Deployment":
     return deployment
 
 
-def _exchange(deployment: "Deployment", path: str, body: dict[str, Any]) -> "Reply":
+def _exchange(server: "Deployment | Remote", path: str, body: dict[str, Any]) -> "Reply":
     from threadwork.api_client import ApiClient
 
     with _progress() as show:
-        return ApiClient(deployment, show).exchange(path, body)
+        return ApiClient(server, show).exchange(path, body)
 
 
 def _print(reply: "Reply", as_json: bool) -> None:

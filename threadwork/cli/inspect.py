@@ -1,5 +1,6 @@
 """The commands that look: tickets, bindings and why. They read the store, so they work while all is down."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -7,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from threadwork.cli.options import ConfigOption
+from threadwork.cli.options import ConfigOption, TokenOption, UrlOption
 from threadwork.cli.output import JsonOption, inert, local_time, print_json, print_table
 from threadwork.errors import UserError
+from threadwork.remote import URL_VARIABLE, Remote, remote_of
 
 if TYPE_CHECKING:
+    from schemas.listing import ListedTicket
     from store.db import Store
 
 MAX_LIMIT = 1_000_000
@@ -27,33 +30,55 @@ def tickets(
     limit: Annotated[int, typer.Option(min=1, max=MAX_LIMIT, metavar="N", help="How many at most.")] = 1_000,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    url: UrlOption = None,
+    token: TokenOption = None,
 ) -> None:
     """List Tickets, newest first."""
-    from store import listing
+    if remote := remote_of(url, token):
+        found = _tickets_at(remote, limit + 1, only_open)
+    else:
+        from store import listing
 
-    with reading_store(config) as store:
-        found = store.read_now(listing.tickets, limit + 1, only_open=only_open)
+        with reading_store(config) as store:
+            found = store.read_now(listing.tickets, limit + 1, only_open=only_open)
     shown = found[:limit]
     if as_json:
         print_json(shown)
     elif shown:
         rows = [
-            (
-                t.id,
-                t.state,
-                "failed" if t.failed else "queued" if t.queued else t.phase,
-                t.agent,
-                local_time(t.changed_at),
-                t.mandate.sender.name,
-                t.label,
-            )
+            (t.id, _status(t), t.agent, local_time(t.changed_at), t.mandate.sender.name, t.label)
             for t in shown
         ]
-        print_table(("ID", "STATE", "PHASE", "AGENT", "CHANGED", "ASKED BY", "LABEL"), rows)
+        print_table(("ID", "STATUS", "AGENT", "CHANGED", "ASKED BY", "LABEL"), rows)
     else:
         print("No open Tickets." if only_open else "No Tickets.")
     if len(found) > limit:
         typer.echo("There are older ones; raise --limit to see them.", err=True)
+
+
+def _tickets_at(remote: Remote, limit: int, only_open: bool) -> list["ListedTicket"]:
+    from gateway.http.wire import MAX_LISTED_TICKETS
+    from schemas.listing import ListedTicket
+    from threadwork.api_client import ApiClient
+
+    found: dict[str, ListedTicket] = {}  # by id, since a new Ticket moves the others down a page
+    for offset in range(0, limit, MAX_LISTED_TICKETS):
+        size = min(limit - offset, MAX_LISTED_TICKETS)
+        page = ApiClient(remote).get("/tickets", limit=size, offset=offset, open=only_open)
+        found |= {item["id"]: ListedTicket.model_validate(item) for item in page}
+        if len(page) < size:
+            break
+    return list(found.values())
+
+
+def _status(ticket: "ListedTicket") -> str:
+    if ticket.failed or ticket.phase == "discarded":
+        return "failed"
+    if ticket.queued:
+        return "queued"
+    if ticket.attention and ticket.state == "open":
+        return "asking"
+    return "done" if ticket.phase == "ended" else ticket.phase
 
 
 def bindings(as_json: JsonOption = False, config: ConfigOption = None) -> None:
@@ -118,6 +143,8 @@ def reading_store(config: Path | None) -> Iterator["Store"]:
     from threadwork.config.load import load_deployment
     from threadwork.storage import open_store
 
+    if config is None and os.environ.get(URL_VARIABLE):  # an empty store here would pass for the server's
+        raise UserError(f"This command reads the store itself; run it on the server, without {URL_VARIABLE}.")
     deployment = load_deployment(config)
     try:
         with closing(open_store(deployment)) as store:

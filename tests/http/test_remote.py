@@ -1,0 +1,65 @@
+"""The command line on a laptop: no config and no state directory, only a URL and a token."""
+
+import asyncio
+import json
+
+import pytest
+
+from gateway.http.token import find_token
+from gateway.http.wire import base_url
+from tests.harness.ports import free_port
+from tests.harness.processes import run_elsewhere
+from tests.harness.waiting import eventually
+from threadwork.cli import inspect
+from threadwork.errors import UserError
+from threadwork.remote import Remote, remote_of
+
+
+@pytest.mark.full
+async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
+    s = await stack()
+    url, token, laptop = base_url(s.deployment.settings.http), find_token(s.deployment), tmp_path / "laptop"
+
+    def run(*arguments):
+        return run_elsewhere(laptop, *arguments, THREADWORK_URL=url, THREADWORK_TOKEN=token)
+
+    await s.post("sleep 600")
+    [long] = await eventually(s.tickets)
+    hello, stopped, wrong, nobody, local = await asyncio.gather(
+        run_elsewhere(laptop, "ask", "echo hello", "--url", url, "--token", token),
+        run("stop", long.id),
+        run("tickets", "--token", "another"),
+        run("tickets", "--url", f"http://127.0.0.1:{free_port()}"),
+        run("why", long.id),
+    )
+    assert (hello.stdout, stopped.returncode) == ("hello\n", 0)
+    for done, words in ((wrong, "token is missing or wrong"), (nobody, "the URL"), (local, "on the server")):
+        assert done.returncode == 1 and words in done.stderr and done.stderr.count("\n") == 1
+
+    await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped", "ended"])
+    there, here = await asyncio.gather(run("tickets", "--json"), s.cli("tickets", "--json"))
+    assert json.loads(there.stdout) == json.loads(here.stdout) and not list(laptop.iterdir())
+    monkeypatch.setattr("gateway.http.wire.MAX_LISTED_TICKETS", 1)
+    paged = await asyncio.to_thread(inspect._tickets_at, Remote(url, token), 5, False)
+    assert [it.id for it in paged] == [it["id"] for it in json.loads(here.stdout)]
+
+
+@pytest.mark.parametrize("url", ["https://a.example/x/", " https://a.example/x/v1\n"])
+def test_a_url_and_a_token_as_people_paste_them(url):
+    assert remote_of(url, "\ufeffsecret\r\n") == Remote("https://a.example/x", "secret")
+
+
+@pytest.mark.parametrize(
+    ("url", "token", "words"),
+    [
+        ("a.example:8790", "t", "such as https://"),
+        ("http://a.example:port", "t", "such as https://"),
+        ("http://a.example/#pass=hidden", "t", "such as https://"),
+        ("http://a.example", None, "THREADWORK_TOKEN"),
+        ("http://a.example", "hidden\nhidden", "copy it again"),
+    ],
+)
+def test_what_cannot_work_is_named_and_no_secret_is_repeated(url, token, words):
+    with pytest.raises(UserError, match=words) as caught:
+        remote_of(url, token)
+    assert "hidden" not in str(caught.value)
