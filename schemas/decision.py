@@ -1,7 +1,8 @@
 """What the gate, the assessment and routing conclude about a Trigger."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from schemas.base import Value
 from schemas.ids import ThreadKey
@@ -82,3 +83,28 @@ class Disposition(Value):
     def acted_on(self) -> bool:
         """The Trigger started a Ticket, reached one that answers there, or was answered."""
         return self.reason.key in _USED_UNDER_FIRST_RULES if self.used is None else self.used
+
+
+# What became of a Trigger in all, as a person would put it. Of several, the earliest here counts.
+Fate = Literal["not_started", "started", "answered", "passed_on", "command", "ignored", "undecided"]
+
+
+def fate_of(dispositions: Sequence[Disposition]) -> Fate:
+    return min(map(_fate, dispositions), key=get_args(Fate).index, default="undecided")
+
+
+def _fate(item: Disposition) -> Fate:
+    key = item.reason.key
+    discarded = item.kind == "filtered" and key in ("spawn_failed", "no_threads_here")
+    if discarded or key in ("unavailable", "agent_needs_restart"):
+        return "not_started"
+    if key.startswith("accepted_"):
+        return "started"
+    if key == "answered":
+        return "answered"
+    if item.kind == "fanned_out" or key == "attached_by_name":
+        return "passed_on"
+    refused_spawn = item.decision_id and not item.ticket_id
+    return (
+        "command" if key.startswith("stop_") or (item.kind == "command" and not refused_spawn) else "ignored"
+    )

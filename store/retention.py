@@ -19,12 +19,15 @@ from store.tables import (
     BindingRow,
     BlobRow,
     DecisionRow,
+    DismissalRow,
     DispositionRow,
     PlaceRow,
     PostRow,
     PrunedRow,
+    SearchRow,
     SubscriptionRow,
     ThreadRow,
+    TicketLinkRow,
     TicketRow,
     TriggerRow,
     WriteRow,
@@ -73,6 +76,7 @@ def prune_tickets(session: Session, before: datetime, after: Cursor | None) -> C
         select(SubscriptionRow.thread).where(col(SubscriptionRow.ticket_id).in_(ids))
     ).all()
     _delete(session, ids, TicketRow.id, AssignmentRow.ticket_id, BlobRow.ticket_id, SubscriptionRow.ticket_id)
+    _delete(session, ids, SearchRow.subject, DismissalRow.subject, TicketLinkRow.ticket_id)
     _prune_threads(session, threads)
     return cursor
 
@@ -94,7 +98,7 @@ def prune_triggers(session: Session, before: datetime, after: Cursor | None) -> 
     ids, now = sorted(homes.keys() - shelved), utcnow()
     for trigger_id in ids:
         insert_new(session, PrunedRow, digest=tombstone_of(trigger_id), pruned_at=now)
-    _delete(session, ids, TriggerRow.id, DispositionRow.trigger_id, DecisionRow.trigger_id)
+    _delete(session, ids, TriggerRow.id, DispositionRow.trigger_id, DecisionRow.trigger_id, SearchRow.subject)
     _prune_threads(session, set(homes.values()))
     return cursor
 
@@ -110,11 +114,26 @@ def prune_writes(session: Session, before: datetime, after: Cursor | None) -> Cu
         ~select(TicketRow.id).where(TicketRow.id == WriteRow.ticket_id).exists(),
         ~answered.exists(),
     )
-    _delete(session, session.exec(query).all(), WriteRow.id, PostRow.write_id, AnswerRow.write_id)
+    _delete(
+        session,
+        session.exec(query).all(),
+        WriteRow.id,
+        PostRow.write_id,
+        AnswerRow.write_id,
+        DismissalRow.subject,
+    )
     return cursor
 
 
-STEPS = (prune_tickets, prune_triggers, prune_writes)  # each frees rows for the next
+def prune_blobs(session: Session, before: datetime, _after: Cursor | None) -> Cursor | None:
+    """Those of no Ticket, such as the files of a request that was refused."""
+    owned = select(TicketRow.id).where(TicketRow.id == BlobRow.ticket_id).exists()
+    ids = session.exec(select(BlobRow.id).where(~owned, BlobRow.created_at < before).limit(BATCH)).all()
+    _delete(session, ids, BlobRow.id)
+    return Cursor(before, "") if len(ids) == BATCH else None
+
+
+STEPS = (prune_tickets, prune_triggers, prune_writes, prune_blobs)  # each frees rows for the next
 
 
 def _prune_threads(session: Session, keys: Collection[ThreadKey]) -> None:

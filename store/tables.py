@@ -2,8 +2,14 @@
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, Index, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Index, Integer, LargeBinary, Text, text
 from sqlmodel import Field, SQLModel
+
+
+def _unindexed(table: str) -> Index:
+    """The rows that the search has yet to read. Only `store.indexing` sets their `is_indexed`."""
+    new = text("is_indexed IS NULL")
+    return Index(f"ix_{table}_unindexed", "id", sqlite_where=new, postgresql_where=new)
 
 
 class TriggerRow(SQLModel, table=True):
@@ -13,6 +19,7 @@ class TriggerRow(SQLModel, table=True):
         Index("ix_triggers_place_at", "place", "at"),
         Index("ix_triggers_sender_received", "sender", "received_at"),
         Index("ix_triggers_source_received", "source", "received_at"),
+        _unindexed("triggers"),
     )
 
     id: str = Field(primary_key=True)
@@ -28,12 +35,13 @@ class TriggerRow(SQLModel, table=True):
     claim: str | None = None  # set once, by the home Thread
     deleted: bool = False
     charged: bool = False  # it counts towards its sender's rate limit
+    is_indexed: bool | None = None
     body: str = Field(sa_type=Text)
 
 
 class DispositionRow(SQLModel, table=True):
     __tablename__ = "dispositions"
-    __table_args__ = (Index("ix_dispositions_kind_at", "kind", "at"),)
+    __table_args__ = (Index("ix_dispositions_kind_at", "kind", "at"), _unindexed("dispositions"))
 
     id: str = Field(primary_key=True)
     trigger_id: str = Field(index=True)
@@ -41,6 +49,7 @@ class DispositionRow(SQLModel, table=True):
     reason: str
     ticket_id: str | None = Field(default=None, index=True)
     at: datetime
+    is_indexed: bool | None = None
     body: str = Field(sa_type=Text)
 
 
@@ -90,6 +99,8 @@ class TicketRow(SQLModel, table=True):
         Index("ix_tickets_phase_changed", "phase", "changed_at"),
         Index("ix_tickets_phase_created", "phase", "created_at"),
         Index("ix_tickets_failed_created", "failed", "created_at"),
+        Index("ix_tickets_agent_created", "agent", "created_at"),
+        _unindexed("tickets"),
     )
 
     id: str = Field(primary_key=True)
@@ -106,6 +117,7 @@ class TicketRow(SQLModel, table=True):
     closed: bool
     created_at: datetime = Field(index=True)
     changed_at: datetime
+    is_indexed: bool | None = None
     body: str = Field(sa_type=Text)
 
 
@@ -143,6 +155,7 @@ class AssignmentRow(SQLModel, table=True):
 
 class WriteRow(SQLModel, table=True):
     __tablename__ = "writes"
+    __table_args__ = (_unindexed("writes"),)
 
     id: str = Field(primary_key=True)
     ticket_id: str | None = Field(default=None, index=True)
@@ -151,10 +164,12 @@ class WriteRow(SQLModel, table=True):
     held: bool = False
     attempts: int = 0
     error: str | None = Field(default=None, sa_type=Text)
+    cause: str | None = Field(default=None, sa_type=Text)  # the error as a Phrase, where it has one
     address: str = Field(sa_type=Text)  # where it goes, fixed at the first attempt
     text: str = Field(sa_type=Text)  # whole, as people see it
     created_at: datetime = Field(index=True)
     finished_at: datetime | None = None
+    is_indexed: bool | None = None
     body: str = Field(sa_type=Text)
 
 
@@ -188,6 +203,39 @@ class BlobRow(SQLModel, table=True):
     ticket_id: str = Field(index=True)
     created_at: datetime
     content: bytes = Field(sa_type=LargeBinary)
+
+
+class SearchRow(SQLModel, table=True):
+    """The words of a Trigger or a Ticket. The migration adds each database's full-text index, `search_words`."""
+
+    __tablename__ = "search"
+    __table_args__ = (Index("ix_search_order", "kind", "at", "subject", "source", "fate"),)
+
+    id: int = Field(primary_key=True, sa_type=BigInteger().with_variant(Integer(), "sqlite"))
+    kind: str
+    subject: str = Field(index=True)  # its id
+    at: datetime
+    source: str
+    fate: str | None = None  # a Trigger's
+    words: str = Field(sa_type=Text)
+
+
+class DismissalRow(SQLModel, table=True):
+    """An operator has seen a Ticket's or a write's failure. One after `up_to` needs a person again."""
+
+    __tablename__ = "dismissals"
+
+    subject: str = Field(primary_key=True)  # its id
+    up_to: datetime
+
+
+class TicketLinkRow(SQLModel, table=True):
+    __tablename__ = "ticket_links"
+
+    digest: str = Field(primary_key=True)
+    ticket_id: str = Field(index=True)
+    thread: str
+    expires_at: datetime
 
 
 class PrunedRow(SQLModel, table=True):

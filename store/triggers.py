@@ -11,7 +11,7 @@ from schemas.decision import Decision, Disposition
 from schemas.ids import SourceId, ThreadKey, digest
 from schemas.trigger import Trigger
 from store.db import dump, insert_new
-from store.tables import DecisionRow, DispositionRow, PrunedRow, TriggerRow
+from store.tables import DecisionRow, DispositionRow, PrunedRow, SearchRow, TicketRow, TriggerRow
 
 LONGEST_EVAL = timedelta(hours=3)
 MAX_UNDECIDED = 20
@@ -71,6 +71,12 @@ def blank(session: Session, trigger_id: str) -> None:
         emptied = {"text": "", "context": (), "attachments": ()}
         row.body = dump(Trigger.model_validate_json(row.body).model_copy(update=emptied))
         row.deleted = True
+    forms = forms_of(session, trigger_id)
+    reached = select(DispositionRow.ticket_id).where(col(DispositionRow.trigger_id).in_(forms))
+    subjects = [*forms, *filter(None, session.exec(reached))]
+    for table in (TriggerRow, TicketRow):
+        session.exec(update(table).where(col(table.id).in_(subjects)).values(is_indexed=None))
+    session.exec(delete(SearchRow).where(col(SearchRow.subject).in_(subjects)))
 
 
 def deleted(session: Session, trigger_ids: Sequence[str]) -> set[str]:

@@ -2,16 +2,15 @@
 
 import asyncio
 import re
-import sqlite3
 import subprocess
 import tempfile
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 from schemas.base import utcnow
-from store import retention, threads
+from store import dismissals, indexing, retention, threads, ticket_links
 from store.migrate import known_revisions
 from tests.core.probes import ticket_workflow
 from tests.harness.database import rows_of
@@ -42,14 +41,18 @@ async def use(s, discord):
     thread = await discord.thread_of(discord.mention(discord.alice, discord.general, "echo 你好; exit 1"))
     await discord.wait_for_post(thread, "你好")
     await eventually(lambda: s.store.read_now(threads.bindings) and s.tickets()[-1].phase == "blocked")
+    blocked = s.tickets()[-1]
+    s.store.write_now(dismissals.dismiss, {blocked.id: blocked.changed_at})
+    s.store.write_now(ticket_links.issue, blocked.id, blocked.request.home, timedelta(hours=1))
+    s.store.write_now(indexing.catch_up)
     await eventually(lambda: all(s.store.read_now(rows_of).values()), "a row in every table; add to this run")
     await s.stop()
 
 
 def dump(s, url):
     if url is None:
-        with closing(sqlite3.connect(s.state_dir / "threadwork.db")) as database:
-            return "\n".join(database.iterdump()) + "\n"
+        command = ["sqlite3", s.state_dir / "threadwork.db", ".dump"]
+        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
     command = [programs() / "pg_dump", "--inserts", "--no-owner", "--no-privileges", url]
     text = subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
     # Comments, psql's own commands, and settings that another version of the server may not have.

@@ -57,11 +57,17 @@ def load(url, database, revision):
         driver = raw.driver_connection
         (driver.executescript if database == "sqlite" else driver.execute)(script)
         raw.commit()
+    store.engine.dispose()  # only a new connection sees the virtual table that a dump has written in
     return closing(store)
 
 
+def is_declared(name, *_):
+    """The full-text index is each database's own, so only the migration knows it."""
+    return not (name or "").startswith("search_words")
+
+
 def differences(session):
-    context = MigrationContext.configure(session.connection())
+    context = MigrationContext.configure(session.connection(), opts={"include_name": is_declared})
     found = compare_metadata(context, TriggerRow.metadata)
     inspector = inspect(session.connection())  # Alembic does not compare primary keys
     return found + [
@@ -74,7 +80,7 @@ def differences(session):
 
 def counts(session):
     connection = session.connection()
-    names = set(inspect(connection).get_table_names()) - {"alembic_version"}
+    names = set(filter(is_declared, inspect(connection).get_table_names())) - {"alembic_version"}
     return {name: connection.execute(text(f"SELECT count(*) FROM {name}")).scalar() for name in names}
 
 
