@@ -148,6 +148,7 @@ class AssignmentActivities:
             ticket_id=request.ticket_id,
             assignment_id=request.id,
             agent_id=request.agent_id,
+            model=request.model,
             label=request.label,
             mandate=request.mandate,
             inputs=inputs,

@@ -44,6 +44,10 @@ def bounded(trigger: Trigger, mask: Masker, policy: Policy) -> Trigger:
                 it.model_copy(update={"name": mask(it.name)}) for it in trigger.attachments[:MAX_ATTACHMENTS]
             ),
             "command": trigger.command and _command(trigger.command, mask),
+            "options": tuple(
+                it.model_copy(update={"value": clip_bytes(mask(it.value), MAX_NAME_BYTES)})
+                for it in trigger.options
+            ),
             "skipped": trigger.skipped or _refusal(trigger),
         }
     )
@@ -96,7 +100,10 @@ def _actor(trigger: Trigger, mask: Masker, policy: Policy) -> Actor:
 
 
 def _command(command: Command, mask: Masker) -> Command:
-    words = {name: getattr(command, name) for name in ("target", "duration", "binding_id", "agent", "label")}
+    words = {
+        name: getattr(command, name)
+        for name in ("target", "duration", "binding_id", "agent", "model", "label")
+    }
     return command.model_copy(
         update={name: clip_bytes(mask(word), MAX_NAME_BYTES) for name, word in words.items() if word}
     )

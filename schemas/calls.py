@@ -218,6 +218,7 @@ class RunAssignment(OnHost[AssignmentResult | Failed]):
     type: Literal["run_assignment"] = "run_assignment"
     number: int
     agent_id: str
+    model: str | None = None
     label: str
     mandate: Mandate
     inputs: tuple[Input, ...]

@@ -132,6 +132,7 @@ class Offer(Value):
     policy_version: str
     listed: bool = False  # its sender
     revive: bool = False
+    models: tuple[str, ...] = ()  # what the agent has now, if the message chooses one
     revive_within_hours: float | None = None
 
     @model_validator(mode="after")
@@ -153,11 +154,12 @@ class Order(Value):
     """A command that the Thread has admitted, for the Ticket to carry out and answer."""
 
     type: Literal["order"] = "order"
-    name: Literal["attach", "focus", "handoff", "interrupt", "new", "retry"]
+    name: Literal["attach", "focus", "handoff", "interrupt", "model", "new", "retry"]
     trigger: Trigger
     policy_version: str
     bindings: BindingTerms | None = None  # focus
     agent: AgentTerms | None = None  # handoff
+    models: tuple[str, ...] = ()  # model: what the agent has now
     overtook: bool = False  # interrupt: a message that was written before it is still to come
 
 

@@ -40,6 +40,7 @@ class AgentTerms(Value):
     executor: ExecutorKind
     persona: Persona
     rerun: bool = False
+    models: tuple[str, ...] = ()  # the names that people may choose, the default first
 
     @property
     def target_kind(self) -> TargetKind:
@@ -123,6 +124,7 @@ class Ticket(State):
     revision: int = 0
     label: str
     agent: AgentTerms
+    model: str | None = None  # of the agent's `models`, where someone has chosen
     terms: TicketTerms
     mandate: Mandate
     mandate_standing: MandateStanding = "valid"

@@ -21,12 +21,14 @@ MAX_SLIM_BYTES = 4_400  # so that a Ticket with all its queues full fits in one 
 MIN_INLINE_BYTES = 200
 
 Mode = Literal["run", "session"]
+OptionName = Literal["agent", "model", "repo"]
 CommandName = Literal[
     "agents",
     "attach",
     "focus",
     "handoff",
     "interrupt",
+    "model",
     "new",
     "retry",
     "session_ttl",
@@ -46,11 +48,20 @@ class Command(Value):
     duration: str | None = None  # session_ttl
     binding_id: str | None = None  # unfocus: only this one, so that a late click cannot remove a successor
     agent: str | None = None  # spawn, handoff
-    label: str | None = None  # spawn, like the rest below
+    model: str | None = None  # spawn, model
+    repo: str | None = None  # spawn, like the rest below
+    label: str | None = None
     thread: bool | None = None
     mode: Mode | None = None
     run_timeout_seconds: float | None = None
     problem: Phrase | None = None  # it was typed wrongly; the sender gets this
+
+
+class Option(Value):
+    """A word of a request such as `model:fast`, which is taken out of its text."""
+
+    name: OptionName
+    value: str
 
 
 class Quote(Value):
@@ -96,6 +107,7 @@ class Trigger(Value):
     direct: bool = False  # a DM
     public: bool = False  # strangers can write here
     command: Command | None = None
+    options: tuple[Option, ...] = ()
     refers_to: str | None = None  # the Trigger that an edit or a deletion concerns
     replies_to_ticket: str | None = None
     only_a_reply: bool = False  # if that Ticket does not take it, it is no request for new work
@@ -143,6 +155,11 @@ class Trigger(Value):
     @property
     def original_id(self) -> str:
         return self.refers_to or self.id
+
+    def option(self, name: OptionName) -> str | None:
+        """What its sender chose, in a message or a command."""
+        in_command = getattr(self.command, name) if self.command else None
+        return next((option.value for option in self.options if option.name == name), in_command)
 
     def room_for_text(self) -> int:
         """The bytes that its other fields leave in the form that workflows see."""

@@ -38,6 +38,7 @@ class Turn(Value):
     ticket_id: str
     assignment_id: str
     agent_id: str
+    model: str | None = None  # a name among the agent's `models`
     label: str
     mandate: Mandate
     inputs: tuple[TurnInput, ...]

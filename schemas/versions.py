@@ -11,7 +11,12 @@ NEWEST_RULES = SECOND_RULES
 # A word is one value of a Literal field, by its model and field. A worker cannot read a model with a word it lacks.
 ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("ChildStarted", "type", "child_started"): SECOND_RULES,
+    ("Command", "name", "model"): SECOND_RULES,
     ("Command", "name", "new"): SECOND_RULES,
+    ("Option", "name", "agent"): SECOND_RULES,
+    ("Option", "name", "model"): SECOND_RULES,
+    ("Option", "name", "repo"): SECOND_RULES,
+    ("Order", "name", "model"): SECOND_RULES,
     ("Order", "name", "new"): SECOND_RULES,
 }
 

@@ -39,6 +39,7 @@ COMMANDS = [
         _target(),
     ),
     _command("interrupt", "Cut the running turn short, and wait for your next message", _target()),
+    _command("model", "Show or choose the agent's model", _text("model", "Its name"), _target()),
     _command("new", "Give the agent a new session, with a recap of the conversation", _target()),
     _command("retry", "Run a failed or interrupted turn again", _target()),
     _command(
@@ -56,6 +57,7 @@ COMMANDS = [
         "Start new work",
         {"type": _TEXT, "name": "task", "description": "What to do", "required": True},
         _text("agent", "Who does it", autocomplete=True),
+        _text("model", "One of those that /model lists"),
         {"type": _SWITCH, "name": "thread", "description": "Give it a thread of its own"},
         {
             "type": _TEXT,

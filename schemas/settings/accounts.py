@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from schemas.accounts import DEFAULT_ACCOUNT_ID, normalize_account_id
 from schemas.policy import AdmissionTable, Guests, Route, SourcePolicy
 from schemas.settings.base import Hours, Id, Section
+from schemas.settings.ways import InstructionSettings
 
 Language = Literal["en", "zh"]
 
@@ -52,6 +53,8 @@ class RouteSettings(Section):
     """Replaces the account's `guests` here."""
     context: ContextSettings | None = None
     """Keys of the account's `context` that differ here."""
+    instructions: InstructionSettings | None = None
+    """What an agent is told for work that was asked for here, after all other `instructions`."""
 
 
 def overlay(under: Any, over: Any) -> Any:
@@ -106,13 +109,15 @@ class AccountSettings(Section):
         found = {DEFAULT_ACCOUNT_ID: top} if not self.accounts or not self.missing_credentials() else {}
         return found | {normalize_account_id(name): overlay(top, own) for name, own in self.accounts.items()}
 
+    def routes_in(self, places: Sequence[str]) -> list[RouteSettings]:
+        """The widest first, where `places` come narrowest first."""
+        return [r for place in reversed(places) for r in self.routes if r.channel.lower() == place.lower()]
+
     def context_in(self, places: Sequence[str]) -> ContextSettings:
-        """`places` come narrowest first, and so does the route that wins."""
         found = self.context
-        for place in reversed(places):
-            for route in self.routes:
-                if route.context and route.channel.lower() == place.lower():
-                    found = overlay(found, route.context)
+        for route in self.routes_in(places):
+            if route.context:
+                found = overlay(found, route.context)
         return found
 
     def policy(self) -> SourcePolicy:

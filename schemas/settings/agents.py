@@ -3,24 +3,19 @@
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from schemas.settings.base import Id, Seconds, Section
-from schemas.settings.models import ModelSettings
+from schemas.settings.models import PROVIDERS, ModelSettings
+from schemas.settings.reach import Egress, KeySettings
 from schemas.settings.repo import RepoSettings
+from schemas.settings.variables import VariableName, VariableSettings
+from schemas.settings.ways import InstructionSettings, McpServers, Models
 from schemas.ticket import AgentTerms, ExecutorKind
 from schemas.write import Persona
 
 ACP_MAX_RUNNING = 10  # each takes hundreds of megabytes
 STALL_SECONDS = 900
-
-
-def _variable_name(name: str) -> str:
-    if not (name.isascii() and name.isidentifier()):
-        raise ValueError(f"{name!r} cannot name a variable; use letters, digits and underscores")
-    if name == "HOME" or name.startswith("THREADWORK_"):
-        raise ValueError(f"{name} is set by Threadwork; to bring a login along, use `homeFiles`")
-    return name
 
 
 def _home_file(text: str) -> str:
@@ -49,34 +44,6 @@ def _host_and_port(text: str) -> str:
     return text
 
 
-class VariableSettings(Section):
-    """`NAME: text` is short for `NAME: {value: text}`."""
-
-    secret: bool = True
-    """Whether the value is masked wherever the agent repeats it."""
-    value: str | SecretStr
-    """What the variable holds."""
-    description: str = ""
-    """What it is for. An `acp` agent is told of the variables that have one."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short_form(cls, given: object) -> object:
-        return given if isinstance(given, dict) else {"value": given}
-
-    @field_validator("value", mode="plain", json_schema_input_type=str)
-    @classmethod
-    def _hidden(cls, value: object, info: ValidationInfo) -> str | SecretStr:
-        if isinstance(value, SecretStr):
-            return value
-        if type(value) not in (str, int) or "\0" in str(value):
-            raise ValueError("a variable holds text; put the value in quotes")
-        return SecretStr(str(value)) if info.data.get("secret", True) else str(value)
-
-    def reveal(self) -> str:
-        return self.value if isinstance(self.value, str) else self.value.get_secret_value()
-
-
 class AgentSettings(Section):
     executor: ExecutorKind
     """How the agent is run."""
@@ -88,6 +55,9 @@ class AgentSettings(Section):
     """That model's server, such as `http://localhost:11434/v1`. By default the provider's own."""
     api_key: SecretStr | None = None
     """Its key, which is needed unless `baseUrl` is set."""
+    models: Models = Field(default_factory=dict, max_length=25)
+    """What `model:NAME` and `/model` choose among: a list, or short names with the model of each. The default
+    is a `builtin` agent's `model`, and otherwise the first."""
     max_steps: int = Field(100, ge=1, le=10_000)
     """How many times a `builtin` agent may call its model in one turn."""
     context_tokens: int = Field(64_000, ge=4_000, le=2_000_000)
@@ -116,8 +86,10 @@ class AgentSettings(Section):
     """A shell command that runs in a Ticket's directory before its first turn, such as `npm ci`."""
     prepare_timeout_seconds: Seconds = 600
     """The longest that `prepare` may take, and likewise the checkout of `repo`."""
-    env: dict[Annotated[str, AfterValidator(_variable_name)], VariableSettings] = Field(default_factory=dict)
+    env: dict[VariableName, VariableSettings] = Field(default_factory=dict)
     """Variables for the agent and for `prepare`. Of the worker's own they get only the path and locale."""
+    keys: dict[VariableName, KeySettings] = Field(default_factory=dict, max_length=20)
+    """Keys that the agent uses without holding them. It gets a placeholder in each of these variables."""
     home_files: tuple[Annotated[str, AfterValidator(_home_file)], ...] = ()
     """Files to copy from the worker's home directory into each Ticket's, such as the agent's login."""
     sandbox: Literal["auto", "on", "off"] = "auto"
@@ -128,6 +100,16 @@ class AgentSettings(Section):
     """Ports on the host's 127.0.0.1 that a confined agent finds on its own, such as a local model's."""
     allow_hosts: tuple[Annotated[str, AfterValidator(_host_and_port)], ...] = ()
     """Servers, as host:port, that a confined agent's proxy connects to although they are not public."""
+    egress: Egress | None = None
+    """The only public hosts that a confined agent may reach, such as `*.example.com`. By default any."""
+    prepare_egress: Egress | None = None
+    """The same for `prepare`. By default `egress`."""
+    instructions: InstructionSettings | None = None
+    """What the agent is told, after the top level's `instructions`."""
+    skills: tuple[Id, ...] = ()
+    """More skills, beside the top level's."""
+    mcp_servers: McpServers = Field(default_factory=dict, max_length=20)
+    """MCP servers whose tools the agent gets, in the form of `.mcp.json`."""
     permissions: Literal["allow", "deny", "ask"] = "allow"
     """The answer when an `acp` agent asks whether it may use a tool; `ask` leaves it to a person."""
     session_mode: str | None = None
@@ -142,16 +124,39 @@ class AgentSettings(Section):
         if self.executor == "builtin":
             if self.command:
                 raise ValueError("a `builtin` agent runs no `command`; remove it, or change `executor`")
-            self.model_settings()
+            for model in (None, *self.models.values()):
+                self.model_settings(model)
+        elif self.executor == "command" and (self.models or self.mcp_servers or self.instructions):
+            raise ValueError("a `command` gets no `models`, `mcpServers` or `instructions`; remove them")
         elif not self.command:
             raise ValueError("`command` is missing; give the program as a list, such as [opencode, acp]")
         elif self.model or self.base_url or self.api_key:
             raise ValueError("only a `builtin` agent has `model`, `baseUrl` and `apiKey`; use `env` instead")
         return self
 
-    def model_settings(self) -> ModelSettings:
+    @model_validator(mode="after")
+    def _one_value_for_each_variable(self) -> Self:
+        urls: dict[str, str] = {}
+        for name, key in self.keys.items():
+            if clash := {name, key.url_variable} & self.env.keys():
+                raise ValueError(f"`keys` sets {min(clash)}; remove it from `env`")
+            if key.url_variable in self.keys or urls.setdefault(key.url_variable, key.url) != key.url:
+                raise ValueError(f"`keys` sets {key.url_variable} twice; give {name} another `urlVariable`")
+        return self
+
+    @property
+    def model_choices(self) -> dict[str, str]:
+        """From the name that people type to the model. The first is the default."""
+        if not (self.model and self.models):
+            return self.models
+        default = next((name for name, model in self.models.items() if model == self.model), None)
+        return {default or self.model.partition(":")[2]: self.model} | self.models
+
+    def model_settings(self, model: str | None = None) -> ModelSettings:
         """Its problems are reported under this agent's keys, which have the same names."""
-        given = {"model": self.model, "baseUrl": self.base_url, "apiKey": self.api_key}
+        if model and model.partition(":")[0] not in PROVIDERS:  # one of `models` may leave its provider out
+            model = f"{self.model_settings().provider}:{model}"
+        given = {"model": model or self.model, "baseUrl": self.base_url, "apiKey": self.api_key}
         return ModelSettings.model_validate({key: value for key, value in given.items() if value is not None})
 
     @property
@@ -167,4 +172,7 @@ class AgentSettings(Section):
 
     def terms(self, agent_id: str) -> AgentTerms:
         persona = Persona(label=self.label or agent_id, avatar_url=self.avatar_url)
-        return AgentTerms(id=agent_id, executor=self.executor, persona=persona, rerun=self.rerun)
+        models = tuple(self.model_choices)
+        return AgentTerms(
+            id=agent_id, executor=self.executor, persona=persona, rerun=self.rerun, models=models
+        )

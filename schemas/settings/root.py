@@ -28,6 +28,7 @@ from schemas.settings.limits import LimitSettings
 from schemas.settings.policy import PolicySettings
 from schemas.settings.schedule import JobSettings, ScheduleSettings
 from schemas.settings.temporal import TemporalSettings
+from schemas.settings.ways import InstructionSettings
 
 MIN_RECORD_DAYS = 7
 
@@ -109,6 +110,10 @@ class Settings(Section):
         default_factory=_default_agents, min_length=1, max_length=100
     )
     """The first is the default."""
+    instructions: InstructionSettings | None = None
+    """What every `acp` and `builtin` agent is told. The agent's, the repository's and the route's follow."""
+    skills: tuple[Id, ...] = ()
+    """Folders on the worker, from the config's: each is a skill, with a `SKILL.md`, or holds skills."""
     session: SessionSettings = Field(default_factory=SessionSettings)
     limits: LimitSettings = Field(default_factory=LimitSettings)
     cleanup: CleanupSettings = Field(default_factory=CleanupSettings)

@@ -46,6 +46,7 @@ COMMANDS += [
     "/spawn more thread:true agent:shell",
     "/handoff shell",
     "/new",
+    "/model",
 ]
 
 THREADS = ["t", "t", "u"]

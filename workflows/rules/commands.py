@@ -1,15 +1,15 @@
 """Reading typed commands, and the durations and targets that they take."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, get_args
+from typing import get_args
 
 from schemas.base import clip
 from schemas.ids import ticket_id_in
-from schemas.phrase import say
+from schemas.phrase import Phrase, say
 from schemas.ticket import TicketCard
-from schemas.trigger import MAX_ARGUMENT_CHARS, Command, CommandName, Mode, Trigger
+from schemas.trigger import MAX_ARGUMENT_CHARS, Command, CommandName, Mode, Option, OptionName, Trigger
 
 MAX_DURATION = timedelta(days=365)
 MIN_PREFIX_CHARS = 4
@@ -18,7 +18,10 @@ _NAMES = "|".join(name for name in (*get_args(CommandName), "session") if name !
 # Any space ends the name: a Chinese keyboard types U+3000, and a phone may type U+00A0.
 _COMMAND = re.compile(rf"/((?a:{_NAMES}))(?:\s+|$)", re.IGNORECASE)
 _BARE_STOP = re.compile(r"(?:stop|停止?|停下)[.!\u3002\uff01]*", re.IGNORECASE | re.ASCII)
-_SPAWN_OPTION = re.compile(r"(agent|thread|mode)[:=](\S{1,64})", re.IGNORECASE | re.ASCII)
+_SPAWN_OPTIONS = (*get_args(OptionName), "thread", "mode")
+_SPAWN_OPTION = re.compile(r"([A-Za-z]+)[:=](\S{1,64})")
+# In a message, `model=large` and whatever ends a piece of code are the request's own words.
+_MESSAGE_OPTION = re.compile(r"([A-Za-z]+)[:\uff1a]([A-Za-z0-9][\x21-\x5f\x61-\x7e]{0,63})")
 _NUMBER = r"(\d{1,9}(?:\.\d{1,9})?)"
 _DURATION = re.compile(rf"(?:{_NUMBER}d)?(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?", re.ASCII)
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -37,7 +40,7 @@ def is_typed_command(text: str) -> bool:
 def with_command(trigger: Trigger) -> Trigger:
     """The Trigger with the command that a person typed in it, if any. Commands always address the agent."""
     if trigger.command is not None:
-        return trigger.model_copy(update={"addressed": True})
+        return _commanded(trigger, trigger.command, trigger.text)
     text = trigger.text.strip()
     if trigger.kind != "message" or not trigger.by_person:
         return trigger
@@ -45,8 +48,47 @@ def with_command(trigger: Trigger) -> Trigger:
         return trigger.model_copy(update={"command": Command(name="interrupt"), "addressed": True})
     if match := _COMMAND.match(text):
         command, task = _parse(match[1].lower(), text[match.end() :])
-        return trigger.model_copy(update={"command": command, "addressed": True, "text": task or text})
-    return trigger
+        return _commanded(trigger, command, task or text)
+    return _with_options(trigger) if trigger.addressed and not trigger.options else trigger
+
+
+def _commanded(trigger: Trigger, command: Command, text: str) -> Trigger:
+    """What a spawn has chosen becomes Options too, which only rules that know them will take."""
+    chosen = {"model": command.model, "repo": command.repo} if command.name == "spawn" else {}
+    update = {
+        "command": command,
+        "addressed": True,
+        "text": text,
+        "options": _options(chosen) or trigger.options,
+    }
+    return trigger.model_copy(update=update)
+
+
+def _with_options(trigger: Trigger) -> Trigger:
+    """They stand before or after the request, and never inside it."""
+    found: dict[str, str] = {}
+    text = trigger.text
+    for at_end in (True, False):
+        text = _take_options(text, _MESSAGE_OPTION, get_args(OptionName), found, at_end=at_end)
+    if not found or not (text.strip() or trigger.attachments or trigger.context):
+        return trigger
+    return trigger.model_copy(update={"text": text, "options": _options(found)})
+
+
+def _options(chosen: Mapping[str, str | None]) -> tuple[Option, ...]:
+    return tuple(Option.model_validate({"name": name, "value": it}) for name, it in chosen.items() if it)
+
+
+def _take_options(
+    text: str, form: re.Pattern[str], names: Collection[str], found: dict[str, str], *, at_end: bool
+) -> str:
+    """Moves the options at one end of a text to `found`, each once, and returns the rest."""
+    while words := text.rsplit(maxsplit=1)[::-1] if at_end else text.split(maxsplit=1):
+        match = form.fullmatch(words[0])
+        if not match or (name := match[1].lower()) not in names or name in found:
+            break
+        found[name], text = match[2], "".join(words[1:])
+    return text
 
 
 def _parse(name: str, rest: str) -> tuple[Command, str | None]:
@@ -57,6 +99,8 @@ def _parse(name: str, rest: str) -> tuple[Command, str | None]:
     if name == "session":
         problem = None if word.lower() == "ttl" else say("usage_session")
         return Command(name="session_ttl", duration=after or None, problem=problem), None
+    if name == "model":
+        return Command(name="model", model=word or None, target=after or None), None
     if name == "handoff":
         return Command(name="handoff", agent=word or None, target=after or None), None
     return Command.model_validate({"name": name, "target": argument or None}), None
@@ -64,18 +108,23 @@ def _parse(name: str, rest: str) -> tuple[Command, str | None]:
 
 def _parse_spawn(task: str) -> tuple[Command, str | None]:
     """Options such as `agent:quick` come after the task, so that the task's own words are never taken."""
-    options: dict[str, Any] = {}
-    while (words := task.rsplit(maxsplit=1)) and (match := _SPAWN_OPTION.fullmatch(words[-1])):
-        if match[1].lower() in options:
-            break
-        options[match[1].lower()] = match[2]
-        task = words[0] if len(words) == 2 else ""
+    options: dict[str, str] = {}
+    task = _take_options(task, _SPAWN_OPTION, _SPAWN_OPTIONS, options, at_end=True)
     thread, mode = options.get("thread", "").lower(), options.get("mode", "").lower()
     if not task.strip() or (thread and thread not in _SWITCH) or (mode and mode not in get_args(Mode)):
         return Command(name="spawn", problem=say("usage_spawn")), None
-    return Command(
-        name="spawn", agent=options.get("agent"), thread=_SWITCH.get(thread), mode=mode or None
-    ), task
+    read = {"name": "spawn", "thread": _SWITCH.get(thread), "mode": mode or None}
+    return Command.model_validate({**options, **read}), task
+
+
+def model_named(typed: str, models: Sequence[str]) -> str | None:
+    return typed if typed in models else next((it for it in models if it.lower() == typed.lower()), None)
+
+
+def no_such_model(typed: str, agent: str, models: Sequence[str]) -> Phrase:
+    if not models:
+        return say("no_models", agent=agent)
+    return say("no_such_model", model=typed, models=", ".join(models))
 
 
 def parse_duration(text: str) -> timedelta | None:

@@ -30,6 +30,8 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
     agents = usable_agents(trigger.actor, policy)
     strength, reason = _strength(trigger.actor, trigger.addressed, trigger.source, trigger.places, policy)
     wanted = trigger.command.agent if trigger.command and trigger.command.agent and not route else agent
+    if not route and strength == "explicit" and (named := trigger.option("agent")) and named in agents:
+        wanted = named  # a message that names any other is refused later, and told why
     if strength and wanted not in agents and any(known.id == wanted for known in policy.agents):
         strength, reason = None, say("gate_agent_not_allowed", agent=wanted)
     return Standing(

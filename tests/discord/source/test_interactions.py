@@ -1,10 +1,11 @@
 """Slash commands and buttons."""
 
 from datetime import timedelta
+from typing import get_args
 
 from gateway.discord import interactions, slash
 from gateway.kit import buttons
-from schemas.trigger import Command
+from schemas.trigger import Command, CommandName
 from schemas.write import Write
 from store import ledger
 from tests.discord.source.listening import key
@@ -22,7 +23,7 @@ async def test_commands_are_registered_only_when_they_differ(discord, listener):
     await listener.start()
     await listener.until(lambda: count("PUT") == 1)
     registered = discord.bot.commands[None]
-    assert len(registered) == len(slash.COMMANDS) == 13
+    assert len(registered) == len(slash.COMMANDS) == len(get_args(CommandName))
     await listener.stop()
     await listener.start()
     await listener.until(lambda: count("GET") == 2)

@@ -14,7 +14,15 @@ from workflows.rules.story import moment
 from workflows.rules.thread import bindings, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
 from workflows.rules.thread.spawning import Grant
-from workflows.rules.thread.targets import Refused, known, lines_of, not_listed, send_order, target_of
+from workflows.rules.thread.targets import (
+    Refused,
+    implied,
+    known,
+    lines_of,
+    not_listed,
+    send_order,
+    target_of,
+)
 
 
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -82,6 +90,17 @@ def _handoff(t: ThreadCore, item: Admitted, command: Command) -> None:
     if problem := spawning.agent_problem(t, item, command.agent):
         raise Refused(problem)
     send_order(t, item, card, name="handoff", agent=t.terms.agents[command.agent])
+
+
+def _model(t: ThreadCore, item: Admitted, command: Command) -> None:
+    if not (command.target or implied(t, item)):
+        models = t.models_of(agent := item.standing.agent)
+        if not models:
+            raise Refused(say("no_models", agent=agent))
+        _respond(t, item, say("models_here", models=", ".join(models)))
+        return
+    card = target_of(t, item, command)
+    send_order(t, item, card, name="model", models=t.models_of(card.agent))
 
 
 def _new(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -174,6 +193,7 @@ _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = 
     "focus": _focus,
     "handoff": _handoff,
     "interrupt": stopping.interrupt,
+    "model": _model,
     "new": _new,
     "retry": _retry,
     "session_ttl": _session_ttl,

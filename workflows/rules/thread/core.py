@@ -49,6 +49,9 @@ class ThreadCore:
     def subscription(self, ticket_id: str | None) -> Subscription | None:
         return next((item for item in self.memory.subscriptions if item.ticket.id == ticket_id), None)
 
+    def models_of(self, agent: str) -> tuple[str, ...]:
+        return self.terms.agents[agent].models if agent in self.terms.agents else ()
+
     def has_room(self) -> bool:
         return sum(item.ticket.open for item in self.memory.subscriptions) < MAX_SUBSCRIPTIONS
 

@@ -58,6 +58,8 @@ def _hears(subscription: Subscription, item: Admitted) -> bool:
     trigger, since = item.trigger, subscription.addressed_only_after
     if since is not None and trigger.at > since and not trigger.addressed:
         return False
+    if trigger.option("agent") not in (None, subscription.ticket.agent):
+        return False  # it asks another agent, for new work
     guest = trigger.by_person and not item.standing.listed and trigger.sender != subscription.ticket.sender
     return not (guest and item.standing.guests == "quiet")
 
@@ -190,6 +192,7 @@ def _offer(t: ThreadCore, routing: Routing, recipient: Recipient) -> None:
             thread=t.run.key,
             policy_version=item.standing.policy_version,
             listed=item.standing.listed,
+            models=t.models_of(subscription.ticket.agent) if trigger.option("model") else (),
             revive=recipient.revive,
             revive_within_hours=recipient.within_hours,
         ),

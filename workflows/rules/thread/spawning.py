@@ -11,8 +11,9 @@ from schemas.settings.root import Settings
 from schemas.signals import ChildNews, Stop
 from schemas.thread import Admitted, Subscription
 from schemas.ticket import Input, Ticket
-from schemas.trigger import INLINE_TEXT_CHARS, Command
+from schemas.trigger import INLINE_TEXT_CHARS, Command, OptionName
 from workflows.rules import responses
+from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.thread import bindings
 from workflows.rules.thread.core import MAX_SUBSCRIPTIONS, ThreadCore
 
@@ -33,6 +34,7 @@ def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
     """Start a Ticket, or refuse and say why. The Ticket is in the state at once, so a stop can reach it."""
     trigger, options = item.trigger, item.trigger.command or _ORDINARY
     ticket_id = ticket_id_for(trigger.original_id)
+    grant = grant._replace(agent=_chosen(item, "agent") or grant.agent)
     if problem := _problem(t, item, grant.agent, options):
         refuse(t, item, problem)
         return None
@@ -43,6 +45,7 @@ def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
         id=ticket_id,
         label=headline(grant.label or grant.scope) or ticket_id,
         agent=t.terms.agents[grant.agent],
+        model=model_named(_chosen(item, "model") or "", t.terms.agents[grant.agent].models),
         terms=t.terms.ticket,
         mandate=_mandate(t, item, grant),
         checked_policy=item.standing.policy_version,
@@ -101,7 +104,17 @@ def _problem(t: ThreadCore, item: Admitted, agent: str, options: Command) -> Phr
         return say("bindings_disabled", key=Settings.key_of(item.trigger.reply_to.source))
     if not t.has_room():
         return say("thread_full", limit=MAX_SUBSCRIPTIONS)
-    return item.admission.over_limit or agent_problem(t, item, agent)
+    return item.admission.over_limit or agent_problem(t, item, agent) or _model_problem(t, item, agent)
+
+
+def _chosen(item: Admitted, name: OptionName) -> str | None:
+    """Where a rule let the message in, the rule chooses, and not its sender."""
+    return item.trigger.option(name) if item.standing.strength == "explicit" else None
+
+
+def _model_problem(t: ThreadCore, item: Admitted, agent: str) -> Phrase | None:
+    typed, models = _chosen(item, "model"), t.terms.agents[agent].models
+    return no_such_model(typed, agent, models) if typed and not model_named(typed, models) else None
 
 
 def _first_input(t: ThreadCore, item: Admitted, grant: Grant) -> Input:

@@ -16,6 +16,7 @@ from schemas.signals import (
     Withdraw,
 )
 from schemas.ticket import Input
+from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import mandate_after
 from workflows.rules.machine import remember
 from workflows.rules.small_talk import is_bare_thanks
@@ -92,6 +93,11 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
     if in_hand >= MAX_INPUTS and item.wakes and item.by_person:
         return "full"
     remember(ticket.seen, item.id, MAX_SEEN)
+    if item.authority and (typed := item.trigger.option("model")):
+        if not (model := model_named(typed, offer.models)):
+            t.write(t.response(item.trigger, no_such_model(typed, ticket.agent.id, offer.models), "refused"))
+            return "taken"
+        ticket.model = model
     if item.trigger.kind == "edit" and _replace_original(t, item):
         return "taken"
     item = item.model_copy(update={"wakes": usable and _wakes(t, item)})

@@ -6,6 +6,7 @@ from schemas.signals import Order, Recall, Stop, Subscribe
 from schemas.ticket import Input
 from schemas.versions import SECOND_RULES
 from schemas.write import Write
+from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import TICKET, mandate_after
 from workflows.rules.machine import remember
 from workflows.rules.ticket import bindings, inputs, turns
@@ -86,6 +87,7 @@ def on_order(t: TicketCore, order: Order) -> None:
             "focus": bindings.focus,
             "handoff": _handoff,
             "interrupt": _interrupt,
+            "model": _model,
             "new": _new,
             "retry": _retry,
         }[order.name](t, order)
@@ -132,6 +134,19 @@ def _retry(t: TicketCore, order: Order) -> None:
     t.move("revive" if ticket.phase == "ended" else "release")
 
 
+def _model(t: TicketCore, order: Order) -> None:
+    ticket, typed, models = t.ticket, order.trigger.option("model"), order.models
+    if models and not typed:
+        current = ticket.model if ticket.model in models else models[0]
+        phrase = say("model_is", label=ticket.label, model=current, models=", ".join(models))
+        t.write(t.response(order.trigger, phrase))
+    elif model := model_named(typed or "", models):
+        ticket.model = model
+        t.write(t.response(order.trigger, say("model_chosen", label=ticket.label, model=model)))
+    else:
+        _refuse(t, order, no_such_model(typed or "", ticket.agent.id, models))
+
+
 def _new(t: TicketCore, order: Order) -> None:
     ticket = t.ticket
     if ticket.agent.executor == "command":
@@ -165,6 +180,7 @@ def _handoff(t: TicketCore, order: Order) -> None:
         wakes=False,
     )
     ticket.agent, ticket.session_id, ticket.handed_over_at = order.agent, None, ticket.assignments
+    ticket.model = None
     t.kill()
     if ticket.phase == "working":
         turns.requeue(t, note)

@@ -97,6 +97,7 @@ def _start(t: TicketCore) -> None:
             patience_seconds=min(patience, LAST_CALL_SECONDS) if ticket.host_gone else patience,
             number=ticket.assignments,
             agent_id=ticket.agent.id,
+            model=ticket.model,
             label=ticket.label,
             mandate=ticket.mandate,
             inputs=tuple(ticket.running),
