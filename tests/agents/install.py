@@ -1,5 +1,6 @@
 """Installs a pinned npm package into .tools/ when it is missing. No install script runs."""
 
+import fcntl
 import platform
 import subprocess
 import sys
@@ -13,8 +14,11 @@ FLAGS = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock")
 
 def node_modules(name, package, version):
     folder = TOOLS / f"{name}-{version}"
-    if not folder.exists():
-        TOOLS.mkdir(exist_ok=True)
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / f"{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run side by side, and one install is enough
+        if folder.exists():
+            return folder / "node_modules"
         # Moved into place whole, so that an install that was cut off never passes for a finished one.
         with tempfile.TemporaryDirectory(dir=TOOLS) as scratch:
             partial = Path(scratch, "install")
