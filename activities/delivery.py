@@ -17,7 +17,7 @@ from schemas.base import utcnow
 from schemas.calls import Deliver
 from schemas.deployment import Deployment
 from schemas.hooks import DeliveryTargetEvent
-from schemas.ids import digest
+from schemas.ids import digest, own_id_of, source_of
 from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ports import Channel, ChannelRefused, ChannelUnavailable, Edges, FormattingRefused
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 MAX_FAILURES = 300  # about a day, at the longest back-off
 MAX_RECEIPT_FAILURES = 4  # a late receipt is worth nothing
 MAX_PARTS = 20  # a longer text goes as a file
+PING_CHARS = 50  # kept free for a mention
 CLOCK_SLACK = timedelta(minutes=10)  # how far before a doubtful post a read-back may look
 
 
@@ -97,8 +98,9 @@ class DeliveryActivities:
         return await self._store.write(ledger.finish, write.id, "delivered")
 
     async def _parts(self, write: Write, text: str, address: Address, channel: Channel) -> list[Part]:
+        ping = own_id_of(write.ping) if write.ping and source_of(write.ping) == address.source else None
         # A Channel may have `render`, for Markdown that its service cannot show. It needs the text whole.
-        texts = split(getattr(channel, "render", str)(text), channel.max_chars)
+        texts = split(getattr(channel, "render", str)(text), channel.max_chars - PING_CHARS * bool(ping))
         name, content = None, None
         if write.file:
             name, content = write.file.name, await self._store.read(blobs.get, write.file.blob)
@@ -115,6 +117,7 @@ class DeliveryActivities:
                 text=piece,
                 ticket_id=write.ticket_id,
                 persona=write.persona,
+                ping=None if index else ping,
             ).model_copy(update=last if index == len(texts) - 1 else {})
             for index, piece in enumerate(texts)
         ]

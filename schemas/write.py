@@ -41,6 +41,7 @@ class Write(Value):
     body: str | None = None  # the blob with the whole text, where `text` is only its start
     file: File | None = None
     choices: tuple[str, ...] = ()  # of an Attention
+    ping: str | None = None  # the one sender whom it notifies, if it is posted on their Source
     answers: tuple[str, ...] = ()  # the Triggers to which this is the response
     outcome: Outcome = "ok"
     ticket_id: str | None = None
@@ -69,6 +70,7 @@ class Part(Value):
     choices: tuple[str, ...] = ()
     ticket_id: str | None = None
     persona: Persona | None = None
+    ping: str | None = None  # the service's id of the one person to notify
     plain: bool = False  # the service refused its formatting
 
 

@@ -15,7 +15,7 @@ from gateway.discord import errors, markup
 from gateway.discord.components import choices_view, stop_view
 from gateway.discord.content import files_of
 from gateway.discord.pacing import giving_way
-from gateway.discord.readback import find_post, find_status
+from gateway.discord.readback import content_of, find_post, find_status
 from gateway.discord.rest import Rest
 from gateway.discord.threads import DiscordThreads
 from gateway.discord.webhooks import Webhooks, username
@@ -69,7 +69,7 @@ class DiscordChannel(ChatChannel):
 
         async def send(webhook: discord.Webhook) -> int:
             message = await webhook.send(
-                part.text,
+                content_of(part),
                 username=username(persona.label),
                 avatar_url=persona.avatar_url,
                 thread=discord.Object(address.channel) if parent else discord.utils.MISSING,
@@ -151,6 +151,11 @@ def _extras(part: Part) -> dict[str, Any]:
     extras: dict[str, Any] = {}
     if part.file_name:
         extras["file"] = discord.File(io.BytesIO(part.file_content or b""), part.file_name)
+    if part.ping:
+        person = discord.Object(part.ping)
+        extras["allowed_mentions"] = discord.AllowedMentions(
+            everyone=False, users=[person], roles=False, replied_user=False
+        )
     if part.choices and part.ticket_id:
         extras["view"] = choices_view(part.ticket_id, part.choices)
     return extras
@@ -163,14 +168,16 @@ async def _as_bot(client: discord.Client, part: Part) -> int:
             message_id=int(part.address.message), channel_id=channel.id, fail_if_not_exists=False
         )
         try:
-            return (await channel.send(part.text, nonce=part.key, reference=request, **_extras(part))).id
+            return (
+                await channel.send(content_of(part), nonce=part.key, reference=request, **_extras(part))
+            ).id
         except discord.HTTPException as error:
             # The words matter more than their being a reply.
             if error.code == errors.REPLY_NEEDS_HISTORY:
                 log.warning("The bot cannot reply in the channel %s; give it %s.", channel.id, READ_HISTORY)
             elif error.code != errors.INVALID_FORM or "message_reference" not in error.text:
                 raise
-    message: discord.Message = await channel.send(part.text, nonce=part.key, **_extras(part))
+    message: discord.Message = await channel.send(content_of(part), nonce=part.key, **_extras(part))
     return message.id
 
 

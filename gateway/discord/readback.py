@@ -1,6 +1,7 @@
 """Recognises our own posts where the ledger does not have their ids."""
 
 import contextlib
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -24,6 +25,12 @@ from workflows.rules.splitting import split
 MAX_MESSAGES_READ = 2_000
 MAX_READ_FOR_STATUS = 300
 CLOCK_SLACK = timedelta(seconds=5)  # between the worker that sent and the one that reads back
+
+_PING = re.compile(r"\A<@\d+> ")
+
+
+def content_of(part: Part) -> str:
+    return f"<@{part.ping}> {part.text}" if part.ping else part.text
 
 
 async def find_post(client: discord.Client, part: Part, since: datetime, known: Sequence[str]) -> str | None:
@@ -69,7 +76,7 @@ def _is_of(message: discord.Message, write: WriteRow) -> bool:
     # Discord trims text. A very long one goes as a file, under other words.
     parts = [part.split() for part in split(without_tables(write.text), MAX_MESSAGE_CHARS) or [""]]
     sizes = [file.size for file in message.attachments]
-    return message.content.split() in parts or sizes == [len(write.text.encode())]
+    return _PING.sub("", message.content).split() in parts or sizes == [len(write.text.encode())]
 
 
 def _same_sender(client: discord.Client, message: discord.Message, part: Part) -> bool:
@@ -84,7 +91,7 @@ def _same_post(message: discord.Message, part: Part) -> bool:
     expected_button = ChoiceButton(part.ticket_id, 0).custom_id if part.choices and part.ticket_id else None
     # Discord trims text and rewrites file names, so neither is compared exactly.
     return (
-        message.content.split() == part.text.split()
+        message.content.split() == content_of(part).split()
         and [file.size for file in message.attachments]
         == ([len(part.file_content or b"")] if part.file_name else [])
         and first_button(message) == expected_button

@@ -44,7 +44,9 @@ class FeishuChannel(ChatChannel):
         if text and part.plain:
             sent = await self._post(part.address, part.key, "text", {"text": text})
         elif text:
-            post = {"zh_cn": {"content": [[{"tag": "md", "text": text}]]}}  # every locale falls back on it
+            ping = [[{"tag": "at", "user_id": part.ping}]] if part.ping else []
+            lines = [*ping, [{"tag": "md", "text": text}]]
+            post = {"zh_cn": {"content": lines}}  # every locale falls back on it
             sent = await self._post(part.address, part.key, "post", post)
         return await self._post_file(part, file) if file else sent
 
@@ -55,7 +57,7 @@ class FeishuChannel(ChatChannel):
         with suppress(MissingScope, PlaceGone):  # with no right to the history, the uuid is all there is
             recent = await self._recent(part.address, since_ms)
         unclaimed = {
-            (it.msg_type == "file", _letters(Content(it).text)): it.message_id
+            (it.msg_type == "file", _said_in(it)): it.message_id
             for it in reversed(recent)
             if it.sender == self._api.app_id and it.create_time >= since_ms and it.message_id not in known
         }
@@ -121,7 +123,7 @@ class FeishuChannel(ChatChannel):
 
 def is_post_of(post: Item, row: WriteRow) -> bool:
     """Whether one of our messages is a part of this write."""
-    write, said = Write.model_validate_json(row.body), _letters(Content(post).text)
+    write, said = Write.model_validate_json(row.body), _said_in(post)
     if bool(post.parent_id) and not _targets(Address.model_validate_json(row.address)):
         return False
     if post.msg_type == "file":  # a very long text goes as one too
@@ -132,6 +134,11 @@ def is_post_of(post: Item, row: WriteRow) -> bool:
 
 def _targets(address: Address) -> list[str]:
     return list(dict.fromkeys(filter(None, [address.message, address.extra.get("root")])))
+
+
+def _said_in(post: Item) -> str:
+    """Without its ping, which is no part of the write's text."""
+    return _letters(Content(post, [mention.id for mention in post.mentions]).text)
 
 
 def _letters(text: str) -> str:

@@ -45,7 +45,7 @@ class GitHubChannel(ChatChannel):
         address = part.address
         if top := address.extra.get(RESOLVE):
             return await self._resolve(ref_in(address.channel), top)
-        body = marked(part.key, _words(part))
+        body = marked(part.key, _words(part), part.ping)
         if len(body) > MAX_BODY_CHARS:
             raise ChannelRefused(
                 "It is too long for a comment, and GitHub takes no files; push it to the branch."

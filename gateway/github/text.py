@@ -28,9 +28,9 @@ def defuse(text: str) -> str:
     return gentle
 
 
-def marked(key: str, text: str) -> str:
+def marked(key: str, text: str, ping: str | None = None) -> str:
     """The marker comes first, where no text can put one of its own or open a block around it."""
-    return f"<!-- threadwork:{key} -->\n\n{defuse(text)}"
+    return f"<!-- threadwork:{key} -->\n\n{f'@{ping} ' if ping else ''}{defuse(text)}"
 
 
 def marker_of(body: str) -> str | None:

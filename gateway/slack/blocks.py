@@ -25,6 +25,13 @@ def content(text: str, actions: Sequence[Block] = (), *, plain: bool = False) ->
     return {"text": escaped(clip(text, MAX_NOTIFICATION_CHARS)), "blocks": blocks}
 
 
+def pinging(user: str, post: dict[str, Any]) -> dict[str, Any]:
+    """In a block of its own, since Slack does not say whether a mention in Markdown notifies."""
+    mention = f"<@{escaped(user)}>"
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": mention}}
+    return {"text": f"{mention} {post['text']}", "blocks": [section, *post["blocks"]]}
+
+
 def stop_button(ticket_id: str, label: str) -> Block:
     return _button(StopButton(ticket_id).custom_id, label) | {"style": "danger"}
 

@@ -47,6 +47,8 @@ class SlackChannel(ChatChannel):
         if part.text or part.choices:
             actions = blocks.choice_buttons(part.ticket_id, part.choices) if part.ticket_id else []
             content = blocks.content(part.text or "…", actions, plain=part.plain)
+            if part.ping:
+                content = blocks.pinging(part.ping, content)
             if part.persona and part.address.persona:
                 content |= {"username": part.persona.label, "icon_url": part.persona.avatar_url}
             sent = await self._post(part.address, POST, part.key, content)

@@ -61,7 +61,9 @@ class Message:
 
     @property
     def pings(self):
-        return re.findall(r"""<at\s+(?:user_id|id|email)=["']?([^"'>\s]+)""", self.text)
+        lines = self.content.get("zh_cn", {}).get("content", [])
+        tagged = [it["user_id"] for line in lines for it in line if it["tag"] == "at"]
+        return tagged + re.findall(r"""<at\s+(?:user_id|id|email)=["']?([^"'>\s]+)""", self.text)
 
     def _common(self):
         links = {"root_id": self.root and self.root.id, "parent_id": self.parent and self.parent.id}

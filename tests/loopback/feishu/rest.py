@@ -147,7 +147,8 @@ def _send(world, call, chat, where, own_key):
     kind, content, files = body["msg_type"], json.loads(body["content"]), {}
     require(len(json.dumps(body, ensure_ascii=False).encode()) <= MAX_BYTES[kind], 230025, "Too long.")
     if kind == "post":
-        require(all(it["tag"] == "md" and it["text"] for [it] in content["zh_cn"]["content"]))
+        needed = {"md": "text", "at": "user_id"}
+        require(all(it[needed[it["tag"]]] for [it] in content["zh_cn"]["content"]))
         require("![" not in body["content"], message="The image key is invalid.")
     elif kind == "file":
         content["file_name"], files[content["file_key"]] = world.uploads[content["file_key"]]
