@@ -125,6 +125,7 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
             host_patience_seconds=settings.temporal.host_patience_seconds,
             history_events=settings.temporal.history_events,
             hooks=hooks,
+            has_repos=bool(settings.every_repo),
         ),
     )
     return terms.model_copy(update={"digest": digest(stable_json(terms))})

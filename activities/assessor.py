@@ -37,6 +37,7 @@ class Verdict(BaseModel):
     scope: str | None = Field(None, description="With accept: the work that was asked for.")
     label: str | None = Field(None, description="With accept: a title of a few words.")
     agent: str | None = Field(None, description="With accept: the id of one of the agents.")
+    repo: str | None = Field(None, description="With accept: the id of one of the repos, or none.")
     matched_rules: list[str] | None = Field(None, description="The ids of the rules that it meets.")
     answer: str | None = Field(None, description="With ignore: a short direct answer.")
     ticket: str | None = Field(None, description="The id of the task to stop or to attach.")
@@ -90,6 +91,7 @@ class Assessor:
             scope=text(verdict.scope, INLINE_TEXT_CHARS) or None,
             label=text(verdict.label) or None,
             agent=text(verdict.agent) or None,
+            repo=text(verdict.repo) or None,
             matched_rules=tuple(map(text, (verdict.matched_rules or [])[:MAX_RULES])),
             answer=text(verdict.answer, 2 * INLINE_TEXT_CHARS) or None,
             ticket=text(verdict.ticket) or None,

@@ -9,10 +9,12 @@ from schemas.base import clip, headline
 from schemas.calls import Assess
 from schemas.phrases.render import render
 from schemas.policy import Policy
+from schemas.settings.repo import full_name
 from schemas.settings.root import Settings
 from schemas.thread import Admitted
 from schemas.trigger import Trigger
 from store import context, triggers
+from workflows.rules.gate import usable_repos
 
 REQUEST_CHARS = 8_000
 WAITING_CHARS = 1_000
@@ -42,6 +44,11 @@ def dossier(session: Session, request: Assess, policy: Policy, settings: Setting
             {"id": name, "label": agent.label or name}
             for name in dict.fromkeys(usable)
             if (agent := settings.agents.get(name))
+        ],
+        "repos": [
+            {"id": name, "name": full_name(repo.url), "description": repo.description}
+            for name, repo in settings.repos.items()
+            if any(name in usable_repos(trigger.actor, agent, policy) for agent in usable)
         ],
         "tickets": [
             {"id": card.id, "label": card.label, "agent": card.agent, "phase": card.phase}

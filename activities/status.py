@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
+from activities.repositories import place_of_work
 from activities.wording import word
 from schemas.address import Address
 from schemas.base import headline
@@ -114,6 +115,8 @@ class StatusMessages:
             progress.changed.clear()
             state = say("queued" if progress.queued else "working", agent=agent_label)
             title = word(state, address.source, self._deployment, self._edges)
+            if not progress.queued and (place := place_of_work(request, self._deployment.settings)):
+                title += " " + word(place, address.source, self._deployment, self._edges)
             doing = headline(self._deployment.mask(progress.text), MAX_PROGRESS_CHARS)
             status = Status(
                 key=digest(request.id, "status", length=24),

@@ -5,6 +5,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from executors.repositories import lfs
+from executors.repositories.clone import NOT_SAVED
+
 GIT_TIMEOUT_SECONDS = 60
 
 _SHARED = ("objects", "refs", "packed-refs", "shallow", "info")
@@ -42,11 +45,13 @@ def _inspect(checkout: Path) -> str | None:
             if path.exists():
                 (view / path.name).symlink_to(path)
         # Submodules get their own visit; git's would read their config.
-        if _git(view, checkout, "status", "--porcelain", "--ignore-submodules=dirty"):
+        # A large file matches its commit only through the filter, which is the worker's own program.
+        large = ("-c", "filter.lfs.clean=git-lfs clean -- %f") if lfs.installed() else ()
+        if _git(view, checkout, *large, "status", "--porcelain", "--ignore-submodules=dirty"):
             return "uncommitted changes"
         # A worktree's other branches live on in the repository that it belongs to.
         tips = ("HEAD", "--branches", "refs/stash") if shared == own else ("HEAD",)
-        if _git(view, checkout, "rev-list", "-1", "--ignore-missing", *tips, "--not", "--remotes", "--"):
+        if _git(view, checkout, "rev-list", "-1", "--ignore-missing", *tips, *NOT_SAVED, "--"):
             return "unpushed commits"
     return None
 

@@ -8,24 +8,35 @@ import uuid
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Literal
 
 from executors.errors import TurnFailed
 from schemas.base import Value
+from schemas.settings.repo import full_name, is_own_repo
+
+MORE_CHECKOUTS = ".repos"  # in `work`, which itself holds the first
 
 
 class Checkout(Value):
-    """Our record of a Ticket's `repo`. The agent can rewrite all that the repository itself says."""
+    """Our record of one of a Ticket's repositories. The agent can rewrite all that the repository itself says."""
 
     url: str
     mirror: Path
     branch: str
     base: str
     start: str  # the commit that was checked out
-    pushed: str | None  # the last commit that was pushed from this directory
+    pushed: str | None = None  # the last commit that was pushed from this directory
+    name: str = ""  # among `Settings.every_repo`
+    folder: str = "."  # relative to `work`
+    stage: Literal["begun", "checked_out", "prepared"] = "prepared"
+    told: dict[str, str] | None = None  # the remote's branches, as the agent last heard of them
 
+    @property
+    def title(self) -> str:
+        return self.name if self.name and not is_own_repo(self.name) else full_name(self.url)
 
-def branch_of(ticket_id: str) -> str:
-    return f"threadwork/{ticket_id}"
+    def is_called(self, name: str) -> bool:
+        return name.lower() in (self.name.lower(), full_name(self.url))
 
 
 def tickets_folder(state_dir: Path) -> Path:
@@ -42,13 +53,16 @@ class TicketDirectory:
         self.root = tickets / ticket_id
         self.work = self.root / "work"
         self.home = self.root / "home"
-        self.prepared = self.root / "prepared"  # exists once `prepare` has succeeded
+        self.prepared = (
+            self.root / "prepared"
+        )  # exists once `prepare` has succeeded, and lists for which agents
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
         self.seen = self.root / "seen"  # how much of the conversation that session has been shown
         self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way
         self.cost = self.root / "cost"  # the agent session's running total
         self.download = self.root / "download"  # a file on its way to the agent
-        self._checkout = self.root / "checkout"
+        self._checkout = self.root / "checkout"  # the record of the one in `work`
+        self._checkouts = self.root / "checkouts"  # those of the others
         self._claim = self.root / "claim"
         self._token = uuid.uuid4().hex
 
@@ -82,14 +96,34 @@ class TicketDirectory:
     def checkout(self) -> Checkout | None:
         return Checkout.model_validate_json(self._checkout.read_bytes()) if self._checkout.exists() else None
 
+    def checkouts(self) -> list[Checkout]:
+        records = (self._checkout, *sorted(self._checkouts.glob("*")))
+        return [Checkout.model_validate_json(path.read_bytes()) for path in records if path.exists()]
+
     def save_checkout(self, checkout: Checkout) -> None:
+        record = self._record_of(checkout.folder)
+        record.parent.mkdir(exist_ok=True)
         draft = self._checkout.with_suffix(f".{uuid.uuid4().hex}")
         draft.write_text(checkout.model_dump_json())
-        draft.replace(self._checkout)
+        draft.replace(record)
+
+    def change_checkout(self, folder: str, **changes: object) -> Checkout:
+        checkout = Checkout.model_validate_json(self._record_of(folder).read_bytes())
+        if (changed := checkout.model_copy(update=changes)) != checkout:
+            self.save_checkout(changed)
+        return changed
+
+    def prepared_for(self) -> list[str]:
+        return self.prepared.read_text().split() if self.prepared.exists() else []
+
+    def mark_prepared(self, agent_id: str) -> None:
+        with self.prepared.open("a") as agents:
+            agents.write(f"{agent_id}\n")
 
     def empty(self) -> None:
         self.check_claim()
         self._checkout.unlink(missing_ok=True)
+        _remove(self._checkouts)
         _remove(self.work)
         _remove(self.home)
         self._make()
@@ -109,6 +143,9 @@ class TicketDirectory:
             if not copy.exists() or copy.stat().st_mtime < original.stat().st_mtime:
                 shutil.copy2(original, self.download)
                 move_into(self.home, name, self.download)
+
+    def _record_of(self, folder: str) -> Path:
+        return self._checkout if folder == "." else self._checkouts / Path(folder).name
 
     def _make(self) -> None:
         self.work.mkdir(exist_ok=True)

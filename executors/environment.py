@@ -2,7 +2,9 @@
 
 import os
 
-from executors.directory import TicketDirectory, branch_of
+from executors.directory import TicketDirectory
+from schemas.ids import branch_of
+from schemas.mandate import NO_REPO
 from schemas.settings.agents import AgentSettings
 from schemas.turn import Turn, Variable
 
@@ -22,7 +24,7 @@ def variables_for(turn: Turn, agent: AgentSettings, directory: TicketDirectory) 
         ),
         Variable(key="THREADWORK_TICKET", value=turn.ticket_id, description="This Ticket's id."),
     )
-    if agent.repo:
+    if turn.mandate.repo != NO_REPO and (turn.mandate.repo or agent.repo):
         about = "The git branch that is checked out for you, from `origin/HEAD`. Commit your work on it."
         layers += (Variable(key="THREADWORK_BRANCH", value=branch_of(turn.ticket_id), description=about),)
     return tuple({variable.key: variable for variable in layers}.values())

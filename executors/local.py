@@ -2,6 +2,7 @@
 
 import asyncio
 
+from executors.additions import Additions
 from executors.builtin.runner import BuiltinRunner, LoadModel
 from executors.checkouts import unsaved_work
 from executors.command import CommandRunner
@@ -9,7 +10,7 @@ from executors.confinement.choice import Sandboxes
 from executors.directory import TicketDirectory, tickets_folder
 from executors.environment import variables_for
 from executors.errors import TurnFailed
-from executors.prepare import prepare
+from executors.prepare import Preparer, telling
 from executors.repositories.branches import Branches
 from executors.trees import Trees
 from executors.turn_setup import AgentRunner, TurnSetup
@@ -31,6 +32,8 @@ class LocalExecutor:
         self._trees = Trees(deployment.mask)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
+        self._preparer = Preparer(deployment, self._trees, self._branches)
+        self._additions = Additions(self._preparer)
         self._runners: dict[str, AgentRunner] = {"command": CommandRunner(self._trees)}
         if any(agent.executor == "acp" for agent in self._agents.values()):
             from executors.acp.runner import AcpRunner  # the protocol's models are slow to import
@@ -69,8 +72,9 @@ class LocalExecutor:
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
             )
-            await prepare(setup, self._trees, self._branches)
-            return await runner.run(setup)
+            with telling(setup, await self._preparer.prepare(setup)):
+                async with self._additions.during(setup):
+                    return await runner.run(setup)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
             if warm:
@@ -82,8 +86,11 @@ class LocalExecutor:
         directory.revoke_claim()
         await self._trees.kill_ticket(directory)
 
-    async def push(self, ticket_id: str, credentials: GitCredentials) -> Pushed:
-        return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials)
+    async def push(self, ticket_id: str, credentials: GitCredentials, repo: str | None = None) -> Pushed:
+        return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials, repo)
+
+    async def add_checkout(self, ticket_id: str, repo: str) -> str:
+        return await self._additions.add(ticket_id, repo)
 
     async def clean(self, ticket_id: str) -> Cleanup:
         await self.release(ticket_id)

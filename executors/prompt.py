@@ -45,6 +45,8 @@ async def compose(
     if context.earlier:
         said = (part for place in context.earlier for part in _earlier(place, blocks, fill, has_tools))
         parts.append(fill("earlier", earlier="\n\n".join(said)))
+    if setup.checkouts:
+        parts.append(fill("checkouts", checkouts=blocks.wrap("checkouts", "\n\n".join(setup.checkouts))))
     if turn.attention and turn.attention.action:
         action = blocks.wrap("action", turn.attention.question)
         parts.append(fill("allowed" if turn.allowed else "denied", action=action))

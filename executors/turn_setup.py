@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from executors.confinement.sandbox import Sandbox
@@ -26,6 +26,7 @@ class TurnSetup:
     sandbox: Sandbox | None
     given: asyncio.Event  # the runner sets it as the agent gets the Inputs
     mask: Masker
+    checkouts: list[str] = field(default_factory=list)  # what the agent is told of each, once they are ready
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"

@@ -12,8 +12,9 @@ from schemas.hooks import EndedEvent, SpawnedEvent, SpawningEvent, SpawningResul
 from schemas.ids import ThreadKey
 from schemas.jobs import A_FEW_TIMES, FOR_HOURS, ONCE, Call, Failed, R_co, Retry, Timing
 from schemas.mandate import Mandate
+from schemas.phrase import Phrase
 from schemas.phrases.render import render
-from schemas.report import AssignmentResult, Attention
+from schemas.report import AssignmentResult, Attention, Report
 from schemas.signals import ThreadSignal
 from schemas.thread import Admission, Admitted, Terms, ThreadMemory
 from schemas.ticket import Input, Ticket, TicketCard
@@ -160,6 +161,28 @@ class CheckMandate(Call[MandateCheck]):
 
     def summary(self) -> str:
         return "Check the Mandate against the Policy"
+
+
+class RepoChoice(Value):
+    report: Report | None = None  # a question or a refusal, and so no choice yet
+    repo: str | None = None
+    answers: tuple[str, ...] = ()  # the messages that only answered the question
+    notice: Phrase | None = None
+
+
+class ChooseRepo(Call[RepoChoice]):
+    type: Literal["choose_repo"] = "choose_repo"
+    mandate: Mandate
+    agent: str
+    request: Trigger
+    later: tuple[Trigger, ...] = ()  # what people with authority have written since
+    suggested: str | None = None
+    asked: bool = False
+
+    timing = Timing(10, local_first=True)
+
+    def summary(self) -> str:
+        return "Choose the repository"
 
 
 class CallSpawning(Call[SpawningResult | Failed]):

@@ -32,6 +32,7 @@ class Assessment(Value):
     scope: str | None = None
     label: str | None = None
     agent: str | None = None
+    repo: str | None = None
     matched_rules: tuple[str, ...] = ()
     answer: str | None = None  # short, and needs no Ticket
     ticket: str | None = None  # to stop, or with `accept` to attach

@@ -34,6 +34,8 @@ MAX_KEY_BYTES = 600
 
 _TICKET_ID = re.compile(r"(?:ticket/|agent:[^:]+:[^:]+:)?(t[a-z2-7]{12})")
 
+BRANCH_PREFIX = "threadwork/"
+
 
 def source_id(kind: str, account: str | None) -> SourceId:
     return f"{kind}:{normalize_account_id(account)}"
@@ -65,6 +67,10 @@ def digest(*parts: str, length: int = 12) -> str:
 def ticket_id_for(trigger_id: str) -> str:
     """Derived, so that one Trigger can never make two Tickets."""
     return "t" + digest(trigger_id)
+
+
+def branch_of(ticket_id: str) -> str:
+    return f"{BRANCH_PREFIX}{ticket_id}"
 
 
 def ticket_id_in(text: str) -> str | None:

@@ -9,6 +9,8 @@ from schemas.ids import SourceId, scoped
 Strength = Literal["explicit", "inferred"]
 MandateStanding = Literal["valid", "withdrawn", "revoked"]
 
+NO_REPO = "none"
+
 
 class Actor(Value):
     """A sender, as its Source names them."""
@@ -34,6 +36,8 @@ class Mandate(Value):
     addressed: bool
     places: tuple[str, ...] = ()
     granted_at: datetime
+    # Among `Settings.every_repo`, or NO_REPO. None: the agent's own `repo`, if it has one.
+    repo: str | None = None
 
     @property
     def sender_key(self) -> str:

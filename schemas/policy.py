@@ -32,6 +32,7 @@ class Route(Value):
 
     place: str
     agent: str | None = None
+    repo: str | None = None
     admission: AdmissionTable | None = None
     guests: Guests | None = None
 
@@ -48,6 +49,12 @@ class AgentPolicy(Value):
     id: str
     allow_from: tuple[str, ...] | None = None  # None: everyone whom the Source admits
     allow_agents: tuple[str, ...] = ()  # whom it may spawn besides itself; "*" is anyone
+    repos: tuple[str, ...] | None = None  # None: all
+
+
+class RepoPolicy(Value):
+    id: str
+    allow_from: tuple[str, ...] | None = None  # None: everyone whom the Source admits
 
 
 class Policy(Value):
@@ -55,6 +62,7 @@ class Policy(Value):
     rules: tuple[Rule, ...] = ()
     agents: tuple[AgentPolicy, ...]  # the first is the default
     sources: dict[SourceId, SourcePolicy]
+    repos: tuple[RepoPolicy, ...] = ()
 
     @cached_property
     def version(self) -> str:

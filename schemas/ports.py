@@ -134,6 +134,11 @@ class Tool:
     call: Callable[[Any], Awaitable[str]]  # takes an `arguments`; raises ToolRefused
 
 
+class Push(Protocol):
+    def __call__(self, repo: str | None = None, /) -> Awaitable[Pushed]:
+        """Push the Ticket's own branch. With several checkouts, `repo` says of which. Raises PushRefused."""
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """What a Source's tools know of the Assignment that they serve."""
@@ -146,7 +151,7 @@ class ToolContext:
     threads: Set[ThreadKey]  # the Ticket's Subscriptions, kept up to date during the turn
     inputs: Sequence[Input]  # this turn's
     send: Callable[[Follow | Post], Awaitable[None]]  # masks and stores a Post's text; raises ToolRefused
-    push: Callable[[], Awaitable[Pushed]]  # the Ticket's own branch; raises PushRefused
+    push: Push
 
 
 class TurnHost(Protocol):
@@ -203,11 +208,14 @@ class Executor(Protocol):
     async def release(self, ticket_id: str) -> None:
         """Kill every process of this Ticket on this host, whichever worker started it."""
 
-    async def push(self, ticket_id: str, credentials: GitCredentials) -> Pushed:
-        """Push the Ticket's own branch, and nothing else, to its agent's `repo`. Raises PushRefused.
+    async def push(self, ticket_id: str, credentials: GitCredentials, repo: str | None = None) -> Pushed:
+        """Push the Ticket's own branch, and nothing else, to where it was checked out from. Raises PushRefused.
 
         It may be called during a turn, and again with no harm. The agent never sees the credentials.
         """
+
+    async def add_checkout(self, ticket_id: str, repo: str) -> str:
+        """During a turn, check out one more of `repos`. Returns what the agent is told; raises ToolRefused."""
 
     async def clean(self, ticket_id: str) -> Cleanup:
         """Release the Ticket and remove its directory."""

@@ -63,6 +63,7 @@ class TicketTerms(Value):
     host_patience_seconds: float = 600
     history_events: int = 800
     hooks: tuple[str, ...] = ()  # those that a plugin implements; the others cost no activity
+    has_repos: bool = False  # so its repository is chosen before its first turn
 
 
 class Input(Value):
@@ -135,6 +136,8 @@ class Ticket(State):
     thread_wanted: Literal["no", "if_possible", "required"] = "no"
     binding_terms: BindingTerms = BindingTerms()
     run_timeout_seconds: float | None = None
+    suggested_repo: str | None = None  # by the assessor
+    repo_settled: bool = False
     phase: Phase = "starting"
     created_at: datetime
     changed_at: datetime  # of the phase

@@ -48,6 +48,10 @@ class Turn(Value):
     variables: tuple[Variable, ...] = ()  # registered by Sources
 
     @property
+    def handed_over(self) -> bool:
+        return any(item.kind == "resume" and item.id.startswith("handoff:") for item in self.inputs)
+
+    @property
     def allowed(self) -> bool:
         """Whether the last answer with authority to a request for permission was its first choice."""
         if not (self.attention and self.attention.action):
@@ -68,6 +72,7 @@ class Pushed(Value):
     branch: str
     base: str  # the branch that it started from
     head: str  # the commit that the remote's branch now has
+    left_out: str = ""  # a sentence on work in the checkout that is not on the branch
 
 
 class Cleanup(Value):

@@ -10,6 +10,7 @@ NEWEST_RULES = SECOND_RULES
 
 # A word is one value of a Literal field, by its model and field. A worker cannot read a model with a word it lacks.
 ADDED_WORDS: dict[tuple[str, str, str], int] = {
+    ("ChooseRepo", "type", "choose_repo"): SECOND_RULES,
     ("ChildStarted", "type", "child_started"): SECOND_RULES,
     ("Command", "name", "model"): SECOND_RULES,
     ("Command", "name", "new"): SECOND_RULES,

@@ -35,6 +35,10 @@ def settings_of(policy: Policy) -> dict[str, Any]:
     }
     for agent in tree["agents"]:
         flat |= _flatten(f"agents.{agent.pop('id')}", agent)
+    for repo in tree["repos"]:
+        flat |= _flatten(f"repos.{repo.pop('id')}", repo)
+    if policy.repos:
+        lists["repos"] = [repo.id for repo in policy.repos]
     for source, part in tree["sources"].items():
         key, routes = Settings.key_of(source), part.pop("routes")
         flat |= _flatten(key, part)
@@ -89,8 +93,11 @@ def _sync(key: str, entry: str) -> str:
 
 
 def additions(known: Policy, policy: Policy) -> list[str]:
-    """The agents and accounts that only the second has. A process gets those from its config, as it starts."""
+    """The agents, repositories and accounts that only the second has. A process reads those as it starts."""
     agents = {agent.id for agent in known.agents}
-    return [f"agents.{agent.id}" for agent in policy.agents if agent.id not in agents] + [
-        Settings.key_of(source) for source in policy.sources if source not in known.sources
+    repos = {repo.id for repo in known.repos}
+    return [
+        *(f"agents.{agent.id}" for agent in policy.agents if agent.id not in agents),
+        *(f"repos.{repo.id}" for repo in policy.repos if repo.id not in repos),
+        *(Settings.key_of(source) for source in policy.sources if source not in known.sources),
     ]

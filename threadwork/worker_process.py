@@ -25,6 +25,7 @@ from activities.lost_workflows import ForgottenTickets, LostWorkflows
 from activities.order import OrderedQueue
 from activities.records import RecordActivities
 from activities.registry import activities_of, require_activities
+from activities.repositories import RepositoryActivities
 from activities.resend import ResendActivities
 from activities.retention import pruning
 from activities.status import StatusMessages
@@ -99,6 +100,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         AssessmentActivities(deployment, store, policy, load_model),
         turns,
         DeliveryActivities(deployment, store, edges, hooks),
+        RepositoryActivities(deployment.settings, store, policy),
         RecordActivities(store, client, runtime.inbox),
         hooks,
     )

@@ -9,6 +9,7 @@ from temporalio.client import Client
 from activities.conversation.around import Conversation
 from activities.status import Progress
 from activities.tools import arguments
+from activities.tools.checkouts import Checkouts
 from activities.tools.files import Files
 from activities.tools.link import TicketLink
 from activities.tools.reading import ThreadReader
@@ -69,7 +70,7 @@ class AgentTools:
             threads=self._threads.own,
             inputs=request.inputs,
             send=self._send,
-            push=lambda: self._executor.push(request.ticket_id, edges.git_authorization),
+            push=partial(self._executor.push, request.ticket_id, edges.git_authorization),
         )
 
     async def _send(self, request: Follow | Post) -> None:
@@ -125,4 +126,5 @@ class AgentTools:
                 arguments.FileArguments,
                 partial(self._files.send, directory),
             ),
+            *Checkouts(self._link, self._executor).offered(),
         )

@@ -37,6 +37,7 @@ class Sandbox:
     ports: tuple[int, ...] = ()  # of the host's loopback, which appear on the sandbox's own
     # The configured command. A Launch's own words may be a model's, and must not choose what is shown.
     program: tuple[str, ...] = ()
+    lent: tuple[Path, ...] = ()  # of the state directory, for Threadwork's own commands to read
 
 
 class Confined:
@@ -63,7 +64,7 @@ class Confined:
         programs = Programs(self._search_path, untrusted=sandbox.private.state_dir)
         found = chain(programs.on_path(), *(programs.of_command(c) for c in ([python], sandbox.program) if c))
         checkout = directory.checkout()
-        borrowed = [checkout.mirror / "objects"] if checkout else []
+        borrowed = [*([checkout.mirror / "objects"] if checkout else []), *sandbox.lent]
         return [
             shutil.which("bwrap") or "bwrap",
             *_ISOLATION,

@@ -1,47 +1,57 @@
-"""Gives a Ticket its own branch of a repository, and pushes that branch.
+"""Gives a Ticket its own branch of a repository, keeps it up to date, and pushes it.
 
 A `git worktree` shares its refs, config and hooks, so every agent would need to write to the mirror. A Ticket
-gets a repository of its own instead, which borrows the mirror's objects and can only read them.
+gets a repository of its own instead, which is filled from the mirror and can only read it.
 """
 
 import asyncio
-import re
 import tempfile
-from base64 import b64encode
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from executors.confinement.choice import Sandboxes
-from executors.directory import Checkout, TicketDirectory, branch_of
+from executors.directory import Checkout, TicketDirectory
 from executors.errors import TurnFailed
+from executors.repositories import lfs, news, pushing, submodules
+from executors.repositories.clone import Clone, Command, saving
 from executors.repositories.git import Git, GitFailed
-from executors.repositories.mirror import Mirror
+from executors.repositories.mirror import Mirror, Tips
+from executors.repositories.mirrors import Mirrors
 from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from schemas.deployment import Deployment
-from schemas.ids import digest
+from schemas.ids import branch_of
 from schemas.ports import GitCredentials, PushRefused
-from schemas.settings.repo import RepoSettings
+from schemas.settings.repo import RepoSettings, config_key
 from schemas.turn import Pushed
 
 PUSH_TIMEOUT_SECONDS = 600
+REFRESH_TIMEOUT_SECONDS = 60
 COMMITTER_EMAIL = "threadwork@localhost"
+
+
+class Fetched(NamedTuple):
+    clone: Clone
+    tips: Tips | None  # None: the remote was not reached
+    notes: list[str]  # for the agent
 
 
 class Branches:
     def __init__(
         self, deployment: Deployment, trees: Trees, sandboxes: Sandboxes, credentials: GitCredentials | None
     ) -> None:
-        self._agents = deployment.settings.agents
-        self._mirrors = (deployment.state_dir / "mirrors").resolve()
-        self._trees, self._sandboxes, self._credentials = trees, sandboxes, credentials
+        self._repos = deployment.settings.every_repo
+        self._mirrors = Mirrors(deployment, credentials)
+        self._trees, self._sandboxes = trees, sandboxes
 
-    async def check_out(self, setup: TurnSetup, repo: RepoSettings) -> None:
-        """Fill the Ticket's empty directory."""
+    async def check_out(self, setup: TurnSetup, name: str, folder: str, *, borrow: bool) -> Fetched:
+        """Its notes say which submodules and large files are missing."""
         setup.host.progress("Fetching the repository")
-        seconds = setup.agent.prepare_timeout_seconds
+        repo, seconds = self._repos[name], setup.agent.prepare_timeout_seconds
         try:
             async with asyncio.timeout(seconds):
-                await self._check_out(setup, repo)
+                return await self._check_out(setup, name, repo, folder, borrow)
         except TimeoutError:
             raise TurnFailed(
                 f"Fetching {repo.url} took more than {seconds:g} seconds. "
@@ -49,101 +59,138 @@ class Branches:
             ) from None
         except GitFailed as failure:
             raise TurnFailed(
-                f"{repo.url} could not be checked out. Check `{setup.key('repo')}` and its `token`.\n\n{failure}"
+                f"{repo.url} could not be checked out. Check `{config_key(name)}` and its `token`.\n\n{failure}"
             ) from None
 
-    async def _check_out(self, setup: TurnSetup, repo: RepoSettings) -> None:
-        git, work, branch = (
-            Git(self._trees, setup.directory),
-            setup.directory.work,
-            branch_of(setup.turn.ticket_id),
-        )
-        path = self._mirrors / f"{digest(repo.url, length=16)}.git"
-        authorization = _own(repo) or (await self._credentials(repo.url) if self._credentials else None)
-        mirror = Mirror(git, path, repo.url, authorization)
-        async with mirror.fetched() as tips:
-            base = repo.base or await mirror.default_branch()
-            if base not in tips:
-                raise GitFailed(f"It has no branch `{base}`.")
-            clone = ("clone", "-q", "--shared", "--no-checkout", "--template=", f"--branch={base}")
-            await git.local(work, *clone, str(path), ".")
-        start = tips.get(branch, tips[base])  # a revived Ticket continues from what it pushed
-        await git.local(work, "checkout", "-q", "-B", branch, start)
-        await git.local(work, "remote", "set-url", "origin", repo.url)
-        await git.local(work, "remote", "set-head", "origin", "--", base)
-        if not {".gitconfig", ".config/git/config"} & set(setup.agent.home_files):
-            await git.local(work, "config", "--", "user.name", setup.agent.label or setup.turn.agent_id)
-            await git.local(work, "config", "user.email", COMMITTER_EMAIL)
-        setup.directory.save_checkout(
-            Checkout(url=repo.url, mirror=path, branch=branch, base=base, start=start, pushed=None)
-        )
+    async def refresh(self, directory: TicketDirectory, checkout: Checkout) -> Fetched:
+        """It fails no turn: the agent is told instead."""
+        git = Git(self._trees, directory)
+        clone = self._clone(Mirror(git, checkout.mirror, checkout.url, None), checkout.folder)
+        try:
+            async with asyncio.timeout(REFRESH_TIMEOUT_SECONDS):
+                mirror = await self._mirrors.for_fetching(git, checkout.url, self._settings_of(checkout))
+                return await self._refresh(directory, self._clone(mirror, checkout.folder), checkout)
+        except TimeoutError:
+            cause = f"It took more than {REFRESH_TIMEOUT_SECONDS} seconds."
+        except GitFailed as failure:
+            cause = str(failure)
+        return Fetched(clone, None, [f"It could not be fetched, so `origin/*` may be out of date: {cause}"])
 
-    async def push(self, directory: TicketDirectory, credentials: GitCredentials) -> Pushed:
-        if not (checkout := directory.checkout()):
-            raise PushRefused("This Ticket has no repository of Threadwork's making; its agent needs `repo`.")
+    async def push(self, directory: TicketDirectory, credentials: GitCredentials, repo: str | None) -> Pushed:
+        checkout = self._to_push(directory, repo)
         if not directory.share_claim():
             raise PushRefused("This Ticket has been stopped.")
-        repos = (
-            agent.repo for agent in self._agents.values() if agent.repo and agent.repo.url == checkout.url
-        )
-        authorization = await credentials(checkout.url) or next(filter(None, map(_own, repos)), None)
         try:
             async with asyncio.timeout(PUSH_TIMEOUT_SECONDS):
                 with tempfile.TemporaryDirectory(dir=directory.root, prefix="push-") as stage:
-                    head = await self._push(directory, checkout, authorization, Path(stage))
+                    return await self._push(directory, checkout, credentials, Path(stage))
         except TimeoutError:
             raise PushRefused(f"The push took more than {PUSH_TIMEOUT_SECONDS} seconds. Try again.") from None
         except (GitFailed, TurnFailed, OSError) as failure:
             raise PushRefused(f"The branch `{checkout.branch}` could not be pushed.\n\n{failure}") from None
-        return Pushed(url=checkout.url, branch=checkout.branch, base=checkout.base, head=head)
+
+    async def _check_out(
+        self, setup: TurnSetup, name: str, repo: RepoSettings, folder: str, borrow: bool
+    ) -> Fetched:
+        directory, branch = setup.directory, branch_of(setup.turn.ticket_id)
+        mirror = await self._mirrors.for_fetching(Git(self._trees, directory), repo.url, repo)
+        tips, clone = await mirror.fetch(), self._clone(mirror, folder)
+        base = await mirror.base_among(tips, repo.base)
+        trusted = tips.get(base) or await mirror.empty_root()
+        start = tips.get(branch, trusted)  # a revived Ticket continues from what it pushed
+        checkout = Checkout(
+            url=repo.url, mirror=mirror.path, branch=branch, base=base, start=start, name=name, folder=folder
+        )
+        directory.save_checkout(checkout.model_copy(update={"stage": "begun"}))
+        commands = [clone.fetching(start), ("checkout", "-q", "-B", branch, start), saving("start", start)]
+        if tips:
+            commands += [
+                _naming_base(base),
+                ("branch", "-q", "-f", "--track", base, f"refs/remotes/origin/{base}"),
+            ]
+        if not {".gitconfig", ".config/git/config"} & set(setup.agent.home_files):
+            commands += [
+                ("config", "--", "user.name", setup.agent.label or setup.turn.agent_id),
+                ("config", "user.email", COMMITTER_EMAIL),
+            ]
+        await clone.create(*commands, *lfs.configuring(), borrow=borrow)
+        notes = await self._fetch_parts(clone, trusted, start, check_out=True)
+        directory.save_checkout(checkout.model_copy(update={"stage": "checked_out", "told": tips}))
+        return Fetched(clone, tips, notes)
+
+    async def _refresh(self, directory: TicketDirectory, clone: Clone, checkout: Checkout) -> Fetched:
+        tips = await clone.mirror.fetch()
+        if tips == checkout.told and not await submodules.listed(clone.mirror, checkout.start):
+            return Fetched(clone, tips, [])
+        before, checkout = checkout, await self._level(directory, clone, checkout, tips)
+        notes = await news.moves(clone.mirror, checkout, tips)
+        if checkout.base != before.base:
+            notes.append(f"`{before.base}` is gone, and your base is now `{checkout.base}`.")
+        if trusted := tips.get(checkout.base):
+            notes += await self._fetch_parts(
+                clone, trusted, tips.get(checkout.branch, trusted), check_out=False
+            )
+        return Fetched(clone, tips, notes)
+
+    async def _fetch_parts(self, clone: Clone, trusted: str, own: str, *, check_out: bool) -> list[str]:
+        problems = [problem async for problem in submodules.update(clone, self._mirrors, trusted)]
+        try:
+            await lfs.fetch(clone, trusted, own, check_out=check_out)
+        except GitFailed as failure:
+            problems.append(f"Its Git LFS files could not be fetched, and may be only pointers: {failure}")
+        return problems
+
+    async def _level(
+        self, directory: TicketDirectory, clone: Clone, checkout: Checkout, tips: Tips
+    ) -> Checkout:
+        """Bring the clone's `origin/*` level with the mirror, and follow a base that was renamed."""
+        if tips and checkout.base not in tips:
+            repo = self._settings_of(checkout)
+            with suppress(GitFailed):  # the agent hears that its base was deleted
+                base = await clone.mirror.base_among(tips, repo.base if repo else None)
+                checkout = directory.change_checkout(checkout.folder, base=base)
+        saved = {"start": checkout.start, "pushed": checkout.pushed}
+        await clone.run(
+            clone.fetching(),
+            *(saving(name, commit) for name, commit in saved.items() if commit),
+            *([_naming_base(checkout.base)] if checkout.base in tips else []),
+        )
+        return checkout
 
     async def _push(
-        self, directory: TicketDirectory, checkout: Checkout, authorization: str | None, stage: Path
-    ) -> str:
-        """The git that holds the credentials never opens the agent's repository: only a pack crosses over."""
-        git, sandbox, ref = (
-            Git(self._trees, directory),
-            self._sandboxes.bare(),
-            f"refs/heads/{checkout.branch}",
+        self, directory: TicketDirectory, checkout: Checkout, credentials: GitCredentials, stage: Path
+    ) -> Pushed:
+        mirror = await self._mirrors.for_pushing(Git(self._trees, directory), checkout.url, credentials)
+        tips, clone = await mirror.fetch(), self._clone(mirror, checkout.folder)
+        checkout = await self._level(directory, clone, checkout, tips)
+        head = await pushing.push(clone, self._mirrors, checkout, tips, stage)
+        told = None if checkout.told is None else checkout.told | {checkout.branch: head}
+        directory.change_checkout(checkout.folder, pushed=head, told=told)
+        await clone.run(
+            ("update-ref", f"refs/remotes/origin/{checkout.branch}", head), saving("pushed", head)
+        )
+        left_out = await pushing.left_out(clone, head)
+        return Pushed(
+            url=checkout.url, branch=checkout.branch, base=checkout.base, head=head, left_out=left_out
         )
 
-        async def track(commits: dict[str, str]) -> None:
-            lines = "".join(
-                f"update refs/remotes/origin/{name} {commit}\n" for name, commit in commits.items()
-            )
-            await git.in_checkout(sandbox, "update-ref", "--stdin", stdin=lines.encode())
+    def _to_push(self, directory: TicketDirectory, repo: str | None) -> Checkout:
+        checkouts = [checkout for checkout in directory.checkouts() if checkout.stage != "begun"]
+        if not checkouts:
+            raise PushRefused("This Ticket has no repository of Threadwork's making; its agent needs `repo`.")
+        meant = [checkout for checkout in checkouts if repo is None or checkout.is_called(repo)]
+        if len(meant) != 1:
+            names = ", ".join(checkout.title for checkout in checkouts)
+            raise PushRefused(f"Give `repo`, as one of this Ticket's checkouts: {names}.")
+        return meant[0]
 
-        mirror = Mirror(git, checkout.mirror, checkout.url, authorization)
-        async with mirror.fetched() as tips:
-            theirs = tips.get(checkout.branch, "")
-        await track({name: tips[name] for name in (checkout.base, checkout.branch) if name in tips})
+    def _settings_of(self, checkout: Checkout) -> RepoSettings | None:
+        repo = self._repos.get(checkout.name)
+        return repo if repo and repo.url == checkout.url else None
 
-        answer = await git.in_checkout(sandbox, "rev-parse", "--verify", f"{ref}^{{commit}}")
-        if not re.fullmatch(rb"[0-9a-f]{40}\n", answer):
-            raise GitFailed("The branch is not a commit.")
-        head = answer.decode().strip()
-        wanted = f"{head}\n^{checkout.start}\n".encode()
-        pack = await git.in_checkout(
-            sandbox, "pack-objects", "-q", "--revs", "--local", "--stdout", stdin=wanted
-        )
-
-        await git.local(stage, "init", "-q", "--bare", "--template=")
-        (stage / "objects/info/alternates").write_text(f"{checkout.mirror / 'objects'}\n")
-        await git.local(stage, "index-pack", "--strict", "--stdin", stdin=pack)
-        # A Ticket may rewrite what it pushed itself, but never drop a commit that someone else added.
-        lost = await git.local(stage, "rev-list", "-1", theirs, f"^{head}") if theirs else ""
-        if lost and theirs != checkout.pushed:
-            raise GitFailed(
-                f"It has commits that yours lacks. Merge `origin/{checkout.branch}`, and push again."
-            )
-        only = ("--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={ref}:{theirs}")
-        await mirror.remote(stage, "push", "-q", *only, checkout.url, f"{head}:{ref}")
-        directory.save_checkout(checkout.model_copy(update={"pushed": head}))
-        await track({checkout.branch: head})
-        return head
+    def _clone(self, mirror: Mirror, folder: str) -> Clone:
+        return Clone(mirror.git, self._sandboxes.bare(), folder, mirror)
 
 
-def _own(repo: RepoSettings) -> str | None:
-    if not repo.token:
-        return None
-    return "Basic " + b64encode(f"{repo.username}:{repo.token.get_secret_value()}".encode()).decode()
+def _naming_base(base: str) -> Command:
+    return ("symbolic-ref", "refs/remotes/origin/HEAD", f"refs/remotes/origin/{base}")

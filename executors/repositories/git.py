@@ -39,8 +39,10 @@ class Git:
             "gc.pruneExpire": "never",  # checkouts borrow objects that the remote may have dropped since
         }
         if authorization:
+            # An LFS server gives each transfer a header of its own, and refuses a request that has two.
+            batches = f"{url.removesuffix('/').removesuffix('.git')}.git/info/lfs/objects/batch"
             config |= {
-                f"http.{url}.extraHeader": f"Authorization: {authorization}",
+                f"http.{batches if 'lfs' in arguments else url}.extraHeader": f"Authorization: {authorization}",
                 f"http.{url}.followRedirects": "false",  # the header would follow them to any host
                 "credential.helper": "",
             }
@@ -53,10 +55,10 @@ class Git:
         except GitFailed as failure:
             raise GitFailed(Masker((authorization or "").split()[-1:])(str(failure))) from None
 
-    async def in_checkout(self, sandbox: Sandbox | None, *arguments: str, stdin: bytes = b"") -> bytes:
-        """In the agent's repository, whose config and hooks can run anything."""
-        argv = ("git", "--git-dir=.git", *arguments)
-        return await self._run(Launch(argv, "PATH", self._directory, _plain(), sandbox=sandbox), stdin)
+    async def among_agents_files(self, sandbox: Sandbox | None, script: str, stdin: bytes) -> bytes:
+        environment = _plain() | {"GIT_LFS_SKIP_SMUDGE": "1"}  # large files are fetched apart, with a login
+        launch = Launch(("/bin/sh", "-ec", script), "PATH", self._directory, environment, sandbox=sandbox)
+        return await self._run(launch, stdin)
 
     async def _own(
         self, repository: Path, arguments: Sequence[str], environment: Mapping[str, str], stdin: bytes = b""
@@ -75,7 +77,9 @@ class Git:
             while chunk := await tree.stdout.read(MAX_OUTPUT_BYTES):
                 output += chunk
                 if len(output) > MAX_OUTPUT_BYTES:
-                    raise GitFailed(f"The commits hold more than {MAX_OUTPUT_BYTES >> 20} MiB.")
+                    raise GitFailed(
+                        f"The commits, or one large file, hold more than {MAX_OUTPUT_BYTES >> 20} MiB."
+                    )
             await tree.wait()
         finally:
             await tree.kill()

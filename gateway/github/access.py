@@ -10,8 +10,9 @@ from gateway.github.wire import Permission, Repository
 from schemas.ids import ThreadKey, own_id_of
 from schemas.mandate import Mandate
 from schemas.settings.github import REPO_PATTERN, GitHubSettings
+from schemas.settings.repo import own_repo_name
 from store.policies import CurrentPolicy
-from workflows.rules.gate import usable_agents
+from workflows.rules.gate import usable_agents, usable_repos
 
 _THREAD = re.compile(rf"({REPO_PATTERN})[#@].+")  # an issue or a pull request, or a branch
 
@@ -30,10 +31,15 @@ async def may_read(account: Account[GitHubSettings], api: Api, thread: ThreadKey
             return sender.kind == "person" and (await api.get(Permission, path)).permission != "none"
     except Missing:
         return False
-    # Identities are not mapped across Sources, but whoever may use an agent is trusted with its repository.
+    # Identities are not mapped across Sources, but whoever may use an agent is trusted with its repositories.
     settings = account.deployment.settings
-    usable = usable_agents(sender, await account.store.read(CurrentPolicy(settings.current_policy).read))
+    policy = await account.store.read(CurrentPolicy(settings.current_policy).read)
+    usable = {
+        name
+        for agent in usable_agents(sender, policy)
+        for name in (own_repo_name(agent), *usable_repos(sender, agent, policy))
+    }
     return any(
-        name in usable and agent.repo is not None and repo_at(account.settings, agent.repo.url) == repo
-        for name, agent in settings.agents.items()
+        name in usable and repo_at(account.settings, known.url) == repo
+        for name, known in settings.every_repo.items()
     )

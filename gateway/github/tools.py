@@ -23,13 +23,20 @@ from schemas.ports import (
     ToolRefused,
 )
 from schemas.settings.github import GitHubSettings
+from schemas.settings.repo import own_repo_name
 from schemas.signals import Follow, Post
 from store import tickets
+from workflows.rules.gate import usable_repos
 
 Body = Annotated[str, Field(max_length=GitHubChannel.max_chars)]
 
 
-class PullRequestArguments(Arguments):
+class PushArguments(Arguments):
+    repo: Annotated[str | None, Field(max_length=200)] = None
+    """Which checkout, if you have several."""
+
+
+class PullRequestArguments(PushArguments):
     title: Annotated[str, Field(min_length=1, max_length=200)]
     body: Body = ""
     draft: bool = False
@@ -50,8 +57,7 @@ class GitHubTools:
 
     def offered(self) -> list[Tool]:
         """Those that this Ticket can use, so that they hide none of another account's."""
-        agent = self._account.deployment.settings.agents.get(self._context.agent_id)
-        repo = repo_at(self._account.settings, agent.repo.url) if agent and agent.repo else None
+        repo = any(repo_at(self._account.settings, url) for url in self._urls())
         pushing = [
             _tool(
                 "open_pull_request",
@@ -63,7 +69,7 @@ class GitHubTools:
             _tool(
                 "push_branch",
                 "Push the commits on your own branch, which updates its pull request. `git push` has no login.",
-                Arguments,
+                PushArguments,
                 self._push,
             ),
         ]
@@ -84,13 +90,20 @@ class GitHubTools:
         here = any(source_of(thread) == self._account.source for thread in self._context.threads)
         return (pushing if repo else []) + (reviewing if repo or here else [])
 
-    async def _push(self, _arguments: Arguments) -> str:
-        pushed = await self._context.push()
-        return f"Pushed {pushed.head} to {pushed.branch}."
+    def _urls(self) -> list[str]:
+        """Of the repositories that the Ticket has, or may add."""
+        context, settings = self._context, self._account.deployment.settings
+        usable = usable_repos(context.mandate.sender, context.agent_id, settings.current_policy)
+        names = (context.mandate.repo, own_repo_name(context.agent_id), *usable)
+        return [repo.url for name, repo in settings.every_repo.items() if name in names]
+
+    async def _push(self, arguments: PushArguments) -> str:
+        pushed = await self._context.push(arguments.repo)
+        return f"Pushed {pushed.head} to {pushed.branch}. {pushed.left_out}".strip()
 
     async def _open(self, arguments: PullRequestArguments) -> str:
         context, mask = self._context, self._account.deployment.mask
-        pushed = await context.push()
+        pushed = await context.push(arguments.repo)
         if (repo := repo_at(self._account.settings, pushed.url)) is None:
             raise ToolRefused(f"The branch is pushed, but {pushed.url} is not among this account's `repos`.")
         path, head = f"/repos/{repo}/pulls", f"{repo.partition('/')[0]}:{pushed.branch}"
@@ -109,7 +122,7 @@ class GitHubTools:
         )
         thread = Ref(repo, pull.number).thread(self._account.source)
         await context.send(Follow(assignment=context.assignment, thread=thread, pinned=True))
-        return f"The pull request is open: {pull.html_url}"
+        return f"The pull request is open: {pull.html_url} {pushed.left_out}".strip()
 
     async def _reply(self, arguments: ReplyArguments) -> str:
         ref, comment = await self._find(arguments.comment_id)

@@ -45,6 +45,8 @@ class RouteSettings(Section):
     """The channel or repository. Its threads inherit the route."""
     agent: Id | None = None
     """The agent that works here."""
+    repo: Id | None = None
+    """The one of `repos` that a request here is about, unless it names another."""
     listen: Literal["addressed", "all"] = "addressed"
     """`all` also reads messages that do not address the agent."""
     admission: AdmissionSettings | None = None
@@ -128,6 +130,7 @@ class AccountSettings(Section):
             Route(
                 place=route.channel,
                 agent=route.agent,
+                repo=route.repo,
                 admission=route.admission and table(overlay(self.admission, route.admission)),
                 guests=route.guests,
             )

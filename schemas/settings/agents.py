@@ -82,6 +82,8 @@ class AgentSettings(Section):
     """The longest reply, and the most bytes that a command may print before it is killed."""
     repo: RepoSettings | None = None
     """A git repository, of which each Ticket gets a checkout on a branch of its own."""
+    repos: tuple[Id, ...] | None = None
+    """Narrows which of `repos` it may work in. By default all of them."""
     prepare: str | None = None
     """A shell command that runs in a Ticket's directory before its first turn, such as `npm ci`."""
     prepare_timeout_seconds: Seconds = 600

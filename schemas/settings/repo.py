@@ -1,12 +1,51 @@
-"""`agents.<id>.repo`."""
+"""`repos`, and `agents.<id>.repo`."""
 
 import re
-from typing import Self
+from pathlib import PurePosixPath
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
+from schemas.mandate import NO_REPO
 from schemas.settings.base import Id, Section
+
+MAX_TEAM_REPOS = 100
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+URL_PATTERN = r"(https?|ssh|git|file)://\S+|\w[\w.@-]*:(?!:|//)\S+|/.+"
+
+
+def full_name(url: str) -> str:
+    """As people write it: `acme/web`."""
+    return "/".join(re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:])
+
+
+def own_repo_name(agent_id: str) -> str:
+    """An agent's `repo` goes by its key, which no name in `repos` can be."""
+    return f"agents.{agent_id}.repo"
+
+
+def is_own_repo(name: str) -> bool:
+    return "." in name
+
+
+def config_key(name: str) -> str:
+    return name if is_own_repo(name) else f"repos.{name}"
+
+
+def _repo_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name) or name.lower() == NO_REPO:
+        raise ValueError(f"{name!r} cannot name a repository; use a word such as web, other than {NO_REPO}")
+    return name
+
+
+def _inside(pattern: str) -> str:
+    if pattern.startswith(("/", ":")) or ".." in PurePosixPath(pattern).parts:
+        raise ValueError(f"{pattern!r} is not inside the repository; write it like package-lock.json")
+    return pattern
+
+
+RepoName = Annotated[Id, AfterValidator(_repo_name)]
 
 
 class RepoSettings(Section):
@@ -29,7 +68,7 @@ class RepoSettings(Section):
     @field_validator("url")
     @classmethod
     def _plain_url(cls, url: str) -> str:
-        if not re.fullmatch(r"(https?|ssh|git|file)://\S+|\w[\w.@-]*:(?!:|//)\S+|/.+", url):
+        if not re.fullmatch(URL_PATTERN, url):
             raise ValueError("write it like https://github.com/acme/web, git@host:acme/web or /srv/git/web")
         parts = urlsplit(url)
         if parts.password or (parts.username and parts.scheme.startswith("http")):
@@ -41,3 +80,16 @@ class RepoSettings(Section):
         if self.token and not self.url.startswith(("https://", "http://")):
             raise ValueError("`token` works only with an HTTP(S) URL; SSH uses the worker's own keys")
         return self
+
+
+class TeamRepoSettings(RepoSettings):
+    """`NAME: URL` is short for `NAME: {url: URL}`."""
+
+    description: str = Field("", max_length=300)
+    """What is in it. The assessor and the agents choose by this."""
+    prepare: str | None = None
+    """A shell command that runs in each new checkout, such as `npm ci`. Its result is kept for the next Ticket."""
+    cache_key: tuple[Annotated[Id, AfterValidator(_inside)], ...] = Field((), max_length=50)
+    """The files that the result of `prepare` depends on; `*` matches any text. By default every file."""
+    allow_from: tuple[Id, ...] | None = None
+    """Narrows who may have work done in it, among those whom the Source admits."""

@@ -18,7 +18,7 @@ from pydantic.alias_generators import to_camel
 
 from schemas.binding import BindingTerms
 from schemas.ids import SourceId, source_id
-from schemas.policy import AgentPolicy, Policy, Rule
+from schemas.policy import AgentPolicy, Policy, RepoPolicy, Rule
 from schemas.settings.accounts import AccountSettings, Language, ThreadBindingSettings, overlay
 from schemas.settings.agents import AgentSettings
 from schemas.settings.base import Hours, Id, Seconds, Section
@@ -26,6 +26,7 @@ from schemas.settings.http import HttpSettings, HttpSourceSettings
 from schemas.settings.kinds import built_in_settings
 from schemas.settings.limits import LimitSettings
 from schemas.settings.policy import PolicySettings
+from schemas.settings.repo import MAX_TEAM_REPOS, RepoName, RepoSettings, TeamRepoSettings, own_repo_name
 from schemas.settings.schedule import JobSettings, ScheduleSettings
 from schemas.settings.temporal import TemporalSettings
 from schemas.settings.ways import InstructionSettings
@@ -114,6 +115,8 @@ class Settings(Section):
     """What every `acp` and `builtin` agent is told. The agent's, the repository's and the route's follow."""
     skills: tuple[Id, ...] = ()
     """Folders on the worker, from the config's: each is a skill, with a `SKILL.md`, or holds skills."""
+    repos: dict[RepoName, TeamRepoSettings] = Field(default_factory=dict, max_length=MAX_TEAM_REPOS)
+    """The team's repositories, by a short name. Any agent can work in any of them."""
     session: SessionSettings = Field(default_factory=SessionSettings)
     limits: LimitSettings = Field(default_factory=LimitSettings)
     cleanup: CleanupSettings = Field(default_factory=CleanupSettings)
@@ -140,7 +143,20 @@ class Settings(Section):
         for key, name in self._agent_references():
             if name not in self.agents:
                 raise ValueError(f"{key} names the agent {name!r}; the agents are {', '.join(self.agents)}")
+        for key, name in self._repo_references():
+            if name not in self.repos:
+                raise ValueError(f"{key} names {name!r}; `repos` has {', '.join(self.repos) or 'nothing'}")
+        if len({name.lower() for name in self.repos}) < len(self.repos):
+            raise ValueError("two names in `repos` differ only in case; rename one")
+        if len({repo.url for repo in self.repos.values()}) < len(self.repos):
+            raise ValueError("two entries of `repos` have the same `url`; remove one")
         return self
+
+    def _repo_references(self) -> Iterator[tuple[str, str]]:
+        for name, agent in self.agents.items():
+            yield from ((f"agents.{name}.repos", repo) for repo in agent.repos or ())
+        for source, part in self.current_policy.sources.items():
+            yield from ((f"{self.key_of(source)}.routes", route.repo) for route in part.routes if route.repo)
 
     def _agent_references(self) -> Iterator[tuple[str, str]]:
         yield from (("policy.rules", rule.agent) for rule in self.policy.rules if rule.agent)
@@ -172,6 +188,12 @@ class Settings(Section):
         }
 
     @property
+    def every_repo(self) -> dict[str, RepoSettings]:
+        """`repos`, and each agent's own `repo`."""
+        own = {own_repo_name(name): agent.repo for name, agent in self.agents.items() if agent.repo}
+        return {**self.repos, **own}
+
+    @property
     def jobs(self) -> dict[str, JobSettings]:
         """The scheduled jobs that are on."""
         schedule = self.channels.schedule
@@ -184,9 +206,12 @@ class Settings(Section):
             accept_mode=self.policy.accept_mode,
             rules=tuple(Rule.model_validate(rule.model_dump()) for rule in self.policy.rules),
             agents=tuple(
-                AgentPolicy(id=name, allow_from=agent.allow_from, allow_agents=agent.allow_agents)
+                AgentPolicy(
+                    id=name, allow_from=agent.allow_from, allow_agents=agent.allow_agents, repos=agent.repos
+                )
                 for name, agent in self.agents.items()
             ),
+            repos=tuple(RepoPolicy(id=name, allow_from=repo.allow_from) for name, repo in self.repos.items()),
             sources={source: account.policy() for source, account in self.accounts.items()},
         )
 

@@ -4,6 +4,7 @@ import pytest
 
 from executors.confinement.sandbox import probe
 from tests.executors.rig import Rig
+from tests.loopback.git import LoopbackGit
 
 
 @pytest.fixture
@@ -26,3 +27,11 @@ def confined(make):
     if problem := probe():
         pytest.skip(problem)
     return partial(make, sandbox="on")
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))  # away from the git config of whoever runs the tests
+    monkeypatch.setenv("no_proxy", "*")
+    with LoopbackGit(tmp_path / "remote") as remote:
+        yield remote

@@ -81,10 +81,10 @@ class Rig:
         host = host or self.host
         host.turns += 1
         defaults = {"ticket_id": "t1", "agent_id": "main", "session_id": host.session_id}
+        defaults["mandate"] = MANDATE.model_copy(update={"repo": fields.pop("repo", None)})
         turn = Turn(
             assignment_id=f"a{host.turns}",
             label="Build",
-            mandate=MANDATE,
             inputs=[said(item) if isinstance(item, str) else item for item in inputs],
             first=host.turns == 1,
             **defaults | fields,

@@ -3,6 +3,7 @@ import fcntl
 
 import pytest
 
+from executors.repositories import branches
 from schemas.ports import PushRefused
 from schemas.turn import Pushed
 from tests.executors.rig import until
@@ -13,19 +14,13 @@ BRANCH = "threadwork/t1"
 COMMIT = "echo $THREADWORK_TICKET > file; git commit -qam Change"
 
 
-@pytest.fixture
-def remote(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))  # away from the git config of whoever runs the tests
-    monkeypatch.setenv("no_proxy", "*")
-    with LoopbackGit(tmp_path / "remote") as remote:
-        yield remote
-
-
 async def with_token(url):
     return LoopbackGit.AUTHORIZATION
 
 
-async def test_parallel_tickets_get_their_own_branches_of_one_fresh_mirror(make, remote, tmp_path):
+async def test_parallel_tickets_get_their_own_branches_of_one_fresh_mirror(
+    make, remote, tmp_path, monkeypatch
+):
     script = f"cat prepared; {COMMIT}; git branch --show-current; git log --format=%an; git branch | wc -l"
     rigs = [make(repo=str(remote.path), prepare="cp file prepared", label="Coder") for _ in range(3)]
     texts = await asyncio.gather(*(rig.text(script, ticket_id=f"t{n}") for n, rig in enumerate(rigs)))
@@ -43,6 +38,7 @@ async def test_parallel_tickets_get_their_own_branches_of_one_fresh_mirror(make,
             rig.text("cat file; git rev-parse --abbrev-ref origin/HEAD", ticket_id="t4")
         )
         await until(lambda: rig.host.shown)
+        monkeypatch.setattr(branches, "REFRESH_TIMEOUT_SECONDS", 0.1)
         assert await rigs[0].text("cat file", ticket_id="t0") == "t0"
         remote.commit("release", "two")
     assert await turn == "two\norigin/release"
@@ -73,7 +69,8 @@ async def test_a_confined_agent_commits_but_reaches_neither_mirror_nor_token(con
     )
     pushed = await rig.executor.push("t1", with_token)
     head = await rig.text("git rev-parse HEAD")
-    assert pushed == Pushed(url=remote.url, branch=BRANCH, base="main", head=head)
+    left_out = "Not pushed: uncommitted changes."  # what the hook wrote
+    assert pushed == Pushed(url=remote.url, branch=BRANCH, base="main", head=head, left_out=left_out)
     assert remote.refs() == before | {f"refs/heads/{BRANCH}": head}
     assert (rig.work / "hooked").exists() and not outside.exists()
     stored = b"".join(path.read_bytes() for path in (tmp_path / "state").rglob("*") if path.is_file())

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from activities.admission import terms_of
+from activities.repositories import decide
 from schemas import calls
 from schemas.address import Address
 from schemas.binding import BindingPlace
@@ -279,6 +280,8 @@ class World:
             case calls.CheckMandate():
                 holds = mandate_holds(effect.mandate, effect.agent, self.policy)
                 return calls.MandateCheck(policy_version=self.policy.version, holds=holds)
+            case calls.ChooseRepo():
+                return decide(effect, effect.request, effect.later, self.policy, self.settings)
             case calls.SettleAssignment():
                 return AssignmentResult(ending="cut_off", session_id="session")
             case calls.CleanTicket():

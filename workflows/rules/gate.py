@@ -57,6 +57,9 @@ def mandate_holds(mandate: Mandate, agent: str, policy: Policy) -> bool:
     strength, _ = _strength(mandate.sender, mandate.addressed, mandate.source, mandate.places, policy)
     if RANK[strength] < RANK[mandate.strength] or agent not in usable_agents(mandate.sender, policy):
         return False
+    shared = any(repo.id == mandate.repo for repo in policy.repos)
+    if shared and mandate.repo not in usable_repos(mandate.sender, agent, policy):
+        return False
     if mandate.strength == "explicit":
         return True
     return policy.accept_mode == "auto" and any(
@@ -75,6 +78,17 @@ def _routes(part: SourcePolicy, places: Sequence[str]) -> list[Route]:
 
 def usable_agents(actor: Actor, policy: Policy) -> tuple[str, ...]:
     return tuple(a.id for a in policy.agents if a.allow_from is None or is_listed(actor, a.allow_from))
+
+
+def usable_repos(actor: Actor, agent: str, policy: Policy) -> tuple[str, ...]:
+    narrowed = next((known.repos for known in policy.agents if known.id == agent), None)
+    allowed = (r.id for r in policy.repos if r.allow_from is None or is_listed(actor, r.allow_from))
+    return tuple(name for name in allowed if narrowed is None or name in narrowed)
+
+
+def routed_repo(trigger: Trigger, policy: Policy) -> str | None:
+    routes = _routes(policy.sources.get(trigger.source, _NOBODY), trigger.places)
+    return next((route.repo for route in routes if route.repo), None)
 
 
 def _strength(

@@ -59,7 +59,7 @@ def judge(basis: Admitted, assessment: Assessment, terms: Terms, tickets: Sequen
     # The scope is the rules' own: the model has read text from people who could not have asked for this.
     scope = "; ".join(rule.scope for rule in rules)
     reason = say("accepted_by_rule", rules=", ".join(matched), because=because)
-    return Grant(_agent(basis, rules[0].agent), scope, reason, assessment.label, matched)
+    return Grant(_agent(basis, rules[0].agent), scope, reason, assessment.label, matched, assessment.repo)
 
 
 def _explicit(
@@ -91,6 +91,7 @@ def _explicit(
         say("accepted_assessed", because=because),
         assessment.label,
         matched,
+        assessment.repo,
     )
 
 

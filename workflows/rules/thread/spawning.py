@@ -28,6 +28,7 @@ class Grant(NamedTuple):
     reason: Phrase
     label: str | None = None
     matched_rules: tuple[str, ...] = ()
+    repo: str | None = None  # only a suggestion
 
 
 def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
@@ -54,6 +55,7 @@ def accept(t: ThreadCore, item: Admitted, grant: Grant) -> Subscription | None:
         mode=options.mode or ("session" if options.thread else "run"),
         thread_wanted=_thread_wanted(item),
         run_timeout_seconds=options.run_timeout_seconds,
+        suggested_repo=grant.repo,
         created_at=t.now,
         changed_at=t.now,
         inputs=[_first_input(t, item, grant)],

@@ -212,6 +212,7 @@ _RESULTS = (
     .on(calls.CheckMandate, TicketMachine._on_mandate_checked)
     .on(calls.CallSpawning, bindings.on_spawning)
     .on(calls.PrepareBinding, bindings.on_prepared)
+    .on(calls.ChooseRepo, turns.on_repo_choice)
     .on(calls.RunAssignment, turns.on_assignment)
     .on(calls.SettleAssignment, turns.on_assignment)
     .on(calls.CleanTicket, TicketMachine._on_cleaned)

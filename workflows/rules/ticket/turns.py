@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from schemas.calls import RunAssignment, SettleAssignment
+from schemas.calls import ChooseRepo, RepoChoice, RunAssignment, SettleAssignment
 from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
 from workflows.rules.lifecycles import TicketEvent
-from workflows.rules.ticket import bindings
+from workflows.rules.ticket import bindings, repository
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX_QUEUED_WRITES, TicketCore
 
 MAX_CUT_OFFS = 3
@@ -82,13 +82,34 @@ def _unread(t: TicketCore) -> list[Input]:
 
 def _start(t: TicketCore) -> None:
     ticket = t.ticket
-    ticket.running, ticket.inputs, ticket.retryable = [*_unread(t), *ticket.inputs], [], []
+    choosing = repository.is_unsettled(t)
+    held = ticket.retryable if choosing and ticket.attention else _unread(t)
+    ticket.running, ticket.inputs, ticket.retryable = [*held, *ticket.inputs], [], []
+    ticket.cleaned, ticket.trouble, ticket.interrupted_at = False, None, None
+    t.move("wake")
+    if choosing:
+        repository.choose(t)
+    else:
+        _assign(t)
+
+
+def on_repo_choice(t: TicketCore, _: ChooseRepo, choice: RepoChoice) -> None:
+    if choice.report is None:
+        repository.settle(t, choice)
+        _assign(t)
+        return
+    held = t.ticket.running
+    _conclude(t, choice.report)
+    if choice.report.attention:
+        repository.hold_for_answer(t, held)
+
+
+def _assign(t: TicketCore) -> None:
+    ticket = t.ticket
     ticket.assignments += 1
     t.run.spawns = {}
-    ticket.cleaned, ticket.trouble, ticket.interrupted_at = False, None, None
     answered = any(item.wakes and item.by_person for item in ticket.running)
     patience = ticket.terms.host_patience_seconds
-    t.move("wake")
     t.outbox.add(
         ASSIGNMENT_LANE,
         RunAssignment(

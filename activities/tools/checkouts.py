@@ -1,0 +1,43 @@
+"""`add_checkout`: another of the team's repositories, for a sender who may use it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from activities.tools.link import TicketLink
+from schemas.policy import Policy
+from schemas.ports import Arguments, Executor, Tool, ToolRefused
+from schemas.settings.repo import full_name
+from store.policies import CurrentPolicy
+from workflows.rules.gate import usable_repos
+
+
+class CheckoutArguments(Arguments):
+    repo: Annotated[str, Field(max_length=200)]
+    """Its name, as listed."""
+
+
+class Checkouts:
+    def __init__(self, link: TicketLink, executor: Executor) -> None:
+        self._link, self._executor, self._settings = link, executor, link.deployment.settings
+
+    def offered(self) -> list[Tool]:
+        repos = self._settings.repos
+        listing = "; ".join(
+            f"{name} ({full_name(repos[name].url)}) {repos[name].description}".strip()
+            for name in self._usable(self._settings.current_policy)
+        )
+        about = f"Check out and prepare another repository, on a branch of your own. There are: {listing}"
+        return [Tool("add_checkout", about, CheckoutArguments, self._add)] if listing else []
+
+    async def _add(self, arguments: CheckoutArguments) -> str:
+        usable = self._usable(await self._link.store.read(CurrentPolicy(self._settings.current_policy).read))
+        for name in usable:
+            if arguments.repo.lower() in (name.lower(), full_name(self._settings.repos[name].url)):
+                return await self._executor.add_checkout(self._link.request.ticket_id, name)
+        raise ToolRefused(f"This Ticket may use only these repositories: {', '.join(usable) or 'none'}.")
+
+    def _usable(self, policy: Policy) -> list[str]:
+        request = self._link.request
+        usable = usable_repos(request.mandate.sender, request.agent_id, policy)
+        return [name for name in usable if name in self._settings.repos]
