@@ -11,13 +11,15 @@ from executors.turn_setup import TurnSetup
 from schemas.context import Brought, Context, Earlier, Seen, iso_time
 from schemas.turn import TurnInput
 
+MIN_RECAP_CHARS = 2_500
+
 
 async def compose(
     setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has_tools: bool = True, room: int | None = None
 ) -> str:
     """An agent session that is not yet `briefed` also gets the Mandate and what it has missed.
 
-    `room` bounds the conversation around the Inputs, for a small model. With 0 there is none.
+    For a small model, `room` bounds the recap and the conversation around the Inputs. 0 gives the least.
     """
     seen = seen_in(setup.directory) if briefed else None
     context = Context(seen=seen or Seen()) if room == 0 else await setup.host.context(seen, room)
@@ -39,7 +41,7 @@ async def compose(
         if has_tools:
             parts.append(fill("tools"))
         if not turn.first:
-            parts.append(fill("recap", recap=blocks.wrap("recap", await setup.host.recap())))
+            parts.append(fill("recap", recap=blocks.wrap("recap", _latest(await setup.host.recap(), room))))
             if setup.fresh:
                 parts.append(fill("fresh"))
     if context.earlier:
@@ -59,11 +61,16 @@ async def compose(
     return "\n\n".join([*parts, fill("inputs", inputs="\n\n".join(inputs))])
 
 
+def _latest(recap: str, room: int | None) -> str:
+    """Its last whole lines, since a recap that overflows the model would fail every new session."""
+    if room is None or len(recap) <= (room := max(room, MIN_RECAP_CHARS)):
+        return recap
+    return "[The start is left out.]\n" + recap[-room:].partition("\n")[2]
+
+
 def _earlier(place: Earlier, blocks: "_Blocks", fill: Callable[..., str], has_tools: bool) -> Iterator[str]:
-    passage, title = place.passage, place.title
-    yield blocks.wrap(
-        "place", ", in ".join(filter(None, (title.name, title.channel))), {"thread": place.thread}
-    )
+    passage = place.passage
+    yield blocks.wrap("place", place.title.words, {"thread": place.thread})
     if passage.opener:
         yield blocks.wrap("opener", passage.opener.text, passage.opener.about)
     if passage.before and has_tools:

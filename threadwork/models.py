@@ -27,6 +27,7 @@ def _key(settings: ModelSettings) -> str:
 def _openai(settings: ModelSettings) -> "Model":
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
     client = AsyncOpenAI(base_url=settings.base_url or OPENAI_URL, api_key=_key(settings), max_retries=0)
@@ -36,7 +37,9 @@ def _openai(settings: ModelSettings) -> "Model":
         _ = client.responses
         return OpenAIResponsesModel(settings.name, provider=provider)
     _ = client.chat.completions
-    return OpenAIChatModel(settings.name, provider=provider)
+    # Or a stream that a proxy closes halfway would pass for a whole answer.
+    strict = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+    return OpenAIChatModel(settings.name, provider=provider, profile=strict)
 
 
 def _anthropic(settings: ModelSettings) -> "Model":

@@ -4,12 +4,12 @@ import re
 
 from executors.errors import TurnFailed
 
-# As Anthropic, OpenAI, Google, Codex, opencode and goose word it.
+# As Anthropic, OpenAI, Google, Codex, opencode, goose and llama.cpp word it.
 _TOO_LONG = re.compile(
     r"(prompt|input|conversation) (is )?too long"
     r"|context[ _]?(length|window|limit)[ _]?exceeded|context[ _]?overflow"
     r"|(maximum|exceeds?|room in)( the)?( model's)?( effective)? context (length|window|limit)"
-    r"|input token count.*exceeds",
+    r"|input token count.*exceeds|exceeds the available context size",
     re.IGNORECASE,
 )
 

@@ -18,6 +18,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from executors.builtin.shell import abridged
 from executors.errors import TurnFailed
 from executors.trees import finish
 from executors.turn_setup import TurnSetup
@@ -26,6 +27,7 @@ from schemas.ids import digest
 
 BYTES_PER_TOKEN = 3  # low for prose, and about right for code and for Chinese
 AFTER_TRIMMING = 0.7  # well under the limit, because each trimming empties the provider's prompt cache
+MIN_RESULT_CHARS = 400
 
 FORGOTTEN = "[This output was dropped to save room. Call the tool again if you need it.]"
 UNKNOWN = "[The turn ended before this call returned. It may or may not have had its effect.]"
@@ -47,6 +49,10 @@ class Conversation:
         earlier = None if setup.fresh else setup.turn.session_id
         if earlier and (messages := await asyncio.to_thread(_load, _path(setup, earlier))):
             return cls(setup, earlier, messages)
+        return await cls.begin(setup)
+
+    @classmethod
+    async def begin(cls, setup: TurnSetup) -> "Conversation":
         session_id = uuid.uuid4().hex
         await setup.host.session_started(session_id)
         return cls(setup, session_id, [])
@@ -79,6 +85,26 @@ class Conversation:
         if sum(map(_size, self._messages)) > self.max_chars:
             self._trim(int(self.max_chars * AFTER_TRIMMING))
         return _joined(self._messages)
+
+    def compact(self) -> bool:
+        """For a model whose window has turned out smaller. False: nothing more can go."""
+        before = sum(map(_size, self._messages))
+        self.max_chars = int(before * AFTER_TRIMMING)
+        self._trim(self.max_chars)
+        if sum(map(_size, self._messages)) > self.max_chars:
+            self._halve_last_results()
+        return sum(map(_size, self._messages)) < before
+
+    def discard(self) -> None:
+        """Its prompts alone overflow the window, so every later message would fail with them."""
+        self._path.unlink(missing_ok=True)
+
+    def _halve_last_results(self) -> None:
+        for index in range(1, len(self._steps()[-1])):
+            part = self._messages[-index].parts[0]
+            assert isinstance(part, ToolReturnPart)
+            if len(text := str(part.content)) > MIN_RESULT_CHARS:
+                self._messages[-index] = _result(part, abridged(text, len(text) // 2, self._setup.mask))
 
     def _trim(self, target: int) -> None:
         steps = self._steps()

@@ -1,4 +1,4 @@
-"""A turn's requests to its model: brief retries, what they cost, and errors in words that name the fix."""
+"""A turn's requests to its model: brief retries, and what they cost."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,41 +10,19 @@ from pydantic_ai.messages import ModelMessage, ModelResponse, PartStartEvent
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
+from executors.builtin.causes import TRANSIENT, explain, window_is_full
 from executors.errors import TurnFailed
 from executors.turn_setup import TurnSetup
-from schemas.base import clip
 from schemas.masking import Masker
 from schemas.report import Usage
 
 RETRY_SECONDS = (0.5, 2.0, 5.0)
 MAX_RETRY_AFTER_SECONDS = 30
-MAX_DETAIL_CHARS = 700
 SPARE_CHARS = 2**20  # for thoughts and tool calls, beside the longest reply
 
-_TRANSIENT = (
-    errors.ModelConnectionError,
-    errors.ModelEmptyResponseError,
-    errors.ModelRateLimitError,
-    errors.ModelServerError,
-    errors.ModelUnavailableError,
-)
-# The first that fits. `{agent}` is the agent's place in the config.
-_CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], str], ...] = (
-    (errors.ModelAuthenticationError, "The model's server refused the key. Correct `{agent}apiKey`."),
-    (errors.ModelNotFoundError, "The server has no such model. Correct `{agent}model` or `{agent}baseUrl`."),
-    (errors.ModelQuotaExceededError, "The model's account is out of credit. Add some, then try again."),
-    (errors.ModelContextWindowExceededError, "The model's window is full. Lower `{agent}contextTokens`."),
-    (
-        errors.ModelConnectionError,
-        "The model's server cannot be reached. Start it, or correct `{agent}baseUrl`.",
-    ),
-    (
-        (errors.ModelEmptyResponseError, errors.ModelInvalidResponseError),
-        "The server's answer is not a model's. Check `{agent}baseUrl`, or try again.",
-    ),
-    (_TRANSIENT, "The model's server is busy or failing. Try again later."),
-    (Exception, "The model's server refused the request. Check that `{agent}model` can call tools."),
-)
+
+class WindowFull(Exception):
+    """The model refused the messages as too long."""
 
 
 class ModelRequests:
@@ -59,8 +37,11 @@ class ModelRequests:
             try:
                 return await self._stream(messages)
             except (errors.AgentRunError, errors.UserError) as error:
-                if not (pauses and isinstance(error, _TRANSIENT)):
-                    raise TurnFailed(self._explain(error)) from None
+                if window_is_full(error):
+                    raise WindowFull from None
+                if not (pauses and isinstance(error, TRANSIENT)):
+                    settings, key = self._setup.agent.model_settings(), self._setup.key("")
+                    raise TurnFailed(explain(error, settings, key, self._mask)) from None
                 self._setup.host.progress("Waiting to try the model again")
                 await asyncio.sleep(max(pauses.pop(0), _retry_after(error)))
 
@@ -101,13 +82,6 @@ class ModelRequests:
             cost_usd=before.cost_usd if cost is None else (before.cost_usd or 0) + float(cost),
         )
         self._setup.host.spent(self._spent)
-
-    def _explain(self, error: Exception) -> str:
-        cause = next(text for kind, text in _CAUSES if isinstance(error, kind))
-        # Masked before the cut, which could leave half a key.
-        return (
-            f"{cause.format(agent=self._setup.key(''))}\n\n{clip(self._mask(str(error)), MAX_DETAIL_CHARS)}"
-        )
 
 
 def _retry_after(error: Exception) -> float:

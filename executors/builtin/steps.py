@@ -1,6 +1,7 @@
 """One turn of a `builtin` agent: ask the model, run the tools that it calls, save, and again."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from pydantic import BaseModel
@@ -11,7 +12,7 @@ from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 from executors.attachments import fetch_attachments
 from executors.builtin.conversation import Conversation
 from executors.builtin.files import FileTools
-from executors.builtin.requests import ModelRequests
+from executors.builtin.requests import ModelRequests, WindowFull
 from executors.builtin.shell import Shell, abridged
 from executors.errors import TurnFailed
 from executors.prompt import compose
@@ -32,12 +33,25 @@ _CUT_SHORT = {
 }
 
 
+class _NoRoom(TurnFailed):
+    """The prompts alone overflow the model's window, and nothing has been done in this turn."""
+
+
 async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
     files = await fetch_attachments(setup, setup.turn.inputs)
     conversation = await Conversation.open(setup)
     prompt = await compose(setup, files, conversation.briefed, room=conversation.max_chars // 12)
     if not conversation.takes(prompt):  # the request matters more than what was said around it
         prompt = await compose(setup, files, conversation.briefed, room=0)
+    with suppress(_NoRoom):
+        return await _answer(setup, model, trees, conversation, prompt)
+    least = await compose(setup, files, briefed=False, room=0)
+    return await _answer(setup, model, trees, await Conversation.begin(setup), least)
+
+
+async def _answer(
+    setup: TurnSetup, model: Model, trees: Trees, conversation: Conversation, prompt: str
+) -> TurnResult:
     setup.given.set()  # even if it is too long, or it would come back with each later message
     await conversation.add_prompt(prompt)
     prompt_arrived(setup.directory)
@@ -46,8 +60,13 @@ async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
     tools = {tool.name: tool for tool in [*tools_for(setup), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
     requests = ModelRequests(setup, model, definitions, trees.mask)
-    for _ in range(setup.agent.max_steps):
-        response = await requests.make(conversation.fitted())
+    for step in range(setup.agent.max_steps):
+        if (response := await _next(requests, conversation)) is None:
+            conversation.discard()
+            raise (TurnFailed if step else _NoRoom)(
+                "This is too long for the model's window. Send less or attach it as a file, "
+                f"or set `{setup.key('model')}` to one with a larger window."
+            )
         await conversation.add_response(response)
         if not response.tool_calls:
             return TurnResult(report=_report(setup, response))
@@ -59,6 +78,16 @@ async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
         f"The agent took {setup.agent.max_steps} steps without finishing. "
         f"Ask it to continue, or raise `{setup.key('maxSteps')}`."
     )
+
+
+async def _next(requests: ModelRequests, conversation: Conversation) -> ModelResponse | None:
+    """None: it does not fit the model's window, however much is dropped."""
+    while True:
+        try:
+            return await requests.make(conversation.fitted())
+        except WindowFull:
+            if not conversation.compact():
+                return None
 
 
 @lru_cache

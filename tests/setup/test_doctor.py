@@ -8,7 +8,7 @@ from tests.harness.ports import free_port
 from tests.harness.waiting import eventually
 from tests.loopback.feishu.server import LoopbackFeishu
 from tests.loopback.github.server import LoopbackGitHub
-from tests.loopback.model import LoopbackModel
+from tests.loopback.model import Call, LoopbackModel
 from tests.policy.rig import assessor_on, verdict
 from threadwork.doctor.run import examine
 from threadwork.doctor.services import gateway_finding
@@ -125,7 +125,8 @@ async def test_feishus_credentials_and_scopes(doctor):
 @pytest.mark.full
 async def test_agents_are_launched_and_models_asked_but_no_work_is_done(doctor, tmp_path):
     prompts, ran = tmp_path / "prompts", tmp_path / "ran"
-    with LoopbackModel(lambda request: verdict("ignore") if request.tools else "OK") as model:
+    confirm = Call("confirm", {"word": "OK"})
+    with LoopbackModel(lambda request: confirm if "confirm" in request.tools else verdict("ignore")) as model:
         agents = {
             "good": {"executor": "acp", "command": [*COMMAND, "--list-tools", "--log", str(prompts)]},
             "login": {"executor": "acp", "command": [*COMMAND, "--login", "key"]},

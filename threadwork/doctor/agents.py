@@ -7,14 +7,11 @@ from collections.abc import AsyncIterator
 from activities.assessor import Assessor
 from executors.confinement.choice import ConfinementUnavailable, startup_warning
 from executors.trial import launch_problem
-from schemas.base import headline
 from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok, warning
 from schemas.settings.agents import AgentSettings
 from schemas.settings.root import Settings
 from threadwork.models import load_model
-
-MODEL_SECONDS = 60
 
 _GREETING = json.dumps(
     {"rules": [], "request": {"sender": "operator", "text": "Hello", "strength": "explicit"}}
@@ -42,7 +39,9 @@ def _confinement(settings: Settings) -> Finding:
 async def _agent(deployment: Deployment, name: str, agent: AgentSettings) -> Finding:
     subject = f"agents.{name}"
     if agent.executor == "builtin":
-        return await _model(subject, agent)
+        from executors.builtin.trial import model_finding
+
+        return await model_finding(subject, agent, await load_model(agent.model_settings()), deployment.mask)
     if problem := await launch_problem(deployment, name):
         if problem.starts:
             return warning(subject, problem.text)
@@ -51,21 +50,6 @@ async def _agent(deployment: Deployment, name: str, agent: AgentSettings) -> Fin
         return failed(subject, problem.text)
     done = "opens a session, and reaches Threadwork's tools" if agent.executor == "acp" else "is installed"
     return ok(subject, f"`{agent.command[0]}` {done}.")
-
-
-async def _model(key: str, agent: AgentSettings) -> Finding:
-    from pydantic_ai.direct import model_request
-    from pydantic_ai.exceptions import AgentRunError
-    from pydantic_ai.messages import ModelRequest
-
-    model = await load_model(agent.model_settings())
-    try:
-        async with asyncio.timeout(MODEL_SECONDS):
-            await model_request(model, [ModelRequest.user_text_prompt("Say OK.")])
-    except (AgentRunError, TimeoutError) as error:
-        cause = headline(str(error), 200) or f"no answer in {MODEL_SECONDS} s"
-        return failed(key, f"Its model failed ({cause}); check {key}.model, baseUrl and apiKey.")
-    return ok(key, f"{agent.model} answers.")
 
 
 async def _assessor(deployment: Deployment) -> Finding:
