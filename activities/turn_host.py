@@ -94,8 +94,8 @@ class AssignmentHost:
         self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
-        if self._request.session_id not in (None, session_id):
-            await self._tell_replaced()
+        if (earlier := self._request.session_id) and earlier != session_id:
+            await self._tell_replaced(earlier)
         if not is_key(session_id):  # the next turn starts afresh, with a recap
             log.warning(
                 "session.not_kept ticket=%s: its id is too long, or not text", self._request.ticket_id
@@ -103,9 +103,9 @@ class AssignmentHost:
         elif session_id != self._request.session_id:
             await self._store.write(assignments.save_session, self._request.id, session_id)
 
-    async def _tell_replaced(self) -> None:
+    async def _tell_replaced(self, earlier: str) -> None:
         # Named after the old session, so that a turn that is cut off here and run again says it once.
-        notice_id = f"replaced:{digest(self._request.session_id, length=20)}"
+        notice_id = f"replaced:{digest(earlier, length=20)}"
         try:
             await self._tools.tell(notice_id, say("session_replaced"))
         except RPCError as error:  # the turn goes on while Temporal is away

@@ -20,7 +20,7 @@ from schemas.decision import Disposition, DispositionKind
 from schemas.policy import Policy
 from schemas.story import WriteRecord
 from schemas.write import Reply
-from store import browse, ledger, overview, policies, story, timeline, triggers
+from store import browse, ledger, overview, policies, story, timeline, titles, triggers
 from workflows.rules.story import tell
 
 MAX_POLICY_CHANGES = 20
@@ -90,7 +90,8 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     ) -> Response:
         after = browse.Cursor(before, last) if before else None
         rows, more = await store.read(browse.ticket_page, after, q.strip(), show, agent)
-        return await render(request, "tickets", rows=rows, more=more, filters=list(browse.TICKET_FILTERS))
+        where, filters = await store.read(titles.of_tickets, rows), list(browse.TICKET_FILTERS)
+        return await render(request, "tickets", rows=rows, more=more, filters=filters, where=where)
 
     @router.get("/tickets/new")
     async def new_ticket(request: Request) -> Response:
@@ -101,8 +102,11 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         if found := await store.read(timeline.of_ticket, ticket_id):
             writes = [entry.item for entry in found.entries if isinstance(entry.item, WriteRecord)]
             texts = {write.write_id: write.text for write in await worded(request, writes)}
+            ticket = found.ticket
+            threads = [*ticket.subscriptions, *([ticket.binding.thread] if ticket.binding else [])]
+            named = await store.read(titles.of_threads, threads)
             return await render(
-                request, "ticket", found=found, texts=texts, outcome=await outcome(request, did)
+                request, "ticket", found=found, texts=texts, titles=named, outcome=await outcome(request, did)
             )
         if did:
             return await render(request, "unborn", outcome=await outcome(request, did))
@@ -129,7 +133,8 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         if found is None:
             raise Refusal(404, "The record has no such Trigger.")
         found = found.model_copy(update={"writes": tuple(await worded(request, list(found.writes)))})
-        return await render(request, "trigger", story=found, lines=tell(found))
+        named = await store.read(titles.of_threads, [found.trigger.home])
+        return await render(request, "trigger", story=found, lines=tell(found), titles=named)
 
     @router.get("/writes/{write_id}")
     async def show_write(request: Request, write_id: Name) -> Response:
@@ -142,8 +147,14 @@ def page_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     @router.get("/bindings")
     async def list_bindings(request: Request, did: Did = None) -> Response:
         rows = await store.read(overview.bound)
+        named = await store.read(titles.of_threads, [binding.thread for binding, _ in rows])
         return await render(
-            request, "bindings", rows=rows, limit=overview.MAX_BINDINGS, outcome=await outcome(request, did)
+            request,
+            "bindings",
+            rows=rows,
+            titles=named,
+            limit=overview.MAX_BINDINGS,
+            outcome=await outcome(request, did),
         )
 
     @router.get("/policy")

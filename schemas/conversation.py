@@ -44,6 +44,10 @@ class ThreadTitle(Value):
     channel: str | None = None  # as people write it: "#general", "acme/shop"
     link: str | None = None
 
+    @property
+    def words(self) -> str:
+        return " / ".join(filter(None, (self.channel, self.name)))
+
 
 class Scrollback(ABC):
     """Reads one account's conversations from its service. A worker calls it, so it has no live connection.

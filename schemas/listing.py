@@ -1,8 +1,10 @@
-"""A Ticket as the API and the command line list it."""
+"""Tickets and bindings as the API and the command line list them."""
 
 from datetime import datetime
 from typing import Literal
 
+from schemas.binding import Binding
+from schemas.conversation import ThreadTitle
 from schemas.mandate import Mandate, MandateStanding
 from schemas.report import Attention
 from schemas.ticket import TicketCard
@@ -18,3 +20,8 @@ class ListedTicket(TicketCard):
     failed: bool = False  # it ended on a `failed` Report
     created_at: datetime
     changed_at: datetime
+    where: ThreadTitle | None = None  # its bound Thread, or else the one that it began in
+
+
+class ListedBinding(Binding):
+    where: ThreadTitle | None = None

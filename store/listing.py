@@ -1,10 +1,11 @@
-"""Tickets for the API and the command line."""
+"""Tickets and bindings for the API and the command line."""
 
 from sqlmodel import Session, col, select
 
-from schemas.listing import ListedTicket
+from schemas.conversation import ThreadTitle
+from schemas.listing import ListedBinding, ListedTicket
 from schemas.ticket import OPEN_PHASES, Ticket
-from store import assignments
+from store import assignments, threads, titles
 from store.tables import TicketRow
 
 
@@ -14,10 +15,18 @@ def tickets(session: Session, limit: int, *, only_open: bool = False, offset: in
     if only_open:
         query = query.where(col(TicketRow.phase).in_(OPEN_PHASES))
     queued = assignments.queued(session)
-    return [_listed(Ticket.model_validate_json(row.body), row.number, queued) for row in session.exec(query)]
+    found = [(Ticket.model_validate_json(row.body), row.number) for row in session.exec(query)]
+    where = titles.of_tickets(session, (ticket for ticket, _ in found))
+    return [_listed(ticket, number, queued, where.get(ticket.id)) for ticket, number in found]
 
 
-def _listed(ticket: Ticket, number: int, queued: set[str]) -> ListedTicket:
+def bindings(session: Session) -> list[ListedBinding]:
+    found = threads.bindings(session)
+    where = titles.of_threads(session, (binding.thread for binding in found))
+    return [ListedBinding(**dict(binding), where=where.get(binding.thread)) for binding in found]
+
+
+def _listed(ticket: Ticket, number: int, queued: set[str], where: ThreadTitle | None) -> ListedTicket:
     return ListedTicket(
         **(dict(ticket.card) | {"number": number}),
         state=ticket.state,
@@ -29,4 +38,5 @@ def _listed(ticket: Ticket, number: int, queued: set[str]) -> ListedTicket:
         failed=ticket.failed,
         created_at=ticket.created_at,
         changed_at=ticket.changed_at,
+        where=where,
     )

@@ -12,6 +12,7 @@ from schemas.base import utcnow
 from schemas.ids import ThreadKey
 from schemas.thread import ThreadMemory
 from schemas.ticket import OPEN_PHASES
+from store import titles
 from store.db import hold, insert_new
 from store.tables import (
     AnswerRow,
@@ -146,7 +147,9 @@ def _prune_threads(session: Session, keys: Collection[ThreadKey]) -> None:
         .where(SubscriptionRow.thread == ThreadRow.key, TicketRow.id == SubscriptionRow.ticket_id)
         .exists(),
     )
-    _delete(session, session.exec(query).all(), ThreadRow.key, SubscriptionRow.thread)
+    gone = session.exec(query).all()
+    _delete(session, gone, ThreadRow.key, SubscriptionRow.thread)
+    titles.forget(session, gone)
 
 
 def _batch(

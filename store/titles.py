@@ -8,6 +8,7 @@ from sqlmodel import Session
 from schemas.base import Value, utcnow
 from schemas.conversation import ThreadTitle
 from schemas.ids import ThreadKey, own_id_of, source_of
+from schemas.ticket import Ticket
 from store import positions
 from store.db import dump
 
@@ -28,6 +29,13 @@ def of_threads(
     notes = {thread: positions.note(session, *_note(thread)) for thread in set(threads)}
     kept = {thread: _Kept.model_validate_json(note) for thread, note in notes.items() if note}
     return {thread: it.title for thread, it in kept.items() if since is None or it.read_at > since}
+
+
+def of_tickets(session: Session, tickets: Iterable[Ticket]) -> dict[str, ThreadTitle]:
+    """By Ticket: of its bound Thread, or else the one that it began in."""
+    threads = {it.id: it.binding.thread if it.binding else it.request.home for it in tickets}
+    known = of_threads(session, threads.values())
+    return {ticket_id: known[thread] for ticket_id, thread in threads.items() if thread in known}
 
 
 def forget(session: Session, threads: Iterable[ThreadKey]) -> None:

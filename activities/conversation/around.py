@@ -124,7 +124,7 @@ class Conversation:
             passage = passage.model_copy(update={"problem": None})
         title = await self.titles.of(anchor.home)
         news = passage.opener or passage.messages or passage.problem or passage.withheld
-        first = place.key not in seen.marks and (title.name or title.channel)
+        first = place.key not in seen.marks and title.words
         earlier = Earlier(thread=anchor.home, title=title, passage=passage) if news or first else None
         whole = passage.opener is not None and not passage.opener.cut
         return _News(earlier, _moved(mark, anchor, reading), mark.has_opener or whole)

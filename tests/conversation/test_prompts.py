@@ -41,7 +41,7 @@ async def test_a_request_brings_the_opener_and_the_newest_with_names_and_times(r
     )
     assert prompt.count("Login fails") == 1 and texts(prompt, "opener") == ["Login fails"]
     assert texts(prompt, "input") == texts(prompt, "scope") == ["help @bob"]
-    assert texts(prompt, "place") == ["Login bug, in #general"] and "call `read_thread` with" in prompt
+    assert texts(prompt, "place") == ["#general / Login bug"] and "call `read_thread` with" in prompt
     assert rig.service.served < 35
     assert rig.store.read_now(titles.of_threads, [request.home])[request.home].name == "Login bug"
 

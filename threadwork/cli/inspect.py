@@ -14,6 +14,7 @@ from threadwork.errors import UserError
 from threadwork.remote import URL_VARIABLE, Remote, remote_of
 
 if TYPE_CHECKING:
+    from schemas.conversation import ThreadTitle
     from schemas.listing import ListedTicket
     from store.db import Store
 
@@ -46,10 +47,18 @@ def tickets(
         print_json(shown)
     elif shown:
         rows = [
-            (t.id, _status(t), t.agent, local_time(t.changed_at), t.mandate.sender.name, t.label)
+            (
+                t.id,
+                _status(t),
+                t.agent,
+                local_time(t.changed_at),
+                t.mandate.sender.name,
+                t.label,
+                _where(t.where),
+            )
             for t in shown
         ]
-        print_table(("ID", "STATUS", "AGENT", "CHANGED", "ASKED BY", "LABEL"), rows)
+        print_table(("ID", "STATUS", "AGENT", "CHANGED", "ASKED BY", "LABEL", "WHERE"), rows)
     else:
         print("No open Tickets." if only_open else "No Tickets.")
     if len(found) > limit:
@@ -83,10 +92,10 @@ def _status(ticket: "ListedTicket") -> str:
 
 def bindings(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the Threads that are bound to a Ticket."""
-    from store import threads
+    from store import listing
 
     with reading_store(config) as store:
-        found = store.read_now(threads.bindings)
+        found = store.read_now(listing.bindings)
     if as_json:
         print_json(found)
     elif found:
@@ -97,10 +106,11 @@ def bindings(as_json: JsonOption = False, config: ConfigOption = None) -> None:
                 local_time(b.expires_at) if b.expires_at else "never",
                 b.bound_by,
                 b.label,
+                _where(b.where),
             )
             for b in found
         ]
-        print_table(("THREAD", "TICKET", "EXPIRES", "BOUND BY", "AGENT"), rows)
+        print_table(("THREAD", "TICKET", "EXPIRES", "BOUND BY", "AGENT", "WHERE"), rows)
     else:
         print("No bindings.")
 
@@ -114,12 +124,14 @@ def why(
 ) -> None:
     """Explain why a message did or did not start work."""
     from schemas.phrases.render import render
+    from store import titles
     from store.story import explain
     from store.tickets import cards_named
     from workflows.rules.story import tell
 
     with reading_store(config) as store:
         story = store.read_now(explain, reference)
+        home = store.read_now(titles.of_threads, [story.trigger.home] if story else [])
         if story is None and len(cards := store.read_now(cards_named, reference)) > 1:
             raise UserError(
                 f"{reference!r} fits several Tickets; give one of {', '.join(c.id for c in cards)}."
@@ -133,8 +145,14 @@ def why(
     if as_json:
         print_json(story)
     else:
+        if where := _where(home.get(story.trigger.home)):
+            print(inert(f"In {where}"))
         for phrase in tell(story):
             print(inert(render(phrase, "en")))
+
+
+def _where(title: "ThreadTitle | None") -> str:
+    return f"{title.words} {title.link or ''}".strip() if title else ""
 
 
 @contextmanager

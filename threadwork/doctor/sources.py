@@ -13,6 +13,7 @@ from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.accounts import AccountSettings
 from schemas.settings.root import Settings
 from store.db import Store
+from threadwork.doctor import scrollback
 from threadwork.doctor.services import CHECK_SECONDS
 from threadwork.health import check_reading
 
@@ -28,7 +29,10 @@ async def findings(deployment: Deployment, store: Store, has_tables: bool) -> As
     try:
         read = connectors.sources()
         for source, connector in connectors.by_source.items():
-            for finding in await _asked(connector):
+            asked = [*await _asked(connector)]
+            if all(finding.status != "failed" for finding in asked):  # or the same cause would be told twice
+                asked += await scrollback.findings(connector, has_tables)
+            for finding in asked:
                 yield finding
             if source in read and _admits_nobody(connector.account.settings):
                 yield failed(source, f"It admits nobody; list people in {Settings.key_of(source)}.allowFrom.")
