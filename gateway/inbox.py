@@ -54,6 +54,7 @@ class TemporalInbox:
         self._unchecked: dict[ThreadKey, int] = {}  # Triggers sent since a look at the history
         self._task_queue = deployment.settings.temporal.task_queue
         self._workers = WorkersInService(client, self._task_queue)
+        self._may_send = deployment.settings.temporal.encryption_key is None
 
     async def submit(self, triggers: Sequence[Trigger]) -> None:
         try:
@@ -107,6 +108,7 @@ class TemporalInbox:
 
     async def signal(self, thread: ThreadKey, signal: ThreadSignal) -> None:
         try:
+            await self._require_decryption()
             await self._require_rules(_rules_to_read(signal))
             await self._client.start_workflow(
                 THREAD_WORKFLOW,
@@ -122,6 +124,12 @@ class TemporalInbox:
             raise InboxUnavailable(
                 blame_disk(self._state_dir, f"Temporal did not answer: {error}")
             ) from error
+
+    async def _require_decryption(self) -> None:
+        if not self._may_send:
+            if why := await self._workers.why_not_encrypt():
+                raise _HeldUp(why)
+            self._may_send = True
 
     async def _require_rules(self, needed: int) -> None:
         """A worker of 0.1.0 drops a signal that it cannot read, with every Trigger in it."""

@@ -12,7 +12,7 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 
-from schemas.versions import FIRST_RULES, NEWEST_RULES
+from schemas.versions import FIRST_RULES, NEWEST_RULES, SECOND_RULES
 
 # Temporal lists a worker for five minutes after it has died. A live one polls again within about one.
 GONE_AFTER = timedelta(seconds=90)
@@ -47,6 +47,13 @@ class WorkersInService:
     def common_rules(self, if_none: int) -> int:
         """The newest rules version that all of them have."""
         return min(map(rules_of, self._last_polls), default=if_none)
+
+    async def why_not_encrypt(self) -> str | None:
+        """A worker of 0.1.0 would drop each encrypted signal. Raises RPCError."""
+        await self.refresh()
+        if older := self.older_than(SECOND_RULES):
+            return f"With temporal.encryptionKey, work waits until these are upgraded or gone: {', '.join(older)}"
+        return None
 
     async def refresh(self) -> None:
         """Raises RPCError."""

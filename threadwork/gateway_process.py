@@ -13,12 +13,14 @@ from fastapi import FastAPI
 
 from gateway.host import SourceHost, Timing
 from gateway.http.app import create_app
+from gateway.http.codec import codec_app
 from gateway.http.health import health_routes
-from gateway.http.token import ensure_token, token_path
+from gateway.http.token import CODEC_PREFIX, codec_pass, ensure_token, token_path
 from schemas.deployment import Deployment
 from schemas.settings.http import HttpSettings
 from threadwork.chores import ChoreKeeper
 from threadwork.config.watch import ConfigWatch
+from threadwork.encryption import CannotDecrypt
 from threadwork.errors import UserError
 from threadwork.health import readiness
 from threadwork.panel import panel_for
@@ -72,6 +74,9 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
         sources = runtime.connectors.sources()
         check = partial(readiness, runtime.client, deployment, store, list(sources))
         app.include_router(health_routes(check))
+        if codec := runtime.client.data_converter.payload_codec:
+            deployment.mask.keep(codec_pass(token))
+            app.mount(CODEC_PREFIX, codec_app(codec, token, CannotDecrypt))
         for account, connector in runtime.connectors.by_source.items():
             if routes := connector.routes():
                 app.mount(f"/sources/{account.replace(':', '/')}", routes)

@@ -21,6 +21,7 @@ from schemas.settings.temporal import TemporalSettings
 from store import leases
 from store.db import Store, StoreUnavailable
 from threadwork.disks import other_disks, own_disks
+from threadwork.encryption import CannotDecrypt
 from threadwork.temporal import why_unreachable
 
 READY_SECONDS = 3
@@ -72,7 +73,10 @@ async def check_worker(client: Client, settings: TemporalSettings, seconds: floa
     with suppress(RPCError, RuntimeError, TimeoutError, WorkflowQueryFailedError):
         async with asyncio.timeout(seconds):
             if (await client.workflow_service.describe_task_queue(request)).pollers:
-                await _query_probe(client, queue)
+                try:
+                    await _query_probe(client, queue)
+                except CannotDecrypt as error:
+                    return failed("worker", f"One has another temporal.encryptionKey. {error}")
                 return ok("worker", f"One answers on the task queue {queue}.")
     return failed(
         "worker", f"None answers on the task queue {queue}; run `threadwork worker`, and read its log."

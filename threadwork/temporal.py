@@ -1,6 +1,7 @@
 """The connection to Temporal."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,17 @@ from temporalio.api.enums.v1 import IndexedValueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.contrib.pydantic import PydanticJSONPlainPayloadConverter
-from temporalio.converter import BinaryNullPayloadConverter, CompositePayloadConverter, DataConverter
+from temporalio.converter import (
+    BinaryNullPayloadConverter,
+    CompositePayloadConverter,
+    DataConverter,
+    DefaultFailureConverterWithEncodedAttributes,
+)
 from temporalio.service import RPCError, RPCStatusCode
 
 from schemas.ids import SEARCH_ATTRIBUTES
 from schemas.settings.temporal import TemporalSettings, TlsSettings
+from threadwork.encryption import Encryption, WithoutKey
 from threadwork.errors import UserError
 
 # The SDK reports every failure to connect as a RuntimeError, whose text alone gives the cause.
@@ -53,10 +60,19 @@ class _CompactJson(PydanticJSONPlainPayloadConverter):
 
 class _Payloads(CompositePayloadConverter):
     def __init__(self) -> None:
-        super().__init__(BinaryNullPayloadConverter(), _CompactJson())
+        super().__init__(BinaryNullPayloadConverter(), _CompactJson(), WithoutKey())
 
 
 DATA_CONVERTER = DataConverter(payload_converter_class=_Payloads)
+
+
+def data_converter(settings: TemporalSettings) -> DataConverter:
+    key, others = settings.encryption_key, settings.decryption_keys
+    if not key:
+        return replace(DATA_CONVERTER, payload_codec=Encryption(None, others)) if others else DATA_CONVERTER
+    # Summaries are payloads already. A failure's message and stack trace become one.
+    failures = DefaultFailureConverterWithEncodedAttributes
+    return replace(DATA_CONVERTER, payload_codec=Encryption(key, others), failure_converter_class=failures)
 
 
 async def connect(settings: TemporalSettings, *, lazy: bool = False) -> Client:
@@ -65,7 +81,7 @@ async def connect(settings: TemporalSettings, *, lazy: bool = False) -> Client:
         return await Client.connect(
             settings.address,
             namespace=settings.namespace,
-            data_converter=DATA_CONVERTER,
+            data_converter=data_converter(settings),
             api_key=settings.api_key.get_secret_value() if settings.api_key else None,
             tls=_tls(settings.tls) if isinstance(settings.tls, TlsSettings) else settings.tls or None,
             lazy=lazy,

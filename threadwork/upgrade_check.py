@@ -1,8 +1,10 @@
 """Whether this release can take over a running deployment. It only reads."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from temporalio.client import Client, WorkflowExecution, WorkflowHistory
@@ -14,11 +16,13 @@ from gateway.kinds import BadPlugin
 from schemas.base import build_models, headline
 from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok, warning
+from schemas.settings.temporal import TemporalSettings
 from store.db import sqlite_file_of
 from store.migrate import current_revision, pending_migrations
 from threadwork import health, temporal
 from threadwork.config.load import load_deployment
 from threadwork.doctor.services import CHECK_SECONDS, refuse_newer
+from threadwork.encryption import id_of, keys_in
 from threadwork.errors import UserError
 from threadwork.storage import open_store
 from workflows.catalogue import SANDBOX, WORKFLOWS
@@ -72,9 +76,11 @@ async def _workflow_findings(deployment: Deployment, on_progress: OnProgress) ->
             return
         listed = client.list_workflows("ExecutionStatus = 'Running'")
         running = [it async for it in listed if it.task_queue == settings.task_queue]
-        broken = 0
-        async for finding in _replay(client, running, on_progress):
+        broken, users = 0, Counter[str]()
+        async for finding in _replay(client, running, on_progress, users):
             broken += 1
+            yield finding
+        for finding in _key_findings(settings, users):
             yield finding
     except UserError as error:
         yield failed("temporal", str(error))
@@ -88,10 +94,22 @@ async def _workflow_findings(deployment: Deployment, on_progress: OnProgress) ->
             yield ok("workflows", f"Every open workflow replays; there are {len(running)}.")
 
 
+def _key_findings(settings: TemporalSettings, users: Counter[str]) -> Iterator[Finding]:
+    held = {id_of(key): f"temporal.decryptionKeys[{n}]" for n, key in enumerate(settings.decryption_keys)}
+    if settings.encryption_key:
+        held[id_of(settings.encryption_key)] = "temporal.encryptionKey"
+    for key_id in held | users:
+        need = f"{users[key_id]} open workflows need the key {key_id}"
+        if key_id in held:
+            yield ok("encryption", f"{need}, which is {held[key_id]}.")
+        else:
+            yield failed("encryption", f"{need}; add it to temporal.decryptionKeys.")
+
+
 async def _replay(
-    client: Client, running: list[WorkflowExecution], on_progress: OnProgress
+    client: Client, running: list[WorkflowExecution], on_progress: OnProgress, users: Counter[str]
 ) -> AsyncIterator[Finding]:
-    """A finding for each that fails."""
+    """A finding for each that fails. `users` gets how many need each encryption key."""
     outage: list[RPCError] = []
 
     async def histories() -> AsyncIterator[WorkflowHistory]:
@@ -104,15 +122,18 @@ async def _replay(
                     continue
                 outage.append(error)  # the replayer would not pass it on
                 return
+            users.update({key_id for event in history.events for key_id in keys_in(event)})
             # One that no worker has begun has nothing to replay.
             if any(event.HasField("workflow_task_completed_event_attributes") for event in history.events):
                 yield history
         on_progress(len(running), len(running))
 
     build_models()
+    # The keys, but failures in the clear: a replay's own is wanted here.
+    converter = replace(temporal.DATA_CONVERTER, payload_codec=client.data_converter.payload_codec)
     # Debug mode has no deadlock detector, which a busy machine would trip.
     replayer = Replayer(
-        workflows=WORKFLOWS, workflow_runner=SANDBOX, data_converter=client.data_converter, debug_mode=True
+        workflows=WORKFLOWS, workflow_runner=SANDBOX, data_converter=converter, debug_mode=True
     )
     async with replayer.workflow_replay_iterator(histories()) as results:
         async for result in results:

@@ -57,6 +57,8 @@ from threadwork.temporal import connect, register_search_attributes
 from workflows.catalogue import SANDBOX, WORKFLOWS
 from workflows.versions import may_patch
 
+log = logging.getLogger(__name__)
+
 require_activities()
 
 LOOK_AT_WORKERS_SECONDS = 5
@@ -167,6 +169,11 @@ async def _poll(
     if_none = FIRST_RULES  # until it is known who else there is
     with suppress(RPCError):
         await peers.refresh()
+        while temporal.encryption_key and (why := await peers.why_not_encrypt()):
+            log.warning("%s", why)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(terminated.wait(), LOOK_AT_WORKERS_SECONDS)
+                return
         if_none = NEWEST_RULES
     in_flight = InFlight()
     common: dict[str, Any] = TUNING | {

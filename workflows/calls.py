@@ -83,7 +83,8 @@ def _withdrawn() -> bool:
 
 async def _call(request: Call[Any], heartbeat_seconds: float, **routing: Any) -> Any:
     timing = request.timing
-    common: dict[str, Any] = {"result_type": request.result_type(), "summary": request.summary()}
+    summary = display.fitted(request.summary())
+    common: dict[str, Any] = {"result_type": request.result_type(), "summary": summary}
     if timing.local_first:
         try:
             return await workflow.execute_local_activity(

@@ -1,20 +1,23 @@
-"""What the Temporal UI shows: summaries, details and search attributes. It reads the first two as Markdown.
-
-A summary is capped at 400 bytes.
-"""
+"""What the Temporal UI shows: summaries, details and search attributes. It reads the first two as Markdown."""
 
 from temporalio.common import SearchAttributeKey, SearchAttributePair
 
 from schemas import ids
-from schemas.base import plain
+from schemas.base import clip_bytes, plain
 from schemas.phrases.render import render
 from schemas.runs import ThreadRun
 from schemas.ticket import Ticket
 from workflows.rules.story import moment
 
+MAX_SUMMARY_BYTES = 270  # Temporal allows 400, with the payload's metadata and what encryption adds
+
+
+def fitted(summary: str) -> str:
+    return clip_bytes(summary, MAX_SUMMARY_BYTES)
+
 
 def ticket_summary(ticket: Ticket) -> str:
-    return f"{plain(ticket.mandate.sender.name, 20)} asked: {plain(ticket.label)}"
+    return fitted(f"{plain(ticket.mandate.sender.name, 20)} asked: {plain(ticket.label)}")
 
 
 def mandate_details(ticket: Ticket) -> str:

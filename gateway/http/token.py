@@ -1,5 +1,6 @@
 """The bearer token. The command line imports this, so it stays light."""
 
+import hmac
 import os
 import secrets
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 from schemas.deployment import Deployment
 
 TOKEN_FILE = "http.token"
+CODEC_PREFIX = "/codec"
 
 
 def token_path(deployment: Deployment) -> Path:
@@ -21,6 +23,11 @@ def find_token(deployment: Deployment) -> str | None:
     with suppress(FileNotFoundError):
         return token_path(deployment).read_text().strip() or None
     return None
+
+
+def codec_pass(token: str) -> str:
+    """The Temporal UI cannot send a token of ours, so its address for the codec has this, which opens no more."""
+    return hmac.digest(token.encode(), b"threadwork codec", "sha256").hex()[:32]
 
 
 def ensure_token(deployment: Deployment) -> str | None:

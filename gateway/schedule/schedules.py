@@ -19,6 +19,7 @@ from temporalio.client import (
     ScheduleUpdate,
     ScheduleUpdateInput,
 )
+from temporalio.converter import PayloadConverter
 
 from schemas.chore import Chore
 from schemas.cron import Cron, parse_cron
@@ -70,8 +71,12 @@ def _essence(schedule: Schedule) -> object:
 def _schedule(name: str, job: JobSettings, task_queue: str) -> Schedule:
     cron = parse_cron(job.cron)
     days = MAX_MISSED_FIRINGS / (len(cron.minutes) * len(cron.hours))
+    # In the clear, as it is in the ids, since a Schedule outlives any encryption key.
+    which = PayloadConverter.default.to_payload(name)
     return Schedule(
-        action=ScheduleActionStartWorkflow(FIRING_WORKFLOW, name, id=f"firing/{name}", task_queue=task_queue),
+        action=ScheduleActionStartWorkflow(
+            FIRING_WORKFLOW, which, id=f"firing/{name}", task_queue=task_queue
+        ),
         spec=ScheduleSpec(calendars=_calendars(cron), time_zone_name=job.time_zone),
         # Temporal starts every firing and `fire` does the skipping, since only that leaves a record.
         policy=SchedulePolicy(

@@ -1,13 +1,26 @@
 """`temporal`."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from schemas.settings.base import Seconds, Section
 
 UI_VARIABLE = "THREADWORK_DEV_UI_URL"  # how `threadwork dev` tells its gateway where its Temporal UI is
+MIN_KEY_CHARS = 32
+
+
+def _as_key(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()  # a key from a file has its line break on some hosts only
+    if len(text) < MIN_KEY_CHARS:
+        raise ValueError(
+            f"a key has at least {MIN_KEY_CHARS} characters; make one with `openssl rand -hex 32`"
+        )
+    return SecretStr(text)
+
+
+Key = Annotated[SecretStr, AfterValidator(_as_key)]
 
 
 class TlsSettings(Section):
@@ -40,6 +53,10 @@ class TemporalSettings(Section):
     """An API key; it turns TLS on."""
     tls: TlsSettings | bool = False
     """True, or a section with certificate files."""
+    encryption_key: Key | None = None
+    """Encrypts all that Temporal is given. Make one with `openssl rand -hex 32`."""
+    decryption_keys: tuple[Key, ...] = ()
+    """Keys that are only read with: earlier ones, and the next."""
     heartbeat_seconds: Seconds = 6
     """After this long with no heartbeat, an Assignment or a delivery counts as cut off."""
     host_patience_seconds: Seconds = 600

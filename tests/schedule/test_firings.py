@@ -19,6 +19,7 @@ from tests.agents.scripted_acp import COMMAND
 from tests.discord.conftest import discord as discord
 from tests.harness.waiting import eventually
 from threadwork.doctor.services import job_finding
+from threadwork.encryption import keys_in
 
 HOUR, SECOND = timedelta(hours=1), timedelta(seconds=1)
 HTTP = {"source": "http", "channel": "reports"}
@@ -188,3 +189,17 @@ async def test_a_job_answers_on_discord_and_hears_replies_there(discord, stack):
     for name in ("forum", "gone"):
         assert (await fate(s, name, due)).reason.key == "firing_no_channel"
     assert sorted(ticket.label for ticket in s.tickets()) == ["channel", "thread"]
+
+
+@pytest.mark.full
+async def test_a_schedule_fires_under_an_encryption_key_and_keeps_no_need_of_it(stack):
+    due = half_an_hour_ago()
+    s = await stack(with_jobs(report=hourly(due, "echo done")) | {"temporal": {"encryptionKey": "a" * 64}})
+    schedule = await handle(s, "report")
+    await fire(s, "report", due)
+    assert await answer(s, (await fate(s, "report", due)).ticket_id) == "done"
+    found = await schedule.describe()
+    firing = s.client.get_workflow_handle(found.info.recent_actions[0].action.workflow_id)
+    await firing.result()
+    result = (await firing.fetch_history()).events[-1]  # which the next firing is given
+    assert not [*keys_in(found.raw_description), *keys_in(result)]

@@ -29,7 +29,8 @@ class Release:
             if not done.exists():
                 shutil.rmtree(self._folder, ignore_errors=True)
                 venv.create(self._folder, symlinks=True)
-                self._pip(f"threadwork[postgres] @ {self._url}")
+                # As it was released. With a later ACP library, 0.1.0 finishes no turn.
+                self._pip(f"threadwork[postgres] @ {self._url}", "agent-client-protocol<1.2")
                 self._pip(
                     "--no-deps", "--target", self.example_plugin, f"{self._url}#subdirectory=examples/plugin"
                 )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from threadwork.cli import ask, import_openclaw, inspect, policy, roles, setup, usage, writes
+from threadwork.cli import ask, codec, import_openclaw, inspect, policy, roles, setup, usage, writes
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
@@ -38,6 +38,7 @@ import_openclaw.register(app)
 policy.register(app)
 writes.register(app)
 usage.register(app)
+codec.register(app)
 
 
 def main() -> None:
