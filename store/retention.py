@@ -19,6 +19,7 @@ from store.tables import (
     AssignmentRow,
     BindingRow,
     BlobRow,
+    CheckpointRow,
     DecisionRow,
     DismissalRow,
     DispositionRow,
@@ -77,7 +78,14 @@ def prune_tickets(session: Session, before: datetime, after: Cursor | None) -> C
         select(SubscriptionRow.thread).where(col(SubscriptionRow.ticket_id).in_(ids))
     ).all()
     _delete(session, ids, TicketRow.id, AssignmentRow.ticket_id, BlobRow.ticket_id, SubscriptionRow.ticket_id)
-    _delete(session, ids, SearchRow.subject, DismissalRow.subject, TicketLinkRow.ticket_id)
+    _delete(
+        session,
+        ids,
+        SearchRow.subject,
+        DismissalRow.subject,
+        TicketLinkRow.ticket_id,
+        CheckpointRow.ticket_id,
+    )
     _prune_threads(session, threads)
     return cursor
 

@@ -238,6 +238,21 @@ class TicketLinkRow(SQLModel, table=True):
     expires_at: datetime
 
 
+class CheckpointRow(SQLModel, table=True):
+    """Of one checkout, after a turn that changed it. With a `problem` there is nothing else."""
+
+    __tablename__ = "checkpoints"
+
+    ticket_id: str = Field(primary_key=True)
+    folder: str = Field(primary_key=True)
+    turn: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    problem: str | None = Field(default=None, sa_type=Text)
+    body: str | None = Field(default=None, sa_type=Text)
+    of_turn: bytes | None = Field(default=None, sa_type=LargeBinary)  # a Diff, compressed
+    of_ticket: bytes | None = Field(default=None, sa_type=LargeBinary)
+    bundle: bytes | None = Field(default=None, sa_type=LargeBinary)
+
+
 class PrunedRow(SQLModel, table=True):
     """All that stays of an old Trigger: enough to know a duplicate."""
 

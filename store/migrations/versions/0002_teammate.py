@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _panel()
     _search()
+    _checkpoints()
 
 
 def _panel() -> None:
@@ -62,4 +63,18 @@ def _search() -> None:
     op.execute(
         "CREATE TRIGGER search_removed AFTER DELETE ON search BEGIN"
         " INSERT INTO search_words (search_words, rowid, words) VALUES ('delete', old.id, old.words); END"
+    )
+
+
+def _checkpoints() -> None:
+    op.create_table(
+        "checkpoints",
+        sa.Column("ticket_id", sa.String(), primary_key=True),
+        sa.Column("folder", sa.String(), primary_key=True),
+        sa.Column("turn", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("body", sa.Text(), nullable=True),
+        sa.Column("of_turn", sa.LargeBinary(), nullable=True),
+        sa.Column("of_ticket", sa.LargeBinary(), nullable=True),
+        sa.Column("bundle", sa.LargeBinary(), nullable=True),
     )
