@@ -9,6 +9,8 @@ from executors.errors import TurnFailed
 from executors.prepare import Preparer, describe
 from executors.trees import finish
 from executors.turn_setup import TurnSetup
+from executors.ways.instructions import instructions_of_repo
+from schemas.deployment import Deployment
 from schemas.ports import ToolRefused
 
 ANSWER_WITHIN_SECONDS = 40  # agents give up on a tool after a minute, and `prepare` can take many
@@ -22,8 +24,8 @@ class _Turn:
 
 
 class Additions:
-    def __init__(self, preparer: Preparer) -> None:
-        self._preparer = preparer
+    def __init__(self, deployment: Deployment, preparer: Preparer) -> None:
+        self._deployment, self._preparer = deployment, preparer
         self._turns: dict[str, _Turn] = {}
 
     @asynccontextmanager
@@ -55,6 +57,8 @@ class Additions:
     async def _add(self, turn: _Turn, name: str) -> str:
         try:
             async with turn.one_at_a_time:
-                return describe(turn.setup.directory, *await self._preparer.check_out(turn.setup, name))
+                where = describe(turn.setup.directory, *await self._preparer.check_out(turn.setup, name))
+            told = await asyncio.to_thread(instructions_of_repo, self._deployment, name)
+            return f"{where}\n\nThe team's instructions for it:\n\n{told}" if told else where
         except (TurnFailed, OSError) as failure:
             raise ToolRefused(str(failure)) from None

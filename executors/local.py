@@ -1,19 +1,25 @@
 """The Executor port: runs every configured agent on this host."""
 
 import asyncio
+from dataclasses import replace
+from functools import partial
 
 from executors.additions import Additions
 from executors.builtin.runner import BuiltinRunner, LoadModel
 from executors.checkouts import unsaved_work
 from executors.command import CommandRunner
 from executors.confinement.choice import Sandboxes
+from executors.confinement.refusals import Refusals
 from executors.directory import TicketDirectory, tickets_folder
 from executors.environment import variables_for
 from executors.errors import TurnFailed
+from executors.keys.keyring import Keyring
 from executors.prepare import Preparer, telling
 from executors.repositories.branches import Branches
-from executors.trees import Trees
+from executors.trees import Trees, finish
 from executors.turn_setup import AgentRunner, TurnSetup
+from executors.ways import skills
+from executors.ways.instructions import instructions_for
 from schemas.deployment import Deployment
 from schemas.ports import GitCredentials, TurnHost
 from schemas.report import Report
@@ -27,13 +33,14 @@ class LocalExecutor:
         load_model: LoadModel | None = None,
         credentials: GitCredentials | None = None,
     ) -> None:
-        self._agents = deployment.settings.agents
+        self._deployment, self._agents = deployment, deployment.settings.agents
         self._tickets = tickets_folder(deployment.state_dir)
         self._trees = Trees(deployment.mask)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
         self._preparer = Preparer(deployment, self._trees, self._branches)
-        self._additions = Additions(self._preparer)
+        self._additions = Additions(deployment, self._preparer)
+        self._keyring, self._refusals = Keyring(), Refusals()
         self._runners: dict[str, AgentRunner] = {"command": CommandRunner(self._trees)}
         if any(agent.executor == "acp" for agent in self._agents.values()):
             from executors.acp.runner import AcpRunner  # the protocol's models are slow to import
@@ -48,7 +55,8 @@ class LocalExecutor:
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
         given = asyncio.Event()
         try:
-            return await self._run(turn, host, given)
+            with self._refusals.told_to(host.progress, turn.ticket_id):
+                return await self._run(turn, host, given)
         except TurnFailed as failure:
             text = str(failure)
         except OSError as error:
@@ -68,20 +76,43 @@ class LocalExecutor:
         try:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
-            fresh, sandbox = not directory.prepared.exists(), self._sandboxes.of_agent(turn.agent_id)
+            fresh = not directory.prepared.exists()
+            sandbox = self._sandboxes.of_agent(turn.agent_id, partial(self._refusals.tell, turn.ticket_id))
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
             )
             with telling(setup, await self._preparer.prepare(setup)):
+                setup = await self._equipped(setup)
                 async with self._additions.during(setup):
-                    return await runner.run(setup)
+                    with self._keyring.during(turn.ticket_id, directory):
+                        return await runner.run(setup)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
             if warm:
                 await warm.kill()
             raise
 
+    async def _equipped(self, setup: TurnSetup) -> TurnSetup:
+        """With the team's ways, which depend on the checkouts, and the use of its keys."""
+        deployment, turn, agent, directory = self._deployment, setup.turn, setup.agent, setup.directory
+        if agent.keys or any(server.url for server in agent.mcp_servers.values()):
+            setup = replace(setup, borrow=partial(self._keyring.lend, turn.ticket_id, turn.agent_id, agent))
+        if agent.skills or deployment.settings.skills or skills.record_in(directory).exists():
+            setup = replace(
+                setup, skills=await asyncio.to_thread(skills.skills_for, deployment, turn.agent_id)
+            )
+            if skills.versions_of(setup.skills) != skills.installed(directory):
+                if setup.warm:
+                    await setup.warm.kill()  # agents look for skills as they start
+                await finish(asyncio.create_task(asyncio.to_thread(skills.install, directory, setup.skills)))
+        if agent.executor == "command":
+            return setup
+        return replace(
+            setup, instructions=await asyncio.to_thread(instructions_for, deployment, turn, directory)
+        )
+
     async def release(self, ticket_id: str) -> None:
+        self._keyring.end_turn(ticket_id)
         directory = TicketDirectory(self._tickets, ticket_id)
         directory.revoke_claim()
         await self._trees.kill_ticket(directory)
@@ -103,4 +134,5 @@ class LocalExecutor:
     async def close(self) -> None:
         for runner in self._runners.values():
             await runner.close()
+        await self._keyring.close()
         await self._trees.close()

@@ -117,7 +117,7 @@ class Preparer:
         seconds = setup.agent.prepare_timeout_seconds
         # `-e`: a failed line must not be hidden by the next. All output goes to stderr, whose end is kept.
         argv = ("/bin/sh", "-ec", f"exec >&2; cd {shlex.quote(f'./{folder}')}; {script}")
-        tree = await self._trees.start(setup.launch(argv, "prepare"))
+        tree = await self._trees.start(setup.launch_to_prepare(argv))
         try:
             tree.stdin.close()
             in_time = await tree.wait(seconds)

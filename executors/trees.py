@@ -6,7 +6,7 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +17,7 @@ from executors.confinement.sandbox import Confined, Sandbox
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.janitor import Janitor
+from executors.keys.loans import Loan
 from schemas.masking import Masker
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -28,6 +29,7 @@ DRAIN_SECONDS = 1  # for a pipe that was handed to a process outside the tree
 _GATE = ("/bin/sh", "-c", f'read -r {marks.VARIABLE} && export {marks.VARIABLE} && exec "$@"', "threadwork")
 
 T = TypeVar("T")
+Borrow = Callable[[], AbstractAsyncContextManager[Loan]]
 
 
 async def finish(future: asyncio.Future[T]) -> T:
@@ -52,6 +54,7 @@ class Launch:
     ports: Sequence[int] = ()  # on the host's loopback, which it must reach even when confined
     sandbox: Sandbox | None = None
     cwd: Path | None = None  # by default the agent's working directory
+    borrow: Borrow | None = field(default=None, compare=False)  # its placeholders, if it is to have any
 
 
 class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):
@@ -97,6 +100,9 @@ class Tree:
         self.stdin, self.stdout, self.mark = pipes.stdin, pipes.stdout, mark
         self._trees, self._transport, self._pipes = trees, transport, pipes
         self.network: Network | None = None  # a sandbox's, which ends with the tree
+        self.loan: Loan | None = None  # likewise
+        self.environment: Mapping[str, str] = {}  # with all that was added to its Launch's
+        self._held = AsyncExitStack()
         self._ending = asyncio.create_task(self._end())
 
     @property
@@ -106,6 +112,11 @@ class Tree:
     @property
     def succeeded(self) -> bool:
         return self._transport.get_returncode() == 0
+
+    def hold(self, loan: Loan, held: AsyncExitStack) -> None:
+        self.loan = loan
+        if self.alive:
+            self._held = held.pop_all()
 
     def limit_lines(self) -> None:
         """Kill it for a line that is too long, where its reader would wait for the end of any."""
@@ -142,6 +153,7 @@ class Tree:
     async def _end(self) -> None:
         try:
             await self._pipes.exited.wait()
+            await self._held.aclose()  # first, since killing takes a while
             await self._trees.kill_tree(self.mark)
             with suppress(TimeoutError):
                 async with asyncio.timeout(DRAIN_SECONDS):
@@ -161,12 +173,25 @@ class Trees:
 
     async def start(self, launch: Launch) -> Tree:
         check_program(launch)
+        if not launch.borrow:
+            return await self._confine(launch)
+        async with AsyncExitStack() as held:
+            loan = await held.enter_async_context(launch.borrow())
+            environment = {**launch.environment, **loan.variables}
+            tree = await self._confine(
+                replace(launch, environment=environment, ports=(*launch.ports, loan.port))
+            )
+            tree.hold(loan, held)
+            return tree
+
+    async def _confine(self, launch: Launch) -> Tree:
         if not launch.sandbox:
             return await self._start(launch)
         sandbox = replace(launch.sandbox, ports=(*launch.sandbox.ports, *launch.ports))
         with closing(Confined(sandbox, launch.directory, launch.argv, launch.environment)) as confined:
             outside = replace(launch, argv=await asyncio.to_thread(confined.command), environment={})
             tree = await self._start(outside, confined.inner.fileno())
+            tree.environment = confined.environment
             try:
                 network = await confined.connect()
                 if network is None:
@@ -201,6 +226,7 @@ class Trees:
             transport.close()
             raise
         tree = Tree(self, transport, pipes, mark)
+        tree.environment = launch.environment
         tree.stdin.write(b"%d\n" % mark)
         return tree
 

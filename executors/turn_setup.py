@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from executors.confinement.sandbox import Sandbox
 from executors.directory import TicketDirectory
-from executors.trees import Launch, Tree
+from executors.errors import TurnFailed
+from executors.trees import Borrow, Launch, Tree
+from executors.ways.skills import Skill
 from schemas.masking import Masker
 from schemas.ports import TurnHost
 from schemas.settings.agents import AgentSettings
@@ -27,6 +29,19 @@ class TurnSetup:
     given: asyncio.Event  # the runner sets it as the agent gets the Inputs
     mask: Masker
     checkouts: list[str] = field(default_factory=list)  # what the agent is told of each, once they are ready
+    borrow: Borrow | None = None  # where the agent has `keys`, or MCP servers over HTTP
+    instructions: str = ""
+    skills: Sequence[Skill] = ()
+
+    @property
+    def model(self) -> str | None:
+        """None: the agent has no `models`."""
+        choices = self.agent.model_choices
+        if (name := self.turn.model) and choices and name not in choices:
+            raise TurnFailed(
+                f"`{self.key('models')}` no longer has {name}. Choose one of {', '.join(choices)} with `/model`."
+            )
+        return choices.get(name or "") or next(iter(choices.values()), None)
 
     def key(self, name: str) -> str:
         return f"agents.{self.turn.agent_id}.{name}"
@@ -40,7 +55,17 @@ class TurnSetup:
 
     def launch(self, argv: Sequence[str], key: str, **more: str) -> Launch:
         environment = {variable.key: variable.value for variable in self.variables} | more
-        return Launch(argv, self.key(key), self.directory, environment, sandbox=self.sandbox)
+        return Launch(
+            argv, self.key(key), self.directory, environment, sandbox=self.sandbox, borrow=self.borrow
+        )
+
+    def launch_to_prepare(self, argv: Sequence[str]) -> Launch:
+        """With no keys: it runs a repository's scripts, and what it makes is kept for other Tickets."""
+        sandbox, egress = self.sandbox, self.agent.prepare_egress
+        if sandbox and egress is not None:
+            reach = replace(sandbox.reach, egress=egress, egress_key=self.key("prepareEgress"))
+            sandbox = replace(sandbox, reach=reach)
+        return replace(self.launch(argv, "prepare"), sandbox=sandbox, borrow=None)
 
 
 class AgentRunner(Protocol):

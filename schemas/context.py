@@ -70,6 +70,7 @@ class Seen(Value):
     """What one agent session has been shown."""
 
     marks: dict[str, Mark] = {}  # by place, the most recently read last
+    instructions: str = ""  # a digest of the team's, or nothing where it has had none
 
     def after(self, marks: dict[str, Mark]) -> "Seen":
         others = [(place, mark) for place, mark in self.marks.items() if place not in marks]

@@ -23,14 +23,16 @@ class BuiltinRunner:
         self._trees, self._load_model = trees, load_model
         self._importing = asyncio.Lock()  # threads that import the same packages can see them half made
         self._models = {
-            name: asyncio.create_task(self._load(agent))
+            (name, model): asyncio.create_task(self._load(agent.model_settings(model)))
             for name, agent in agents.items()
             if agent.executor == "builtin"
+            for model in {*agent.model_choices.values()} or (None,)
         }
 
     async def run(self, setup: TurnSetup) -> TurnResult:
+        loading = self._models[setup.turn.agent_id, setup.model]
         try:
-            model = await asyncio.shield(self._models[setup.turn.agent_id])  # other Tickets wait for it too
+            model = await asyncio.shield(loading)  # other Tickets wait for it too
         except Exception as error:
             raise TurnFailed(
                 f"The model could not be loaded. Check `{setup.key('model')}` and the installation, "
@@ -48,8 +50,8 @@ class BuiltinRunner:
             loading.cancel()
         await asyncio.gather(*self._models.values(), return_exceptions=True)
 
-    async def _load(self, agent: AgentSettings) -> "Model":
+    async def _load(self, settings: ModelSettings) -> "Model":
         async with self._importing:
-            model = await self._load_model(agent.model_settings())
+            model = await self._load_model(settings)
             await asyncio.to_thread(importlib.import_module, "executors.builtin.steps")
         return model

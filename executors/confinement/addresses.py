@@ -21,6 +21,17 @@ def plain(text: str) -> Ip:
     return address.ipv4_mapped or address.sixtofour or address
 
 
+def is_among(host: str, port: int, patterns: Collection[str]) -> bool:
+    """`*.example.com` is every name below that one. A pattern with no port has them all."""
+    name = host.lower().removesuffix(".")
+    spellings = (name, f"{name}:{port}")
+    return any(
+        spelling.endswith(pattern[1:]) if pattern.startswith("*.") else spelling == pattern
+        for pattern in patterns
+        for spelling in spellings
+    )
+
+
 def is_own(address: Ip, interfaces: Collection[Ip]) -> bool:
     return address.is_loopback or address.is_unspecified or address in interfaces
 

@@ -1,6 +1,7 @@
 """Which agents are confined, and what each one's sandbox holds."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from executors.confinement.network import Endpoint, Reach
@@ -41,7 +42,7 @@ class Sandboxes:
         settings = self._settings = deployment.settings
         self._closed = (_endpoint(settings.temporal.address), (settings.http.host, settings.http.port))
 
-    def of_agent(self, agent_id: str) -> Sandbox | None:
+    def of_agent(self, agent_id: str, on_refusal: Callable[[str], None]) -> Sandbox | None:
         if not _confines(self._settings, agent_id):
             return None
         agent, key = self._settings.agents[agent_id], f"agents.{agent_id}"
@@ -51,12 +52,15 @@ class Sandboxes:
                 raise TurnFailed(
                     f"`{path}` does not exist on the worker. Create it, or correct `{key}.mounts`."
                 )
-        reach = Reach(f"{key}.allowHosts", frozenset(map(_endpoint, agent.allow_hosts)), self._closed)
-        return Sandbox(self._private(), reach, mounts, agent.host_ports, agent.command)
+        allowed = frozenset(map(_endpoint, agent.allow_hosts))
+        reach = Reach(f"{key}.allowHosts", allowed, self._closed, agent.egress, f"{key}.egress", on_refusal)
+        programs = (agent.command, *(server.argv for server in agent.mcp_servers.values()))
+        return Sandbox(self._private(), reach, mounts, agent.host_ports, programs)
 
     def bare(self) -> Sandbox | None:
         """For Threadwork's own commands among an agent's files."""
-        return None if probe() else Sandbox(self._private(), Reach("allowHosts", frozenset(), self._closed))
+        nowhere = Reach("allowHosts", frozenset(), self._closed, (), "any list: this command has no network")
+        return None if probe() else Sandbox(self._private(), nowhere)
 
     def _private(self) -> Private:
         """Worked out at each use, since a deployment may point a link at a new config."""

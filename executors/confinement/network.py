@@ -6,14 +6,14 @@ import socket
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import psutil
 
-from executors.confinement.addresses import Ip, is_own, is_public, plain
+from executors.confinement.addresses import Ip, is_among, is_own, is_public, plain
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ MAX_CONNECTIONS = 128  # of one tree; more wait in the listener's backlog
 CONNECT_SECONDS = 30
 ACCEPT_AGAIN_SECONDS = 1
 CHUNK_BYTES = 65_536
+MAX_HOST_CHARS = 253
 
 # Threads of its own, so that slow names in an agent's requests hold up no other work of the worker's.
 _RESOLVERS = ThreadPoolExecutor(16, thread_name_prefix="resolve")
@@ -31,11 +32,14 @@ Endpoint = tuple[str, int]
 
 @dataclass(frozen=True)
 class Reach:
-    """What a sandbox may connect to, beyond public addresses."""
+    """What a sandbox may connect to."""
 
     key: str  # of the config, which a refusal tells people to change
     allowed: frozenset[Endpoint]
     closed: tuple[Endpoint, ...]  # Temporal and the gateway, which nothing opens
+    egress: tuple[str, ...] | None = None  # the only public hosts; None is all
+    egress_key: str = ""
+    on_refusal: Callable[[str], None] = field(default=lambda _: None, compare=False)
 
 
 class _Refusal(Exception):
@@ -102,6 +106,10 @@ class Network:
 
     async def _connect(self, host: str, port: int) -> Stream:
         """Connects to the very addresses that were judged, so a name cannot change its mind in between."""
+        reach = self._reach
+        # Before the name is looked up, since a look-up carries text to whoever serves that name.
+        if not (reach.egress is None or (host, port) in reach.allowed or is_among(host, port, reach.egress)):
+            raise self._refuse(host, port, f"is not in {reach.egress_key}")
         try:
             addresses = await _resolve(host)
             await self._judge(host, port, [plain(address) for address in addresses])
@@ -121,14 +129,16 @@ class Network:
             theirs = {plain(address) for address in await _resolve(name)}
             local = any(is_own(address, interfaces) for address in theirs)
             if any(address in theirs or (local and is_own(address, interfaces)) for address in addresses):
-                raise _refuse(host, port, "is Threadwork's own, and closed to agents")
+                raise self._refuse(host, port, "is Threadwork's own, and closed to agents")
         if (host, port) not in self._reach.allowed and not all(is_public(a, interfaces) for a in addresses):
-            raise _refuse(host, port, f"is not a public address; to allow it, add it to {self._reach.key}")
+            raise self._refuse(
+                host, port, f"is not a public address; to allow it, add it to {self._reach.key}"
+            )
 
-
-def _refuse(host: str, port: int, why: str) -> _Refusal:
-    log.info("sandbox.refused host=%r port=%d", host, port)
-    return _Refusal(HTTPStatus.FORBIDDEN, f"{host}:{port} {why}")
+    def _refuse(self, host: str, port: int, why: str) -> _Refusal:
+        log.info("sandbox.refused host=%r port=%d", host[:MAX_HOST_CHARS], port)
+        self._reach.on_refusal(text := f"{host[:MAX_HOST_CHARS]}:{port} {why}")
+        return _Refusal(HTTPStatus.FORBIDDEN, text)
 
 
 def _parse(head: bytes) -> tuple[Endpoint, bytes]:

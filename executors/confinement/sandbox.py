@@ -35,8 +35,8 @@ class Sandbox:
     reach: Reach
     mounts: tuple[Path, ...] = ()
     ports: tuple[int, ...] = ()  # of the host's loopback, which appear on the sandbox's own
-    # The configured command. A Launch's own words may be a model's, and must not choose what is shown.
-    program: tuple[str, ...] = ()
+    # The configured commands. A Launch's own words may be a model's, and must not choose what is shown.
+    programs: tuple[tuple[str, ...], ...] = ()
     lent: tuple[Path, ...] = ()  # of the state directory, for Threadwork's own commands to read
 
 
@@ -54,15 +54,18 @@ class Confined:
         self._proxy_port = next(port for port in count(FIRST_PROXY_PORT) if port not in sandbox.ports)
         self._ports = (self._proxy_port, *dict.fromkeys(sandbox.ports))
         self._search_path = os.get_exec_path(environment)
+        self.environment = _adapted(environment, self._proxy_port)
         # By socket: a command line is public, and bubblewrap itself, still unconfined, would obey LD_PRELOAD.
-        self.request = marshal.dumps((self._ports, list(argv), _adapted(environment, self._proxy_port)))
+        self.request = marshal.dumps((self._ports, list(argv), self.environment))
         self.outer, self.inner = socket.socketpair()
 
     def command(self) -> list[str]:
         sandbox, directory = self._sandbox, self._directory
         python = os.path.realpath(sys.executable)
         programs = Programs(self._search_path, untrusted=sandbox.private.state_dir)
-        found = chain(programs.on_path(), *(programs.of_command(c) for c in ([python], sandbox.program) if c))
+        found = chain(
+            programs.on_path(), *(programs.of_command(c) for c in ([python], *sandbox.programs) if c)
+        )
         checkout = directory.checkout()
         borrowed = [*([checkout.mirror / "objects"] if checkout else []), *sandbox.lent]
         return [

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, SecretStr, field_validator
 
@@ -25,6 +26,10 @@ class KeySettings(Section):
         if "?" in url:
             raise ValueError("the agent adds its own path to this address; remove the part from `?` on")
         return url.rstrip("/")
+
+    @property
+    def path(self) -> str:
+        return urlsplit(self.url).path
 
 
 def _host_pattern(text: str) -> str:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 
 from schemas.mandate import NO_REPO
 from schemas.settings.base import Id, Section
+from schemas.settings.ways import InstructionSettings
 
 MAX_TEAM_REPOS = 100
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
@@ -59,6 +60,8 @@ class RepoSettings(Section):
     """The password for an HTTP(S) URL. The agent never sees it. By default a Source's, or the worker's git login."""
     username: str = Field("x-access-token", pattern=r"^[^:\s]+$")
     """The user name that goes with `token`."""
+    instructions: InstructionSettings | None = None
+    """What an agent that has a checkout of it is told, after the agent's own `instructions`."""
 
     @model_validator(mode="before")
     @classmethod

@@ -43,11 +43,11 @@ class McpServerSettings(Section):
     """It follows from the other keys, and may be left out."""
     command: Id | None = None
     """The program of a stdio server, which runs inside the agent's sandbox."""
-    args: tuple[Id, ...] = ()
+    args: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
     """Its arguments."""
     env: dict[VariableName, VariableSettings] = Field(default_factory=dict)
     """Its variables. The agent can read them."""
-    url: Annotated[str, AfterValidator(server_url)] | None = None
+    url: SecretStr | None = None
     """The address of a Streamable HTTP server, which the worker connects to. The agent never sees it."""
     headers: dict[str, Annotated[SecretStr, AfterValidator(header_safe)]] = Field(default_factory=dict)
     """What the worker adds to each request. The agent never sees them."""
@@ -58,6 +58,12 @@ class McpServerSettings(Section):
         if kind == "sse":
             raise ValueError("the older SSE transport is not supported; use the server's `http` address")
         return kind
+
+    @field_validator("url")
+    @classmethod
+    def _address(cls, url: SecretStr | None) -> SecretStr | None:
+        """A secret, since many services put the key in the address."""
+        return url and SecretStr(server_url(url.get_secret_value()))
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
@@ -76,6 +82,12 @@ class McpServerSettings(Section):
     @property
     def argv(self) -> tuple[str, ...]:
         return (self.command, *self.args) if self.command else ()
+
+    def plain_headers(self) -> dict[str, str]:
+        return {name: value.get_secret_value() for name, value in self.headers.items()}
+
+    def plain_env(self) -> dict[str, str]:
+        return {name: variable.reveal() for name, variable in self.env.items()}
 
 
 def _server_name(name: str) -> str:

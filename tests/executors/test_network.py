@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import sys
 from contextlib import AsyncExitStack
 
@@ -95,3 +96,51 @@ async def test_temporal_and_the_gateway_are_closed_whatever_the_config_allows(co
     reply = await s.ask("\n".join(f"{way} {target}" for way in ("direct", "tunnel") for target in ours))
     closed = [f"403 {target} is Threadwork's own, and closed to agents" for target in ours]
     assert reply.text.splitlines() == ["refused", "refused", *closed]
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """Every name is this host's, which passes for a public one. Gives the names that were looked up."""
+    looked_up = []
+
+    async def resolve(host):
+        looked_up.append(host)
+        return ["127.0.0.1"]
+
+    monkeypatch.setattr("executors.confinement.network._resolve", resolve)
+    monkeypatch.setattr("executors.confinement.network.is_public", lambda *_: True)
+    return looked_up
+
+
+async def test_egress_lists_the_only_hosts_and_a_refusal_names_the_host(confined, serve, names):
+    (port, _), (other, requests) = await serve(), await serve()
+    egress = ["Docs.test", "*.corp.test", f"one.test:{port}"]
+    rig = confined(**AGENT, egress=egress, allowHosts=[f"private.test:{port}"])
+    good = [
+        f"{host}:{port}" for host in ("docs.test", "DOCS.test.", "a.b.corp.test", "one.test", "private.test")
+    ]
+    assert (await rig.text(*(f"tunnel {target}" for target in good))).splitlines() == [SERVED] * 5
+
+    names.clear()
+    hosts = ("corp.test", "notcorp.test", "a.docs.test", "docs.test.other.test", "one.test", "127.0.0.1")
+    refused = [f"{host}:{other} is not in agents.main.egress" for host in hosts]
+    said = await rig.text(*(f"{way} {host}:{other}" for way in ("tunnel", "plain") for host in hosts))
+    assert said.splitlines() == [f"403 {line}" for line in refused] * 2
+    assert rig.host.shown == [f"Refused a connection: {line}" for line in refused]
+    assert not requests and not names
+
+
+async def test_prepare_may_have_a_list_of_its_own(confined, serve, names):
+    port, _ = await serve()
+    client, asked = shlex.join(AGENT["command"]), f"tunnel packages.test:{port}\ntunnel docs.test:{port}"
+    prepare = f"echo '{asked}' | {client} > prepared"
+    rig = confined(**AGENT, prepare=prepare, egress=[], prepareEgress=["packages.test"])
+    assert (await rig.text(asked)).count("is not in agents.main.egress") == 2
+    refusal = f"403 docs.test:{port} is not in agents.main.prepareEgress"
+    assert (rig.work / "prepared").read_text().splitlines() == [SERVED, refusal]
+
+
+async def test_egress_opens_no_private_address(confined, serve):
+    port, requests = await serve()
+    said = await confined(**AGENT, egress=["localhost"]).text(f"tunnel localhost:{port}")
+    assert "add it to agents.main.allowHosts" in said and not requests
