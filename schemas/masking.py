@@ -53,6 +53,41 @@ class Masker:
         """What came after a cut, without the end of such a secret."""
         return _without_last_part(text[::-1], [secret[::-1] for secret in self.secrets])[::-1]
 
+    def abridged(self, text: str, room: int) -> str:
+        """Both ends, since a build says what it does at the start and what went wrong at the end."""
+        if len(text) <= room:
+            return text
+        start, end = self.before_cut(text[: room // 2]), self.after_cut(text[-(room // 2) :])
+        return f"{start}\n[{len(text) - len(start) - len(end):,} characters left out]\n{end}"
+
+
+class StreamMasker:
+    """For a text that comes in chunks. It holds back what may be the start of a secret."""
+
+    def __init__(self, mask: Masker) -> None:
+        self._mask = mask
+        self._held = ""
+        self._given = 0  # so many of the held characters have been let out
+
+    def feed(self, chunk: str) -> str:
+        text, secrets = self._held + chunk, self._mask.secrets
+        cut = max(len(self._mask.before_cut(text)), len(text) - len(secrets[0] if secrets else ""))
+        safe, self._held = self._mask(text[:cut]), text[cut:]
+        given, self._given = text[: min(self._given, cut)], max(0, self._given - cut)
+        return safe.removeprefix(given)
+
+    def pause(self) -> str:
+        """A word's last letters, which are too few to give a secret away. Its rest would still be masked."""
+        if len(self._held) >= MIN_SECRET_CHARS:
+            return ""
+        text, self._given = self._held[self._given :], len(self._held)
+        return text
+
+    def end(self) -> str:
+        text = MASK if len(self._held) >= MIN_SECRET_CHARS else self.pause()
+        self._held, self._given = "", 0
+        return text
+
 
 def _without_last_part(text: str, secrets: list[str]) -> str:
     text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # a cut by bytes may go through a character

@@ -31,6 +31,7 @@ from store.tables import (
     ThreadRow,
     TicketLinkRow,
     TicketRow,
+    TranscriptRow,
     TriggerRow,
     WriteRow,
 )
@@ -86,6 +87,7 @@ def prune_tickets(session: Session, before: datetime, after: Cursor | None) -> C
         TicketLinkRow.ticket_id,
         CheckpointRow.ticket_id,
     )
+    _delete(session, ids, TranscriptRow.ticket_id)
     _prune_threads(session, threads)
     return cursor
 

@@ -143,6 +143,7 @@ class AssignmentRow(SQLModel, table=True):
     host: str | None = None
     session_id: str | None = None
     inputs: str = Field(default="[]", sa_type=Text)  # the Inputs' ids
+    steered: str | None = Field(default=None, sa_type=Text)  # those of them that came in the middle of it
     report: str | None = Field(default=None, sa_type=Text)
     status_address: str | None = Field(default=None, sa_type=Text)
     status_message_id: str | None = None
@@ -151,6 +152,15 @@ class AssignmentRow(SQLModel, table=True):
     cost_usd: float | None = None
     started_at: datetime | None = None
     ended_at: datetime | None = None
+
+
+class TranscriptRow(SQLModel, table=True):
+    __tablename__ = "transcripts"
+
+    ticket_id: str = Field(primary_key=True)
+    turn: int = Field(primary_key=True)
+    entry: int = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
 
 
 class WriteRow(SQLModel, table=True):

@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _panel()
     _search()
+    _transcripts()
     _checkpoints()
 
 
@@ -78,3 +79,15 @@ def _checkpoints() -> None:
         sa.Column("of_ticket", sa.LargeBinary(), nullable=True),
         sa.Column("bundle", sa.LargeBinary(), nullable=True),
     )
+
+
+def _transcripts() -> None:
+    op.create_table(
+        "transcripts",
+        sa.Column("ticket_id", sa.String(), primary_key=True),
+        sa.Column("turn", sa.Integer(), primary_key=True),
+        sa.Column("entry", sa.Integer(), primary_key=True),
+        sa.Column("body", sa.Text(), nullable=False),
+    )
+    # The Inputs that the agent was given in the middle of its turn.
+    op.add_column("assignments", sa.Column("steered", sa.Text(), nullable=True))
