@@ -155,6 +155,8 @@ class AssignmentActivities:
             first=request.first,
             session_id=request.session_id,
             attention=request.attention,
+            ruling=request.ruling,
+            grants=request.grants,
             variables=tuple(self._edges.variables()),
         )
         conversation = Conversation(Reader(request, self._deployment, self._store, self._edges))

@@ -12,12 +12,14 @@ from temporalio.service import RPCError
 from activities.conversation.around import Conversation
 from activities.conversation.places import Place
 from activities.limits import Watch
+from activities.permissions import PermissionQuestions
 from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.ids import digest, is_key, source_of
+from schemas.permission import Action, Ruling
 from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
@@ -91,6 +93,8 @@ class AssignmentHost:
         self._request, self._store, self._edges = request, store, edges
         self._progress, self._tools = progress, tools
         self._conversation = conversation
+        self._questions = PermissionQuestions(tools.link, edges, watch)
+        self.word = self._questions.word
         self.alive, self.spent = watch.alive, watch.spent
 
     async def session_started(self, session_id: str) -> None:
@@ -113,6 +117,14 @@ class AssignmentHost:
 
     def progress(self, text: str) -> None:
         self._progress.set(text)
+
+    async def ask_permission(self, action: Action, grants: tuple[str, ...]) -> Ruling | Report:
+        language = self._tools.link.deployment.settings.language(self._request.address.source)
+        self.progress(render(say("permission_waiting"), language))
+        try:
+            return await self._questions.ask(action, grants)
+        finally:
+            self.progress("")
 
     async def recap(self) -> str:
         """Each entry is one quoted line, so that nobody's text can pass for another's."""

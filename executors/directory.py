@@ -56,6 +56,7 @@ class TicketDirectory:
         self.prepared = (
             self.root / "prepared"
         )  # exists once `prepare` has succeeded, and lists for which agents
+        self.allowed = self.root / "allowed"  # holds the key of the latest question whose leave was used
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
         self.seen = self.root / "seen"  # how much of the conversation that session has been shown
         self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 
 from executors.attachments import Fetched
+from executors.directory import holds
 from executors.seen import offer, seen_in
 from executors.templates import Templates
 from executors.turn_setup import TurnSetup
@@ -50,8 +51,9 @@ async def compose(
     if setup.checkouts:
         parts.append(fill("checkouts", checkouts=blocks.wrap("checkouts", "\n\n".join(setup.checkouts))))
     if turn.attention and turn.attention.action:
-        action = blocks.wrap("action", turn.attention.question)
-        parts.append(fill("allowed" if turn.allowed else "denied", action=action))
+        if not holds(setup.directory.allowed, turn.attention.key):  # or a turn that was cut off made the call
+            action = blocks.wrap("action", turn.attention.question)
+            parts.append(fill("allowed" if turn.allowed else "denied", action=action))
     elif turn.attention:
         parts.append(fill("attention", question=blocks.wrap("question", turn.attention.question)))
     inputs = [block for item in turn.inputs for block in blocks.of_input(item, files, context)]

@@ -18,6 +18,9 @@ from schemas.base import utcnow
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
+from schemas.permission import Action
+from schemas.phrase import Phrase
+from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, Tool
 from schemas.report import Report, Usage
 from schemas.trigger import Attachment
@@ -75,6 +78,12 @@ class _Host:
     def alive(self) -> None: ...
 
     def spent(self, total: Usage) -> None: ...
+
+    async def ask_permission(self, action: Action, grants: tuple[str, ...]) -> Report:
+        return Report(kind="blocked")
+
+    def word(self, phrase: Phrase) -> str:
+        return render(phrase)
 
     async def recap(self) -> str:
         return ""

@@ -32,7 +32,7 @@ _UNITS = (("{n} d", 86_400), ("{n} h", 3_600), ("{n} min", 60), ("{n} s", 1))
 
 
 def is_asking(ticket: Ticket) -> bool:
-    return ticket.attention is not None and ticket.phase != "working"
+    return ticket.is_asking
 
 
 def trigger_path(trigger_id: str) -> str:

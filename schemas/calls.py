@@ -12,6 +12,7 @@ from schemas.hooks import EndedEvent, SpawnedEvent, SpawningEvent, SpawningResul
 from schemas.ids import ThreadKey
 from schemas.jobs import A_FEW_TIMES, FOR_HOURS, ONCE, Call, Failed, R_co, Retry, Timing
 from schemas.mandate import Mandate
+from schemas.permission import Ruling
 from schemas.phrase import Phrase
 from schemas.phrases.render import render
 from schemas.report import AssignmentResult, Attention, Report
@@ -250,6 +251,9 @@ class RunAssignment(OnHost[AssignmentResult | Failed]):
     address: Address  # where its answer will go
     binding: Binding | None = None
     session_id: str | None = None
+    takes_rulings: bool = False  # its Ticket's rules let a turn wait for permission
+    ruling: Ruling | None = None  # that an Input brings
+    grants: tuple[str, ...] = ()
     attention: Attention | None = None
     subscriptions: tuple[ThreadKey, ...] = ()
     timeout_seconds: float | None = None  # None: the agent's own

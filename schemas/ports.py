@@ -16,7 +16,9 @@ from schemas.conversation import Scrollback
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import SourceId, ThreadKey
 from schemas.mandate import Mandate
-from schemas.report import Usage
+from schemas.permission import Action, Ruling
+from schemas.phrase import Phrase
+from schemas.report import Report, Usage
 from schemas.signals import Follow, Post, ThreadSignal
 from schemas.ticket import Input
 from schemas.trigger import Attachment, Trigger
@@ -183,6 +185,15 @@ class TurnHost(Protocol):
 
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
         """Save an attachment of the Input or Message with this id. Raises ChannelRefused."""
+
+    async def ask_permission(self, action: Action, grants: tuple[str, ...]) -> Ruling | Report:
+        """Put it to a person, and wait a while. With no yes or no by then, the turn is to end with the Report.
+
+        `grants` are the rules that allowing it for the whole task would add.
+        """
+
+    def word(self, phrase: Phrase) -> str:
+        """In the language and markup of the place where the turn is answered."""
 
     def tools(self, directory: Path) -> Sequence[Tool]:
         """The agent's tools. What it says through `report` or `ask` overrides the TurnResult's Report."""

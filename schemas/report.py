@@ -1,5 +1,6 @@
 """What an Assignment tells its Ticket."""
 
+from datetime import datetime
 from typing import Literal
 
 from schemas.base import Scrubbed, Value
@@ -16,6 +17,16 @@ class Attention(Value):
     choices: tuple[Scrubbed, ...] = ()
     needs_authority: bool = False  # a guest cannot answer it
     action: str | None = None  # the digest of a tool call, which the first choice allows
+    # Of a request for permission, since the second rules.
+    id: str | None = None  # of the write that asks it
+    assignment: int | None = None  # that asked
+    asked_at: datetime | None = None
+    grants: tuple[str, ...] = ()  # the rules that "Allow for this task" adds
+
+    @property
+    def key(self) -> str:
+        """No other request for permission of its Ticket has the same."""
+        return self.id or self.choices[0]
 
 
 class Report(Value):

@@ -241,6 +241,13 @@ class Post(AgentRequest):
     address: Address | None = None  # None: where the turn's answer goes
 
 
+class AskPermission(AgentRequest):
+    """The turn waits for the Ruling."""
+
+    type: Literal["ask_permission"] = "ask_permission"
+    question: Report
+
+
 TicketSignal = Annotated[
     Offer
     | Stop
@@ -256,6 +263,7 @@ TicketSignal = Annotated[
     | Follow
     | Unfollow
     | Post
+    | AskPermission
     | Unreadable,
     Field(discriminator="type"),
 ]

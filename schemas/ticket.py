@@ -10,6 +10,7 @@ from schemas.base import State, Value
 from schemas.binding import Binding, BindingTerms
 from schemas.ids import TargetKind, ThreadKey, session_key
 from schemas.mandate import Mandate, MandateStanding
+from schemas.permission import Ruling
 from schemas.phrase import Phrase
 from schemas.report import Attention, Report
 from schemas.trigger import Mode, Trigger
@@ -161,6 +162,8 @@ class Ticket(State):
     host_gone: bool = False  # people have been told that it does not answer
     session_id: str | None = None
     attention: Attention | None = None
+    ruling: Ruling | None = None  # the latest
+    grants: list[str] = Field(default_factory=list)  # what people have allowed for this task, as rules
     last_report: Report | None = None
     trouble: Phrase | None = None  # why it is blocked or has failed, where no Report says
 
@@ -175,6 +178,12 @@ class Ticket(State):
     @property
     def state(self) -> Literal["open", "ended"]:
         return "open" if self.phase in OPEN_PHASES else "ended"
+
+    @property
+    def is_asking(self) -> bool:
+        """Its Attention can be answered now. During a turn, only one that the turn itself waits on can."""
+        attention = self.attention
+        return attention is not None and (self.phase != "working" or attention.assignment == self.assignments)
 
     @property
     def failed(self) -> bool:

@@ -110,6 +110,7 @@ class Trigger(Value):
     options: tuple[Option, ...] = ()
     refers_to: str | None = None  # the Trigger that an edit or a deletion concerns
     replies_to_ticket: str | None = None
+    replies_to_write: str | None = None
     only_a_reply: bool = False  # if that Ticket does not take it, it is no request for new work
     context: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
+from schemas.answers import read_answer
 from schemas.base import Scrubbed, Value, clip
 from schemas.mandate import Mandate
+from schemas.permission import Ruling
 from schemas.report import Attention, Report, Usage
 from schemas.trigger import INLINE_TEXT_CHARS, Attachment, Quote
 
@@ -45,6 +47,8 @@ class Turn(Value):
     first: bool  # no earlier turn of this Ticket has finished or been cut off
     session_id: str | None = None  # the agent session to resume; without one, a later turn needs a recap
     attention: Attention | None = None  # the open question that these Inputs answer
+    ruling: Ruling | None = None  # where that was a request for permission
+    grants: tuple[str, ...] = ()  # what people have allowed for this task
     variables: tuple[Variable, ...] = ()  # registered by Sources
 
     @property
@@ -53,12 +57,14 @@ class Turn(Value):
 
     @property
     def allowed(self) -> bool:
-        """Whether the last answer with authority to a request for permission was its first choice."""
+        """Whether its Inputs allow the action that the Attention asks about."""
         if not (self.attention and self.attention.action):
             return False
-        choices = [choice.casefold() for choice in self.attention.choices]
-        texts = (item.text.strip(" \n`.!").casefold() for item in self.inputs if item.authority)
-        return [text for text in texts if text in choices][-1:] == choices[:1]
+        if self.ruling:
+            return self.ruling.allows
+        # The first rules make no Ruling, so the last answer with authority counts.
+        answers = (read_answer(item.text, self.attention.choices) for item in self.inputs if item.authority)
+        return [answer for answer in answers if answer != "other"][-1:] in (["once"], ["task"])
 
 
 class TurnResult(Value):

@@ -11,6 +11,8 @@ NEWEST_RULES = SECOND_RULES
 # A word is one value of a Literal field, by its model and field. A worker cannot read a model with a word it lacks.
 ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("ChooseRepo", "type", "choose_repo"): SECOND_RULES,
+    ("AskPermission", "type", "ask_permission"): SECOND_RULES,
+    **{("Ruling", "answer", word): SECOND_RULES for word in ("once", "task", "deny", "other")},
     ("ChildStarted", "type", "child_started"): SECOND_RULES,
     ("Command", "name", "model"): SECOND_RULES,
     ("Command", "name", "new"): SECOND_RULES,

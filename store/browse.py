@@ -20,7 +20,7 @@ MAX_SEARCHED_ROWS = 5_000  # for one page; the next goes on from there
 
 _OPEN = col(TicketRow.phase).in_(OPEN_PHASES)
 # A Ticket keeps its Attention during the turn that reads the answer.
-ASKING = _OPEN & col(TicketRow.attention) & (col(TicketRow.phase) != "working")
+ASKING = _OPEN & col(TicketRow.attention)
 TICKET_FILTERS: dict[str, ColumnElement[bool]] = {
     "open": _OPEN,
     "attention": ASKING,

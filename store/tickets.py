@@ -30,7 +30,7 @@ def save(session: Session, ticket: Ticket, closed: bool) -> None:
         "label": ticket.label,
         "agent": ticket.agent.id,
         "phase": ticket.phase,
-        "attention": ticket.attention is not None,
+        "attention": ticket.is_asking,
         "failed": ticket.failed,
         "closed": closed,
         "changed_at": ticket.changed_at,

@@ -8,12 +8,13 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from schemas.ids import TICKET_WORKFLOW
+from schemas.permission import RULING_UPDATE, Ruling, RulingQuestion
 from schemas.runs import TicketRun
 from schemas.spawn import SPAWN_VERDICT_UPDATE, SpawnQuestion, SpawnVerdict
 from schemas.ticket import TicketTerms
 from workflows import display, mail
 from workflows.calls import perform
-from workflows.rules.ticket import children
+from workflows.rules.ticket import children, permissions
 from workflows.rules.ticket.machine import TicketMachine
 from workflows.runner import Runner
 
@@ -56,6 +57,15 @@ class TicketWorkflow:
     def _gives_verdicts(self, question: SpawnQuestion) -> None:
         if not children.gives_verdicts(self._run):
             raise ApplicationError("This run began under the first rules, which keep no verdicts.")
+
+    @workflow.update(
+        name=RULING_UPDATE,
+        description="Waits until a person answers the running turn's request for permission, or the turn ends",
+        unfinished_policy=workflow.HandlerUnfinishedPolicy.ABANDON,
+    )
+    async def ruling(self, question: RulingQuestion) -> Ruling | None:
+        await workflow.wait_condition(lambda: permissions.is_settled(self._run, question))
+        return permissions.ruling_for(self._run, question)
 
     @workflow.query(description="The Ticket's whole state")
     def state(self) -> TicketRun:

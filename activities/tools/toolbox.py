@@ -38,7 +38,7 @@ class AgentTools:
         conversation: Conversation,
     ) -> None:
         self._executor = executor
-        self._link = link = TicketLink(request, deployment, store, client)
+        self.link = link = TicketLink(request, deployment, store, client)
         self._reports, self._spawns = Reports(progress), Spawns(link)
         self._threads, self._files = Threads(link), Files(link)
         self._reader = ThreadReader(conversation, self._threads.own)
@@ -55,12 +55,12 @@ class AgentTools:
 
     async def tell(self, post_id: str, phrase: Phrase) -> None:
         """Post Threadwork's own words where the turn is answered, ahead of the answer."""
-        request = self._link.request
-        text = render(phrase, self._link.deployment.settings.language(request.address.source))
-        await self._link.post(Post(assignment=request.number, id=post_id, text=text))
+        request = self.link.request
+        text = render(phrase, self.link.deployment.settings.language(request.address.source))
+        await self.link.post(Post(assignment=request.number, id=post_id, text=text))
 
     def _context(self, directory: Path, edges: Edges) -> ToolContext:
-        request = self._link.request
+        request = self.link.request
         return ToolContext(
             ticket_id=request.ticket_id,
             assignment=request.number,
@@ -74,7 +74,7 @@ class AgentTools:
         )
 
     async def _send(self, request: Follow | Post) -> None:
-        await (self._threads.subscribe(request) if isinstance(request, Follow) else self._link.post(request))
+        await (self._threads.subscribe(request) if isinstance(request, Follow) else self.link.post(request))
 
     def _own(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         return (
@@ -126,5 +126,5 @@ class AgentTools:
                 arguments.FileArguments,
                 partial(self._files.send, directory),
             ),
-            *Checkouts(self._link, self._executor).offered(),
+            *Checkouts(self.link, self._executor).offered(),
         )

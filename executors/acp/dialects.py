@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 from acp import schema
 
 from executors.tools.access import SERVER_NAME
+from schemas.permission import ActionKind
+from schemas.settings.permissions import PermissionSettings
 
 
 class Dialect:
@@ -27,6 +29,17 @@ class Dialect:
         prefixes = (f"mcp__{SERVER_NAME}__", f"{SERVER_NAME}_")
         return next((name.removeprefix(prefix) for prefix in prefixes if name.startswith(prefix)), None)
 
+    def tool_name(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
+        return _at(call, "name")
+
+    def kind_of(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> ActionKind | None:
+        """What a call is to the rules for permissions, where its own `kind` does not say."""
+        return None
+
+    def session_meta(self, rules: PermissionSettings) -> dict[str, Any]:
+        """Makes it ask about what a rule denies, where it would go ahead by itself."""
+        return {}
+
     def tells_of_failure(self, update: object) -> bool:
         """Whether the turn has failed, although it will end like any other, with the error as its text."""
         return False
@@ -34,6 +47,13 @@ class Dialect:
 
 class ClaudeCode(Dialect):
     modes: ClassVar = {"ask": "default", "deny": "default"}
+    _tools: ClassVar = {"read": ("Read", "Grep", "Glob"), "edit": ("Edit", "Write"), "fetch": ("WebFetch",)}
+
+    def session_meta(self, rules: PermissionSettings) -> dict[str, Any]:
+        asked: list[str] = []
+        for kind, _, pattern in (rule.partition(":") for rule in rules.deny):
+            asked += [f"Bash({pattern or '*'})"] if kind == "shell" else self._tools.get(kind, ())
+        return {"claudeCode": {"options": {"settings": {"permissions": {"ask": asked}}}}} if asked else {}
 
 
 class Codex(Dialect):

@@ -9,7 +9,8 @@ from acp import schema
 
 from executors.acp.dialects import Dialect
 from executors.acp.overflow import says_too_long
-from executors.acp.permissions import Action, Permissions, Verdict
+from executors.acp.tool_calls import ToolCall
+from executors.permissions.guard import Guard, Verdict
 from executors.seen import prompt_arrived
 from executors.turn_setup import TurnSetup
 from schemas.report import Report
@@ -47,10 +48,9 @@ class Hearing:
         self._chunks: list[str] = []  # said since the last tool call
         self._chars = 0
         self._message_id: str | None = None
-        self._narration = ""
-        self._refused: str | None = None
-        self._permissions = Permissions(setup, own_tools, dialect)
-        self._actions: defaultdict[str, Action] = defaultdict(Action)  # those under way
+        self._narration = self._reason = ""  # the latter only until it has explained a call
+        self._own_tools, self._guard = own_tools, Guard(setup)
+        self._actions: defaultdict[str, ToolCall] = defaultdict(ToolCall)  # those under way
 
     def hear(self, update: object) -> None:
         self.setup.host.alive()
@@ -60,7 +60,7 @@ class Hearing:
                 self._add(text, update.message_id)
             case schema.ToolCallStart():
                 self._end_narration()
-                self._refused = None  # it has carried on
+                self._guard.refusal = None  # it has carried on
                 self._acted |= update.kind not in _HARMLESS_KINDS
                 self._track(update)
             case schema.ToolCallProgress():
@@ -87,14 +87,14 @@ class Hearing:
             self._briefed = True
             self.setup.directory.briefed.write_text(self.session_id)
 
-    def judge(self, call: schema.ToolCallUpdate) -> Verdict:
+    async def judge(self, update: schema.ToolCallUpdate) -> Verdict:
         self._end_narration()
-        action = self._actions[call.tool_call_id]
-        action.update(call)
-        verdict = self._permissions.judge(action)
-        if verdict == "deny":
-            self._refused = action.title(self.setup.mask)
-        return verdict
+        call = self._actions[update.tool_call_id]
+        call.update(update)
+        if self._dialect.own_tool(call.fields, call.meta) in self._own_tools:
+            return "pause" if self._guard.question else "allow"
+        said, self._reason = self._reason, ""
+        return await self._guard.judge(call.action(self.setup.directory.work, self._dialect, said))
 
     @property
     def said(self) -> str:
@@ -112,17 +112,15 @@ class Hearing:
         return self._failed and self.refused_as_too_long(self.said)
 
     def report(self, stop_reason: str) -> Report | None:
-        if self._permissions.question:
-            return self._permissions.question
+        if self._guard.question:
+            return self._guard.question
         final = self.said
         if self._failed:
             return Report(kind="failed", text=f"{AGENT_ERROR} {CHECK_MODEL}\n\n{final}".strip())
-        if self._refused and not final:  # some agents just end the turn, which must not pass for success
-            return Report(
-                kind="blocked",
-                text=f"The agent stopped when it was refused a permission ({self._refused}). "
-                f"To grant such requests, set `{self.setup.key('permissions')}` to `ask` or `allow`.",
-            )
+        if (
+            self._guard.refusal and not final
+        ):  # some agents just end the turn, which must not pass for success
+            return self._guard.refusal
         if stop_reason in _STOP_REASONS:
             return Report(kind="failed", text=f"{_STOP_REASONS[stop_reason]}\n\n{final}".strip())
         text = final or self._narration
@@ -132,6 +130,7 @@ class Hearing:
         self._actions[call.tool_call_id].update(call)
         if call.status in ("completed", "failed"):
             del self._actions[call.tool_call_id]
+            self._reason = ""
         elif call.title:
             self.setup.host.progress(call.title)
 
@@ -145,7 +144,7 @@ class Hearing:
         self._chars += len(text)
 
     def _end_narration(self) -> None:
-        self._narration = self.said or self._narration
+        self._narration, self._reason = self.said or self._narration, self.said or self._reason
         self._chunks, self._chars = [], 0
 
 
@@ -173,9 +172,12 @@ class Listener:
         options: list[schema.PermissionOption],
         **_: Any,
     ) -> schema.RequestPermissionResponse:
-        verdict = self.hearing.judge(tool_call) if self.hearing else "deny"
-        if verdict == "pause":
-            await self._cancel(session_id)  # no call waits for a person, who may take days
+        hearing = self.hearing
+        verdict = await hearing.judge(tool_call) if hearing else "deny"
+        if self.hearing is not hearing:  # its turn has ended meanwhile
+            verdict = "deny"
+        elif verdict == "pause":
+            await self._cancel(session_id)
         chosen = next(
             (option.option_id for option in options if option.kind == _OPTION_KINDS.get(verdict)), None
         )

@@ -55,12 +55,15 @@ class AgentProcess:
             use_unstable_protocol=True,  # or each `auth/status_update` is logged as an error
         )
         self._login_hint = ""
+        self._meta: dict[str, Any] = {}
 
     async def open_session(self, setup: TurnSetup, earlier: str | None) -> None:
         """Continue the `earlier` agent session if the agent can, and otherwise start one."""
         async with self._explained(setup, START_TIMEOUT_SECONDS):
             hello = await self._agent.initialize(acp.PROTOCOL_VERSION, _CAPABILITIES)
             self.dialect = dialect_of(hello.agent_info)
+            rules = setup.agent.permission_rules
+            self._meta = self.dialect.session_meta(rules)
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
             offers = hello.agent_capabilities or schema.AgentCapabilities()
             self.has_tools = bool(offers.mcp_capabilities and offers.mcp_capabilities.http)
@@ -69,7 +72,7 @@ class AgentProcess:
                 self.session_id = earlier
             else:
                 self.session_id = (await self._agent.new_session(**self._setting())).session_id
-            if mode := setup.agent.session_mode or self.dialect.modes.get(setup.agent.permissions):
+            if mode := setup.agent.session_mode or self.dialect.modes.get(rules.stance):
                 await self._set_mode(setup, mode)
 
     async def prompt(self, setup: TurnSetup, text: str, briefed: bool) -> TurnResult:
@@ -118,7 +121,8 @@ class AgentProcess:
         """The same for a new session and a continued one, since an agent does not keep its MCP servers."""
         header = schema.HttpHeader(name="Authorization", value=f"Bearer {self.access.token}")
         server = schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self.access.url, headers=[header])
-        return {"cwd": str(self.launch.directory.work), "mcp_servers": [server] if self.has_tools else []}
+        servers = [server] if self.has_tools else []
+        return {"cwd": str(self.launch.directory.work), "mcp_servers": servers, **self._meta}
 
     async def _continue(self, session_id: str, offers: schema.AgentCapabilities) -> bool:
         try:

@@ -83,7 +83,7 @@ class FileTools:
         return path
 
     def _read(self, path: Path, arguments: ReadArguments) -> str:
-        lines = _text(path).split("\n")
+        lines = text_of(path).split("\n")
         text, room = "\n".join(lines[arguments.line - 1 :]), self._room - NOTE_CHARS
         if len(text) <= room:
             return text or "[Nothing there.]"
@@ -102,7 +102,7 @@ def _write(path: Path, arguments: WriteArguments) -> str:
 
 
 def _edit(path: Path, arguments: EditArguments) -> str:
-    text = _text(path)
+    text = text_of(path)
     if (count := text.count(arguments.old)) != 1:
         raise ToolRefused(f"`old` occurs {count} times. Read the file, and give text that occurs once.")
     path.write_bytes(text.replace(arguments.old, arguments.new).encode())
@@ -114,7 +114,7 @@ def _list(path: Path, _: ListArguments) -> str:
     return "\n".join(names).encode(errors="replace").decode() or "[Empty.]"  # a name may be any bytes
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     """Line endings stay as they are."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ToolRefused(f"That file is larger than {MAX_FILE_BYTES >> 20} MiB. Use `shell` on it.")

@@ -10,11 +10,13 @@ from pydantic_ai.models import Model
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from executors.attachments import fetch_attachments
+from executors.builtin.actions import action_of
 from executors.builtin.conversation import Conversation
 from executors.builtin.files import FileTools
 from executors.builtin.requests import ModelRequests, WindowFull
 from executors.builtin.shell import Shell, abridged
 from executors.errors import TurnFailed
+from executors.permissions.guard import Guard, Verdict
 from executors.prompt import compose
 from executors.seen import prompt_arrived
 from executors.tools.calls import call_tool
@@ -27,6 +29,10 @@ from schemas.turn import TurnResult
 
 MAX_TOOL_OUTPUT_CHARS = 30_000
 
+_NOT_RUN = {
+    "deny": "Error: Permission for this was denied. Do not try to reach the same effect another way.",
+    "pause": "[Not run: the turn ended to wait for a person's permission.]",
+}
 _CUT_SHORT = {
     "length": "The model reached its token limit. Ask it to continue, or for less at once.",
     "content_filter": "The model refused to continue. Try putting the request another way.",
@@ -60,6 +66,7 @@ async def _answer(
     tools = {tool.name: tool for tool in [*tools_for(setup), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
     requests = ModelRequests(setup, model, definitions, trees.mask)
+    guard, guarded = Guard(setup), {tool.name for tool in own}
     for step in range(setup.agent.max_steps):
         if (response := await _next(requests, conversation)) is None:
             conversation.discard()
@@ -73,7 +80,11 @@ async def _answer(
         for call in response.tool_calls:
             setup.directory.check_claim()  # a stop revokes it before the cancellation gets here
             setup.host.alive()
-            await conversation.add_result(call, abridged(await _call(tools, call, setup), room, setup.mask))
+            verdict = await _judged(guard, call, response, setup, guarded=call.tool_name in guarded)
+            result = await _call(tools, call, setup) if verdict == "allow" else _NOT_RUN[verdict]
+            await conversation.add_result(call, abridged(result, room, setup.mask))
+        if guard.question:
+            return TurnResult(report=guard.question)
     raise TurnFailed(
         f"The agent took {setup.agent.max_steps} steps without finishing. "
         f"Ask it to continue, or raise `{setup.key('maxSteps')}`."
@@ -94,6 +105,17 @@ async def _next(requests: ModelRequests, conversation: Conversation) -> ModelRes
 def _define(name: str, description: str, arguments: type[BaseModel]) -> ToolDefinition:
     schema = arguments.model_json_schema(schema_generator=GenerateToolJsonSchema)
     return ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
+
+
+async def _judged(
+    guard: Guard, call: ToolCallPart, response: ModelResponse, setup: TurnSetup, *, guarded: bool
+) -> Verdict:
+    if not guarded or setup.agent.permission_rules.stance == "allow":
+        return "pause" if guard.question else "allow"
+    action = action_of(call.tool_name, call.args_as_dict(), setup.directory.work, response.text or "")
+    verdict = await guard.judge(action)
+    setup.directory.check_claim()  # it may have waited for minutes
+    return verdict
 
 
 async def _call(tools: Mapping[str, Tool], call: ToolCallPart, setup: TurnSetup) -> str:

@@ -124,9 +124,11 @@ class Interactions:
             case ChoiceButton() as button if interaction.message:
                 here = self._service.address(at, self._service.thread_key(at))
                 if found := await self._store.read(_choice, here, button, interaction.message):
-                    thread, words = found
-                    home = thread if at.is_top_level else None
-                    return button.pressed(await self._trigger(interaction, at, "button", home), words)
+                    question, words = found
+                    home = question.thread if at.is_top_level else None
+                    return button.pressed(
+                        await self._trigger(interaction, at, "button", home), words, question
+                    )
         return None
 
     async def _suggest(self, interaction: discord.Interaction, at: Place) -> None:
@@ -173,8 +175,8 @@ class Interactions:
 
 def _choice(
     session: Session, at: Address, button: ChoiceButton, question: discord.Message
-) -> tuple[ThreadKey, str] | None:
-    """The Thread that was asked, and the whole of the choice."""
+) -> tuple[posts.OwnPost, str] | None:
+    """The post that asked, and the whole of the choice."""
     post = posts.by_id(session, at, str(question.id)) or unrecorded_post(session, at, question)
     words = button.words(session, post) if post else None
-    return (post.thread, words) if post and words is not None else None
+    return (post, words) if post and words is not None else None

@@ -62,8 +62,9 @@ class ChoiceButton:
         choices = ledger.reply_of(write).choices if write else ()
         return choices[self.index] if self.index < len(choices) else None
 
-    def pressed(self, press: Trigger, words: str) -> Trigger:
+    def pressed(self, press: Trigger, words: str, question: OwnPost | None = None) -> Trigger:
         aim = {"text": words, "replies_to_ticket": self.ticket_id, "only_a_reply": True}
+        aim["replies_to_write"] = question and question.write_id
         choice = press.model_copy(update=aim)
         # An agent wrote these words, so "Stop" or "/spawn ..." must not pass for a command.
         return choice.model_copy(update={"text": f'"{words}"'}) if with_command(choice).command else choice

@@ -173,7 +173,8 @@ class Translator:
             return None
         trigger = service.trigger(message, via, await self._home(message, post))
         actor = await service.actor(message, urgent=urgent)
-        trigger = trigger.model_copy(update={"actor": actor, "replies_to_ticket": post and post.ticket_id})
+        answered = {"replies_to_ticket": post.ticket_id, "replies_to_write": post.write_id} if post else {}
+        trigger = trigger.model_copy(update={"actor": actor, **answered})
         command = with_command(trigger).command
         return trigger if command and command.name != "spawn" else await self._with_context(trigger, message)
 

@@ -79,7 +79,7 @@ class Presses:
         question = await store.read(posts.by_id, at, ts) or await store.read(posts.by_key, at, key or "")
         if not (question and (words := await store.read(button.words, question))):
             return "unknown"
-        choice = button.pressed(press, words)
+        choice = button.pressed(press, words, question)
         if refusal := await store.read(buttons.refusal_of, choice, self._policy):
             return refusal
         if (at.channel, ts) in self._answered:

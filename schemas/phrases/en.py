@@ -134,6 +134,30 @@ _WORK = {
     "interrupted": "Interrupted “{label}”. Write to go on, or send `/retry` to run that turn again.",
 }
 
+_PERMISSIONS = {
+    "permission_shell": "May I run this? {because}",
+    "permission_edit": "May I make this change? {because}",
+    "permission_read": "May I read this? {because}",
+    "permission_fetch": "May I fetch this? {because}",
+    "permission_tool": "May I use this tool? {because}",
+    "permission_how": "A plain yes allows it once. “Allow for this task” also covers {rules}.",
+    "permission_how_same": "A plain yes allows it once. “Allow for this task” also covers repeats of it.",
+    "permission_how_plain": "A plain yes allows it once.",
+    "allow_once": "Allow once",
+    "allow_for_task": "Allow for this task",
+    "deny": "Deny",
+    "permission_waiting": "Waiting for permission",
+    "permission_too_long": "The agent needs permission for an action of over {limit} characters, which is too long to show. Ask it to take smaller steps.",
+    "permission_refused": "The agent stopped when it was refused a permission ({text}). That is set by {key}.",
+    "permission_denied_silence": "I have not done that. Tell me what to do instead.",
+    "permission_stale": "That answers a question that is no longer open, so nothing was allowed.",
+    "nothing_allowed": "That was not a plain yes or no, so nothing was allowed. I am reading your message instead.",
+    "ruled_once": "{by} allowed this once: {text}",
+    "ruled_task": "{by} allowed this for the whole task: {text} ({rules})",
+    "ruled_deny": "{by} denied this: {text}",
+    "ruled_other": "{by} wrote something else, so this was not allowed: {text}",
+}
+
 _COMMANDS = {
     "command_done": "The command /{name} was carried out.",
     "command_sent": "The command /{name} went to {ticket}.",
@@ -226,4 +250,4 @@ _WHY = {
     "why_dropped": "Dropped by a stop: “{text}”",
 }
 
-PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _COMMANDS | _TO_AGENTS | _WHY
+PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _PERMISSIONS | _COMMANDS | _TO_AGENTS | _WHY

@@ -134,6 +134,30 @@ _WORK = {
     "interrupted": "已打断“{label}”。发消息即可继续，或发送 `/retry` 重跑这一轮。",
 }
 
+_PERMISSIONS = {
+    "permission_shell": "可以运行这条命令吗？{because}",
+    "permission_edit": "可以做这处修改吗？{because}",
+    "permission_read": "可以读取这些内容吗？{because}",
+    "permission_fetch": "可以访问这个地址吗？{because}",
+    "permission_tool": "可以使用这个工具吗？{because}",
+    "permission_how": "回复“可以”即允许一次。“本任务内允许”还包括 {rules}。",
+    "permission_how_same": "回复“可以”即允许一次。“本任务内允许”还包括再次执行同一操作。",
+    "permission_how_plain": "回复“可以”即允许一次。",
+    "allow_once": "允许一次",
+    "allow_for_task": "本任务内允许",
+    "deny": "拒绝",
+    "permission_waiting": "正在等待许可",
+    "permission_too_long": "智能体请求许可的操作超过 {limit} 个字符，无法显示。请让它分成更小的步骤。",
+    "permission_refused": "智能体的一项操作被拒绝（{text}），随后停了下来。这由 {key} 决定。",
+    "permission_denied_silence": "我没有执行这项操作。请告诉我接下来怎么做。",
+    "permission_stale": "这回答的是一个已经结束的问题，因此没有允许任何操作。",
+    "nothing_allowed": "这不是明确的同意或拒绝，因此没有允许任何操作。我先来看你的消息。",
+    "ruled_once": "{by} 允许了一次：{text}",
+    "ruled_task": "{by} 在整个任务内允许了：{text}（{rules}）",
+    "ruled_deny": "{by} 拒绝了：{text}",
+    "ruled_other": "{by} 写了别的内容，因此没有允许：{text}",
+}
+
 _COMMANDS = {
     "command_done": "已执行命令 /{name}。",
     "command_sent": "命令 /{name} 已转给 {ticket}。",
@@ -226,7 +250,7 @@ _WHY = {
     "why_dropped": "因任务停止而未发送：“{text}”",
 }
 
-PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _COMMANDS | _TO_AGENTS | _WHY
+PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _PERMISSIONS | _COMMANDS | _TO_AGENTS | _WHY
 
 # By parameter, the values that are Threadwork's own English words.
 VALUES = {

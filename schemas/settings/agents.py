@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from schemas.settings.base import Id, Seconds, Section
 from schemas.settings.models import PROVIDERS, ModelSettings
+from schemas.settings.permissions import PermissionSettings, Stance
 from schemas.settings.reach import Egress, KeySettings
 from schemas.settings.repo import RepoSettings
 from schemas.settings.variables import VariableName, VariableSettings
@@ -112,8 +113,8 @@ class AgentSettings(Section):
     """More skills, beside the top level's."""
     mcp_servers: McpServers = Field(default_factory=dict, max_length=20)
     """MCP servers whose tools the agent gets, in the form of `.mcp.json`."""
-    permissions: Literal["allow", "deny", "ask"] = "allow"
-    """The answer when an `acp` agent asks whether it may use a tool; `ask` leaves it to a person."""
+    permissions: Stance | PermissionSettings = "allow"
+    """What an `acp` or `builtin` agent may do with its tools: one answer for all, or rules."""
     session_mode: str | None = None
     """The `acp` agent's own mode to work in. By default its choice; for a preset, one that follows `permissions`."""
     prompts: Annotated[str, AfterValidator(_absolute)] | None = None
@@ -160,6 +161,11 @@ class AgentSettings(Section):
             model = f"{self.model_settings().provider}:{model}"
         given = {"model": model or self.model, "baseUrl": self.base_url, "apiKey": self.api_key}
         return ModelSettings.model_validate({key: value for key, value in given.items() if value is not None})
+
+    @property
+    def permission_rules(self) -> PermissionSettings:
+        given = self.permissions
+        return PermissionSettings(default=given) if isinstance(given, str) else given
 
     @property
     def running_limit(self) -> int | None:

@@ -21,7 +21,7 @@ for each step that answers. Paths are relative to the Ticket's working directory
     tool TITLE        makes a tool call
     plan TEXT         announces a plan whose running step is TEXT
     permission        asks for one, and answers "allowed", or nothing if refused; `permission KIND TITLE`
-                      names the action. A cancellation ends the turn, and "Allow N" then asks once more.
+                      names the action. A cancellation ends the turn, and "Allow once" then asks again.
                       The file `preview`, if there is one, goes along as a diff
     usage             reports 100 tokens in and 20 out, and a session cost of 0.25 USD for each turn so far
     stop REASON       ends the turn with this stop reason

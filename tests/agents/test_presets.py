@@ -154,7 +154,7 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     async def allowed_to_sleep():
         marker = f"600.{uuid.uuid4().int % 10**9}"
         asked = await turn("Now wait", agent.shell(f"touch began && sleep {marker}", "Waits"))
-        assert f"sleep {marker}" in asked.text and not sleepers(marker), asked.text
+        assert f"```sh\ntouch began && sleep {marker}\n" in asked.text and not sleepers(marker), asked.text
         await chat.begin(
             asked.choices[0], agent.shell(f"touch began && sleep {marker}", "Waits, in other words")
         )
@@ -174,16 +174,16 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     failed = await turn("One more thing", HttpError(400, "Out of credit"))
     assert "Out of credit" in failed.text and failed.outcome == "failed"
 
-    s.configure({"agents": {"main": {"permissions": "ask"}}})
+    s.configure({"agents": {"main": {"permissions": {"waitSeconds": 0}}}})
     await s.worker.restart()
     greeting = work / "greeting.txt"
     *read, edit = agent.edit(str(greeting), "Helo", "Hello")
     asked = await turn("Fix the typo", *read, edit)
-    assert asked.choices == ("Allow 3", "Deny 3") and "Hello" in asked.text, asked.text
+    assert "@@ greeting.txt\n-Helo\n+Hello" in asked.text, asked.text
     assert greeting.read_text() == "Helo\n" and chat.remembers("Committed.")
 
     # Nobody is asked about the Report.
-    assert (await turn("Allow 3", edit, report("Fixed."), "Not posted.")).text == "Fixed."
+    assert (await turn("Allow once", edit, report("Fixed."), "Not posted.")).text == "Fixed."
     assert greeting.read_text() == "Hello\n" and s.ticket(asked.ticket_id).state == "open"
 
     marker = await allowed_to_sleep()

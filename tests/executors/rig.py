@@ -10,6 +10,7 @@ from schemas.context import Context
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.masking import Masker
+from schemas.phrases.render import render
 from schemas.ports import ChannelRefused
 from schemas.settings.root import Settings
 from schemas.turn import Turn, TurnInput
@@ -50,6 +51,9 @@ class Host:
 
     def spent(self, total):
         pass
+
+    def word(self, phrase):
+        return render(phrase)
 
     async def recap(self):
         return "Ada asked about the build."

@@ -2,18 +2,47 @@ import pytest
 from pydantic import BaseModel
 
 from executors.acp.dialects import Codex, Gemini, Goose
+from schemas.permission import Ruling
 from schemas.ports import Tool
+from schemas.report import Attention, Report
 from tests.agents.scripted_acp import COMMAND
 from tests.executors.rig import Host, said
 
 REMOVE = "permission execute rm -r build"
 
 
-async def test_an_answer_allows_the_action_that_was_shown_and_only_once(make):
+class Asking(Host):
+    """People give these answers in time, and then no more."""
+
+    def __init__(self, *answers):
+        super().__init__()
+        self.answers, self.asked = list(answers), []
+
+    async def ask_permission(self, action, grants):
+        self.asked.append(action)
+        choices = (f"Allow {len(self.asked)}", f"Deny {len(self.asked)}")
+        attention = Attention(question=action.title, choices=choices, action=action.digest, grants=grants)
+        if self.answers:
+            return Ruling(attention=attention, answer=self.answers.pop(0), trigger_id="answer")
+        return Report(kind="waiting", attention=attention)
+
+
+async def test_an_answer_in_time_lets_the_turn_go_on(make):
+    rules = {"allow": ["shell:git status"], "deny": ["shell:rm -rf *"]}
+    rig, host = make(executor="acp", command=COMMAND, permissions=rules), Asking("once", "task", "deny")
+    steps = [f"permission execute {it}" for it in ("git status", "pytest -a", "pytest -b", "pytest -c")]
+    assert await rig.text("; ".join(steps), host=host) == "\n".join(["allowed"] * 4)
+    assert [action.subjects for action in host.asked] == [("pytest -a",), ("pytest -b",)]
+    assert "what to do instead" in await rig.text(REMOVE, kind="waiting", host=host)
+    refused = await rig.text("permission execute rm -rf /", kind="blocked", host=host, grants=["shell"])
+    assert "agents.main.permissions.deny" in refused and len(host.asked) == 3
+
+
+async def test_a_late_answer_allows_the_action_that_was_shown_and_only_once(make):
+    """With no Ruling, as under the first rules."""
     rig = make(executor="acp", command=COMMAND, permissions="ask")
-    asked = (await rig.turn(f"{REMOVE}; touch after")).report
-    attention = asked.attention
-    assert asked.kind == "waiting" and "rm -r build" in asked.text and attention.needs_authority
+    rig.host = Asking()
+    attention = (await rig.turn(f"{REMOVE}; touch after")).report.attention
     assert not (rig.work / "after").exists()
     allow, deny = attention.choices
 
@@ -26,18 +55,18 @@ async def test_an_answer_allows_the_action_that_was_shown_and_only_once(make):
     assert await asks_again(allow, deny)
     assert "has not been allowed" in await rig.text(deny, "prompt", attention=attention)
     assert await asks_again("permission execute rm -r src", allow)
-    told = await rig.text(REMOVE, allow.lower(), "prompt", attention=attention)
-    assert told.startswith("allowed\n") and "has been allowed, once" in told
+    told = await rig.text(REMOVE, "yes go ahead", "prompt", attention=attention)
+    assert told.startswith("allowed\n") and "has been allowed" in told
     assert await asks_again(allow)  # as when that turn is cut off and run again
+    assert "has been allowed" not in await rig.text("yes", "prompt", attention=attention)
 
 
-async def test_a_diff_is_part_of_the_action_and_stays_inside_its_fence(make):
+async def test_a_diff_is_part_of_the_action(make):
     rig = make(executor="acp", command=COMMAND, permissions="ask")
-    asked = (await rig.turn("write preview ```harmless; permission")).report
-    assert "harmless" in asked.text and asked.text.count("```") == 2
-    allow = asked.attention.choices[0]
-    assert "other" in await rig.text("write preview other", allow, kind="waiting", attention=asked.attention)
-    assert "too long" in await rig.text(f"write preview {'x' * 20_000}; permission", kind="blocked")
+    rig.host = Asking()
+    attention = (await rig.turn("write preview harmless; permission")).report.attention
+    await rig.text("write preview other", attention.choices[0], kind="waiting", attention=attention)
+    assert [action.diff for action in rig.host.asked] == ["@@ a.txt\n+harmless", "@@ a.txt\n+other"]
 
 
 async def test_our_own_tools_need_no_permission_but_a_command_of_their_name_does(make):

@@ -53,20 +53,3 @@ async def test_progress_is_the_status_and_a_question_waits_for_its_answer(discor
     assert answered.attention is None and len(s.tickets()) == 1
     assert "You asked this question" in answered.last_report.text
     assert "Which colour?" in answered.last_report.text and '"from": "carol"' in answered.last_report.text
-
-
-async def test_only_someone_with_authority_gives_a_permission(discord, deploy_on_discord):
-    s = await deploy_on_discord(permissions="ask")
-    discord.mention(discord.alice, discord.general, "permission execute rm -r build; say not reached")
-    question = await discord.wait_for_post(discord.general, "rm -r build")
-    assert "not reached" not in question.content
-    [ticket] = await eventually(s.tickets)
-
-    discord.reply(discord.bob, question, "Allow 1")
-    await eventually(lambda: s.ticket(ticket.id).inputs, "the guest's answer, kept as context")
-    assert s.ticket(ticket.id).assignments == 1
-    discord.reply(discord.alice, question, "permission execute rm -r build")
-    again = await discord.wait_for_post(discord.general, "Allow 2")
-
-    await discord.press(discord.carol, again, "Allow 2")
-    await discord.wait_for_post(discord.general, "allowed")

@@ -23,6 +23,7 @@ from workflows.rules.lifecycles import TicketEvent, ends, ticket_after
 ASSIGNMENT_LANE = "assignment"
 MAX_INPUTS = 100  # people's messages, waiting or running
 MAX_CONTEXT_INPUTS = 50  # context, bots and CI; past this the oldest is dropped; `read_thread` still has it
+MAX_SEEN = 200
 MAX_QUEUED_WRITES = 100  # no turn starts while this many wait
 
 _ENDED_BECAUSE: dict[TicketEvent, str] = {

@@ -20,10 +20,10 @@ from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import mandate_after
 from workflows.rules.machine import remember
 from workflows.rules.small_talk import is_bare_thanks
-from workflows.rules.ticket.core import MAX_INPUTS, TicketCore
+from workflows.rules.ticket import permissions
+from workflows.rules.ticket.core import MAX_INPUTS, MAX_SEEN, TicketCore
 
 MANDATE_LANE = "mandate"
-MAX_SEEN = 200
 
 
 def must_check_mandate(t: TicketCore, signal: Offer | Order) -> bool:
@@ -100,6 +100,8 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
         ticket.model = model
     if item.trigger.kind == "edit" and _replace_original(t, item):
         return "taken"
+    if permissions.takes(t, item):
+        return "taken"
     item = item.model_copy(update={"wakes": usable and _wakes(t, item)})
     if item.trigger and item.trigger.closes and item.trigger.home in ticket.awaited:
         ticket.awaited.remove(item.trigger.home)
@@ -129,7 +131,7 @@ def _wakes(t: TicketCore, item: Input) -> bool:
     if trigger.kind == "edit" and not ticket.agent.reads_context:
         return False  # its first form may have run already
     if ticket.attention and ticket.attention.needs_authority and not item.authority:
-        return False
+        return item.wakes and permissions.is_waited_for(t)  # that turn may yet end with no question open
     thanks = ticket.phase == "ended" and not trigger.has_files and is_bare_thanks(trigger.text)
     return item.wakes and not thanks
 

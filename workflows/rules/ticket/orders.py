@@ -10,7 +10,7 @@ from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import TICKET, mandate_after
 from workflows.rules.machine import remember
 from workflows.rules.ticket import bindings, inputs, turns
-from workflows.rules.ticket.core import TicketCore
+from workflows.rules.ticket.core import MAX_SEEN, TicketCore
 
 MAX_DECISIONS = 20
 MAX_SUBSCRIPTIONS = 50
@@ -75,7 +75,7 @@ def on_order(t: TicketCore, order: Order) -> None:
     mark = f"{order.name} {order.trigger.id}"  # a message that attaches is an Input as well
     if mark in ticket.seen:
         return
-    remember(ticket.seen, mark, inputs.MAX_SEEN)
+    remember(ticket.seen, mark, MAX_SEEN)
     t.changed()
     if t.dead:
         _refuse(t, order, say("is_stopped", label=ticket.label))

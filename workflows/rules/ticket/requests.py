@@ -3,9 +3,8 @@
 from schemas import signals
 from schemas.phrase import say
 from workflows.rules.machine import remember
-from workflows.rules.ticket import children
-from workflows.rules.ticket.core import MAX_QUEUED_WRITES, TicketCore
-from workflows.rules.ticket.inputs import MAX_SEEN
+from workflows.rules.ticket import children, permissions
+from workflows.rules.ticket.core import MAX_QUEUED_WRITES, MAX_SEEN, TicketCore
 from workflows.rules.ticket.orders import MAX_SUBSCRIPTIONS
 
 
@@ -26,6 +25,8 @@ def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
             ):
                 del t.ticket.subscriptions[request.thread]
                 t.to_thread(request.thread, signals.Unsubscribe(ticket_id=t.ticket.id))
+        case signals.AskPermission():
+            permissions.ask(t, request.question)
         case signals.Post():
             _post(t, request)
 

@@ -9,7 +9,7 @@ from schemas.phrase import Phrase, say
 from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
 from workflows.rules.lifecycles import TicketEvent
-from workflows.rules.ticket import bindings, repository
+from workflows.rules.ticket import bindings, permissions, repository
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX_QUEUED_WRITES, TicketCore
 
 MAX_CUT_OFFS = 3
@@ -109,6 +109,7 @@ def _assign(t: TicketCore) -> None:
     ticket.assignments += 1
     t.run.spawns = {}
     answered = any(item.wakes and item.by_person for item in ticket.running)
+    ruling = permissions.begin_turn(t)
     patience = ticket.terms.host_patience_seconds
     t.outbox.add(
         ASSIGNMENT_LANE,
@@ -127,7 +128,10 @@ def _assign(t: TicketCore) -> None:
             address=t.destinations(ticket.running)[-1],
             binding=ticket.binding,
             session_id=ticket.session_id,
-            attention=ticket.attention if answered else None,
+            attention=ruling.attention if ruling else ticket.attention if answered else None,
+            takes_rulings=permissions.gives_rulings(t.run),
+            ruling=ruling,
+            grants=tuple(ticket.grants),
             subscriptions=tuple(ticket.subscriptions),
             timeout_seconds=ticket.run_timeout_seconds,
             heartbeat_seconds=ticket.terms.heartbeat_seconds,
@@ -163,11 +167,12 @@ def on_assignment(
     else:
         ticket.cut_offs += 1
         note = Input(id=f"resume:{request.number}", kind="resume", note=say("note_cut_off"), wakes=False)
-        _again(
-            t,
-            note,
-            say("cut_off_repeatedly", count=MAX_CUT_OFFS) if ticket.cut_offs >= MAX_CUT_OFFS else None,
-        )
+        if permissions.is_waited_for(t):
+            permissions.keep_for_answer(t, note)
+            _conclude(t, Report(kind="waiting", attention=ticket.attention), silent=True)
+        else:
+            too_often = ticket.cut_offs >= MAX_CUT_OFFS
+            _again(t, note, say("cut_off_repeatedly", count=MAX_CUT_OFFS) if too_often else None)
 
 
 def _host_is_gone(t: TicketCore, host: str) -> None:
@@ -209,7 +214,9 @@ def requeue(t: TicketCore, note: Input | None) -> None:
 
 def _finished(t: TicketCore, report: Report | None) -> None:
     ticket = t.ticket
-    if report is None and ticket.last_report is None:
+    if report and report.attention and report.attention.id:
+        _conclude(t, Report(kind="waiting", attention=permissions.give_up(t, report)), silent=True)
+    elif report is None and ticket.last_report is None:
         _conclude(t, Report(kind="blocked"), say("said_nothing"))
     elif report is None:
         attention = (
