@@ -12,6 +12,7 @@ from gateway.discord.messages import MENTION
 from gateway.feishu import frames
 from gateway.feishu.content import Content
 from gateway.feishu.wire import Item, Mention
+from gateway.github import mentions as on_github
 from gateway.github import text as github
 from gateway.kit.markdown import read_mentions
 from schemas.address import Address
@@ -198,17 +199,17 @@ def discord_mentions(data):
 
 GITHUB = Language(
     ["@bot", "@ann", "@", "&#64;", "bot", "/", "http://a.b/", "<b>", "<!--", "\n-|-\n", "!", *MARKUP, *ODD],
-    lambda text: (github.read_mentions(text, "bot"), github.defuse(text)),
+    lambda text: (on_github.read_mentions(text, "bot"), github.defuse(text)),
 )
 _RENDER = MarkdownIt().enable("table")
 
 
 def github_mentions(data):
     text = GITHUB.text(data)
-    assert github.read_mentions(f"@bot {text}", "bot").agent
+    assert on_github.read_mentions(f"@bot {text}", "bot").agent
     quoted = "\n".join(f"> {line}" for line in re.split(r"\r\n?|\n", text))
     for hidden in (quoted, github.fenced(text)):
-        found = github.read_mentions(hidden, "bot")
+        found = on_github.read_mentions(hidden, "bot")
         assert not (found.agent or found.others)
     defused = github.defuse(text)
     assert defused.replace("\u200b", "") in (text, re.sub(r"\r\n?", "\n", text))
