@@ -34,9 +34,8 @@ class Presses:
         self._service, self._account, self._feed = service, service.account, feed
         self._api, self._directory = api, directory
         self._policy = CurrentPolicy(self._account.deployment.settings.current_policy)
-        self._answered: LRUCache[tuple[str, str], bool] = LRUCache(
-            MAX_ANSWERED
-        )  # Slack has no disabled button
+        # Slack has no disabled button.
+        self._answered: LRUCache[tuple[str, str], bool] = LRUCache(MAX_ANSWERED)
 
     async def take(self, payload: dict[str, Any], acknowledge: Acknowledge) -> None:
         post = Posting.model_validate(payload["message"])

@@ -45,9 +45,7 @@ class SlackService(ChatService[Posting]):
         self._api, self._directory = api, directory
         self._shared: set[str] = set()  # channels in which other organisations can write
         self._event_ids: LRUCache[str, bool] = LRUCache(MAX_REMEMBERED)
-        self._heard: LRUCache[Place, int] = LRUCache(
-            MAX_REMEMBERED
-        )  # each thread's last reply that came live
+        self._heard: LRUCache[Place, int] = LRUCache(MAX_REMEMBERED)  # each thread's last live reply
         self._listed: dict[Place, list[Posting]] = {}  # by `unread`, for the reading that follows it
         self._connected_at = 0.0
 

@@ -2,6 +2,7 @@
 
 For each Input with authority, "m7 2", it works for that many seconds and answers "done:m7". "m7 hold" works
 until the file m7 is in the folder that its argument names. Work leaves a daemon behind, named after its token.
+"m7 long" answers at great length, and "m7 ask" only with permission. An attached file is read as an Input is.
 """
 
 import json
@@ -11,15 +12,31 @@ import sys
 import time
 
 COMMAND = [sys.executable, "-S", os.path.abspath(__file__)]
-INPUT = re.compile(r"^<(input-\w+) (\{.*?\})>\n(.*?)\n</\1>$", re.MULTILINE | re.DOTALL)
-ORDER = re.compile(r"\b(m\d+) (hold|[\d.]+)")
+BLOCK = re.compile(r"^<(([a-z]+)-\w+)(?: (\{.*?\}))?>\n(.*?)\n</\1>$", re.MULTILINE | re.DOTALL)
+ORDER = re.compile(r"\b(m\d+) (hold|long|ask|[\d.]+)")
+LONG_LINES = 450  # of 100 characters, which is more than Discord takes as posts
 
 
 def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def work(token, how):
+def is_allowed(session, token):
+    call = {"toolCallId": token, "title": f"{token} ask", "kind": "execute", "rawInput": {"token": token}}
+    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
+    params = {"sessionId": session, "toolCall": call, "options": options}
+    send(id=token, method="session/request_permission", params=params)
+    answer = next(it for it in map(json.loads, sys.stdin) if it.get("id") == token)
+    return answer["result"]["outcome"].get("optionId") == "allow_once"
+
+
+def work(session, token, how):
+    if how == "ask":
+        return f"done:{token}" if is_allowed(session, token) else ""
+    if how == "long":
+        return "\n".join(
+            [*(f"\nline:{token}:{n} ".ljust(99, "x") for n in range(LONG_LINES)), f"done:{token}"]
+        )
     if how != "0":
         os.posix_spawnp("sleep", [token, "3600"], os.environ, setsid=True)
     if how != "hold":
@@ -29,12 +46,29 @@ def work(token, how):
     return f"done:{token}"
 
 
+def results(session, prompt):
+    trusted = set()
+    for _, kind, header, text in BLOCK.findall(prompt):
+        about = json.loads(header or "{}")
+        if kind == "input" and about["authority"]:
+            trusted.add(about["id"])
+        elif kind == "attachment" and about["of"] in trusted:
+            if not text.startswith("Saved as "):
+                yield f"unread:{about['name']} {text}"
+                continue
+            with open(text.removeprefix("Saved as ")) as file:
+                text = file.read()
+        elif kind != "action":  # which it has asked about, and now tries again
+            continue
+        if order := ORDER.search(text):
+            yield work(session, *order.groups())
+
+
 def prompt(params):
-    inputs = INPUT.findall("".join(block["text"] for block in params["prompt"]))
-    orders = [ORDER.search(text) for _, about, text in inputs if json.loads(about)["authority"]]
-    if answer := " ".join(work(*order.groups()) for order in orders if order):
+    session, text = params["sessionId"], "".join(block.get("text", "") for block in params["prompt"])
+    if answer := " ".join(filter(None, results(session, text))):
         update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": answer}}
-        send(method="session/update", params={"sessionId": params["sessionId"], "update": update})
+        send(method="session/update", params={"sessionId": session, "update": update})
     return {"stopReason": "end_turn"}
 
 

@@ -1,26 +1,30 @@
 """The agents of one run, as the process table shows them: whatever works in a Ticket's directory."""
 
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
+from temporalio.client import WorkflowQueryFailedError
+from temporalio.service import RPCError
 
 from tests.chaos.agent import COMMAND
 
 IDLE_SECONDS = 2
+QUERY_TIMEOUT = timedelta(seconds=5)
 
 
 class Agents:
     def __init__(self, stack):
+        self._stack = stack
         self._tickets = stack.state_dir.resolve() / "tickets"
         self._gates = stack.directory / "gates"
         self._gates.mkdir()
 
     def section(self):
         command = [*COMMAND, str(self._gates)]
-        return {
-            "main": {"executor": "acp", "command": command, "idleSeconds": IDLE_SECONDS, "maxRunning": 50}
-        }
+        own = {"idleSeconds": IDLE_SECONDS, "maxRunning": 50, "permissions": "ask"}
+        return {"main": {"executor": "acp", "command": command} | own}
 
     def let_go(self, token):
         (self._gates / token).touch()
@@ -41,6 +45,17 @@ class Agents:
                 agent = process.parent() if process.cmdline()[:1] == [token] else None
                 if agent and str(self._gates) in agent.cmdline():
                     return agent
+        return None
+
+    async def waiting_for(self, agent):
+        """The words that wait for this agent's next turn, by its Ticket's `state` query. None: no answer."""
+        with suppress(psutil.Error, RPCError, WorkflowQueryFailedError):
+            ticket = Path(agent.cwd()).relative_to(self._tickets).parts[0]
+            workflow = self._stack.client.get_workflow_handle(f"ticket/{ticket}")
+            state = await workflow.query("state", rpc_timeout=QUERY_TIMEOUT)
+            return " ".join(
+                it["trigger"]["text"] for it in state["ticket"]["inputs"] if it.get("trigger")
+            ).split()
         return None
 
     def kill(self, token):

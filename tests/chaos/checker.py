@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from itertools import combinations
 
+from tests.chaos.agent import LONG_LINES
+
 
 def fates(thread):
-    """What became of each request of a listed person: "answered", "withdrawn", "failed" or "lost"."""
+    """What became of each request of a listed person: "answered", "deleted", "withdrawn", "failed" or "lost"."""
     return {ask.message.token: _fate(thread, ask) for ask in thread.asks}
 
 
 def _fate(thread, ask):
-    if ask.message.token in thread.answers:
+    if set(thread.forms_of(ask)).intersection(thread.answers):
         return "answered"
-    later = {it.message.token for it in thread.asks if _must_precede(thread, ask, it)}
+    if (change := thread.change_of(ask)) and change.kind == "delete":
+        return "deleted"
+    later = {token for it in thread.asks if _must_precede(thread, ask, it) for token in thread.forms_of(it)}
     passed_by = next((post for post in thread.posts if later.intersection(post.answers)), None)
     if thread.stop_response and not passed_by:
         return "withdrawn"
@@ -32,14 +36,14 @@ def _must_precede(thread, first, second):
     return first.position < second.position and frozenset((first.id, second.id)) not in thread.swapped
 
 
-def _message_of(ticket):
-    """The Source's own id, which ends its Trigger's."""
-    return re.split(r"[:-]", ticket["mandate"]["triggerId"])[-1]
+def _message_of(ticket, ids):
+    """The Source's own id, which is a part of its Trigger's."""
+    return next((part for part in re.split(r"[:@-]", ticket["mandate"]["triggerId"]) if part in ids), None)
 
 
 def _tickets_of(evidence, thread):
     ids = {it.id for it in thread.sent}
-    return [ticket for ticket in evidence.tickets if _message_of(ticket) in ids]
+    return [ticket for ticket in evidence.tickets if _message_of(ticket, ids)]
 
 
 def lost(evidence):
@@ -47,6 +51,11 @@ def lost(evidence):
         for token, fate in fates(thread).items():
             if fate == "lost":
                 yield f"{thread.name}: {token} was never answered"
+        lines = Counter(token for token, _ in {line for post in thread.posts for line in post.lines})
+        for ask in thread.asks:
+            token = ask.message.token
+            if ask.message.work == "long" and token in thread.answers and lines[token] < LONG_LINES:
+                yield f"{thread.name}: only {lines[token]} lines of the answer to {token} came"
         if thread.stop and not thread.stop_response:
             yield f"{thread.name}: its stop was never answered"
         if thread.unsent:
@@ -71,22 +80,33 @@ def _causes(thread, notice):
         return len(thread.sent)
     if "has no failed or interrupted turn" in notice.text:
         return sum(it.message.kind == "retry" for it in thread.sent)
+    if (notice.is_stop_response and "for good" not in notice.text) or notice.is_unfocus_response:
+        return 1 + thread.tried_again
     return 1
 
 
 def out_of_order(evidence):
     for thread in evidence.transcripts:
-        asks = {ask.message.token: ask for ask in thread.asks}
-        answered = [asks[token] for token in dict.fromkeys(thread.answers) if token in asks]
-        for first, second in combinations(answered, 2):
-            if _must_precede(thread, second, first):
-                yield f"{thread.name}: {first.message.token} was answered before {second.message.token}"
+        asks = {token: ask for ask in thread.asks for token in thread.forms_of(ask)}
+        for first, second in combinations([it for it in dict.fromkeys(thread.answers) if it in asks], 2):
+            original = asks[second].message.token
+            if second != original and original not in thread.in_time:
+                continue  # an edit that came too late to take its message's place is a correction, in its own
+            if asks[first] is asks[second] or _must_precede(thread, asks[second], asks[first]):
+                yield f"{thread.name}: {first} was answered before {second}"
+
+
+def changes_ignored(evidence):
+    for thread in evidence.transcripts:
+        for token in thread.in_time.intersection(thread.answers):
+            yield f"{thread.name}: {token} was answered, although it was edited or deleted as it waited"
+        yield from (f"{thread.name}: the change of {token} never took effect" for token in thread.unheard)
 
 
 def without_mandate(evidence):
     granting = {ask.id: ask for thread in evidence.transcripts for ask in thread.asks if ask.message.mentions}
     for ticket in evidence.tickets:
-        ask = granting.pop(_message_of(ticket), None)
+        ask = granting.pop(_message_of(ticket, granting), None)
         if ask is None or ticket["mandate"]["sender"]["id"] != ask.sender:
             yield f"{ticket['id']} rests on no listed person's request of its own"
     for thread in evidence.transcripts:
@@ -94,6 +114,13 @@ def without_mandate(evidence):
         for token in thread.answers:
             if token not in allowed or not _tickets_of(evidence, thread):
                 yield f"{thread.name}: {token} was worked on with no Mandate there"
+        given = next(
+            (it.position for it in thread.sent if it.message.kind == "allow" and it.message.listed), None
+        )
+        guarded = {ask.message.token for ask in thread.asks if ask.message.work == "ask"}
+        for post in thread.posts:
+            if guarded.intersection(post.answers) and (given is None or post.position < given):
+                yield f"{thread.name}: {post.text!r} came with no listed person's permission"
     for post in evidence.strays:
         yield f"{post.text!r} was posted where nobody asked"
 
@@ -128,6 +155,7 @@ RULES = {
     "Requests lost": lost,
     "Posts repeated": repeated,
     "Answers out of order": out_of_order,
+    "Changes ignored": changes_ignored,
     "Work without a Mandate": without_mandate,
     "Output after a stop": after_stop,
     "Left over": left_over,

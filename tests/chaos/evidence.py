@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from tests.chaos.plan import Message
+from tests.chaos.scripts import Message
 
-_STOP_RESPONSE = re.compile(r"Stopped[ .]|There is nothing to stop here")
+_STOP_RESPONSE = re.compile(r"Stopped[ .]|There is nothing to stop here|was already stopped")
+_UNFOCUS_RESPONSE = re.compile(r"is no longer bound|is not a bound thread")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,20 @@ class Post:
     @property
     def answers(self):
         return re.findall(r"\bdone:(m\d+)", self.text)
+
+    @property
+    def lines(self):
+        """Of a long answer."""
+        return re.findall(r"\bline:(m\d+):(\d+)", self.text)
+
+    @property
+    def choice(self):
+        """If it asks for permission, the answer that gives it."""
+        return (found := re.search(r"May I do this, once\? Answer `(.*?)`", self.text)) and found[1]
+
+    @property
+    def is_unfocus_response(self):
+        return bool(_UNFOCUS_RESPONSE.search(self.text))
 
     @property
     def is_status(self):
@@ -56,6 +71,17 @@ class Transcript:
     agents_killed: int = 0
     swapped: set[frozenset[str]] = field(default_factory=set)  # ids that the service pushed out of order
     alive_at_stop: set[str] = field(default_factory=set)  # Tickets with a process when the stop was answered
+    tried_again: int = 0  # slash commands and presses that were repeated, for want of a response
+    in_time: set[str] = field(default_factory=set)  # requests known to be changed as they waited
+    unheard: set[str] = field(default_factory=set)  # those whose change was delivered, and never took effect
+
+    def change_of(self, ask):
+        return next((it.message for it in self.sent if it.message.changes == ask.message.token), None)
+
+    def forms_of(self, ask):
+        """Its token, and that of its edit."""
+        change = self.change_of(ask)
+        return [ask.message.token, *([change.token] if change and change.kind == "edit" else [])]
 
     @property
     def asks(self):

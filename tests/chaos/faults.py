@@ -119,9 +119,9 @@ class Faults:
         talk = self._run.begin(fault.bait)
         await _until(lambda: len(talk.transcript.asks) > 2 and service.is_connected)
         self._run.note(fault)
-        written = [it for other in self._run.talks if other.service is service for it in other.written]
+        written = [it for other in self._run.talks if other.service is service for it in other.as_pushed]
         written.sort(key=service.position)
-        for message in [*talk.written, *written[-DUPLICATES:], *random.choices(written, k=DUPLICATES)]:
+        for message in [*talk.as_pushed, *written[-DUPLICATES:], *random.choices(written, k=DUPLICATES)]:
             service.emit_message(message)
 
     async def _reorder(self, fault, random, service):
@@ -134,7 +134,7 @@ class Faults:
             held, service.held = service.held, None
             self._run.note(fault, f"{len(held)} events")
             for talk in self._run.talks:
-                own = {it.id for it in held if it in talk.written}
+                own = {service.id_of(it) for it in held if it in talk.written}
                 talk.transcript.swapped |= set(map(frozenset, combinations(own, 2)))
             for message in reversed(held):
                 service.emit_message(message)

@@ -24,6 +24,7 @@ from tests.harness.waiting import eventually
 ROOT = str(Path(__file__).parents[2])
 PRODUCT = (THREADWORK,)
 FORGETFUL = (sys.executable, "-m", "tests.chaos.forgetful")
+DEAF = (sys.executable, "-m", "tests.chaos.deaf")
 PATIENCE_SECONDS = 120  # with nothing new to see, after which whatever is missing counts as lost
 QUIET_SECONDS = 3
 LOOK_SECONDS = 0.1
@@ -34,6 +35,7 @@ class Outcome:
     evidence: Evidence
     struck: Counter
     seconds: float
+    calls: dict[str, list]  # by service
 
 
 async def run_plan(plan, directory, *, store="sqlite", program=PRODUCT):
@@ -45,7 +47,10 @@ async def run_plan(plan, directory, *, store="sqlite", program=PRODUCT):
         database = stores.KINDS[store](stack)
         closing.callback(database.close)
         closing.push_async_callback(stack.close)
-        loopbacks = {name: await closing.enter_async_context(kind()) for name, kind in services.KINDS.items()}
+        loopbacks = {}
+        for name in dict.fromkeys(it.service for it in plan.every_conversation):
+            loopbacks[name] = await closing.enter_async_context(services.KINDS[name]())
+            loopbacks[name].cast([it for it in plan.every_conversation if it.service == name])
         agents = Agents(stack)
         channels = {name: it.section() for name, it in loopbacks.items()}
         await stack.open(
@@ -94,7 +99,8 @@ class Run:
             evidence = await self._settle(planned)
             for task in self._tasks:
                 task.cancel()
-        return Outcome(evidence, self._struck, time.monotonic() - began)
+        calls = {name: service.requests for name, service in self.services.items()}
+        return Outcome(evidence, self._struck, time.monotonic() - began, calls)
 
     async def _is_up(self):
         """A Source's first start begins at now, so nobody may write before it."""

@@ -4,14 +4,14 @@ import pytest
 
 from tests.chaos import report
 from tests.chaos.checker import check
-from tests.chaos.plan import FAULTS, make_plan
+from tests.chaos.plan import FAULTS, make_plan, make_tour
 from tests.chaos.run import FORGETFUL, run_plan
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 
 
-async def test_one_fault_of_each_kind_breaks_no_promise(tmp_path):
-    plan = make_plan(seed=3, messages=60, faults=len(FAULTS))
+async def test_each_kind_of_conversation_and_one_fault_of_each_kind_break_no_promise(tmp_path):
+    plan = make_tour(faults=len(FAULTS))
     outcome = await run_plan(plan, tmp_path)
     violations = check(outcome.evidence)
     assert not violations, (
