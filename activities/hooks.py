@@ -18,6 +18,7 @@ from schemas.calls import CallEnded, CallSpawned, CallSpawning, PrepareBinding
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, EndedEvent, Hooks, SpawnedEvent, SpawningResult
 from schemas.ids import is_key
 from schemas.masking import Masker
+from schemas.phrases.render import cause_of
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.settings.root import Settings
 from schemas.trigger import INLINE_TEXT_CHARS
@@ -55,7 +56,8 @@ class HookActivities:
                 call = _call(hooks, "subagent_spawning", event, SpawningResult)
                 result = await self._or_error(type(hooks).__name__, call)
                 if result and result.status == "error":
-                    return SpawningResult(status="error", error=result.error and self._brief(result.error))
+                    error = result.error and self._brief(result.error)
+                    return SpawningResult(status="error", error=error, cause=result.cause)
                 if result and result.place and event.thread != "no":
                     # Later hooks may still refuse, but must not make a second thread.
                     place, event = result.place, event.model_copy(update={"thread": "no"})
@@ -114,7 +116,9 @@ class HookActivities:
             wait = timedelta(seconds=error.retry_after_seconds) if error.retry_after_seconds else None
             raise ApplicationError(self._brief(str(error)), next_retry_delay=wait) from None  # it is retried
         except ChannelRefused as error:
-            reason = str(error)
+            return SpawningResult(
+                status="error", error=self._brief(str(error)), cause=cause_of(error, self._mask)
+            )
         except TimeoutError:
             reason = f"{name} did not answer within {self._seconds:g} s (session.hookTimeoutSeconds)."
         except Exception as error:

@@ -8,6 +8,7 @@ from schemas.address import Address
 from schemas.base import Value
 from schemas.binding import Binding, BindingPlace, BindingTerms
 from schemas.ids import TargetKind
+from schemas.phrase import Phrase
 from schemas.trigger import Mode
 from schemas.write import WriteKind
 
@@ -37,6 +38,7 @@ class SpawningEvent(Value):
 class SpawningResult(Value):
     status: Literal["ok", "error"] = "ok"
     error: str | None = None  # one sentence for the requester, naming the fix
+    cause: Phrase | None = None  # the same, for any language
     place: BindingPlace | None = None
     # The service allows no new thread for this long. The requester is told, and the work goes on in place.
     no_thread_for_seconds: float | None = Field(None, ge=0, le=365 * 86_400)

@@ -5,6 +5,7 @@ from datetime import datetime
 from schemas.base import Value
 from schemas.decision import Decision, Disposition
 from schemas.ids import ThreadKey
+from schemas.phrase import Phrase
 from schemas.ticket import Ticket
 from schemas.trigger import Trigger
 from schemas.write import Reply
@@ -24,6 +25,7 @@ class AssignmentRecord(Value):
 class WriteRecord(Reply):
     thread: ThreadKey  # where it went, or was to go
     error: str | None = None  # of the last attempt that failed
+    cause: Phrase | None = None  # the same, for any language
     finished_at: datetime | None = None
 
 

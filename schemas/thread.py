@@ -75,3 +75,4 @@ class ThreadMemory(State):
     decisions: list[Decision] = Field(default_factory=list)
     shelved: list[Trigger] = Field(default_factory=list)  # requests that `/retry` would run
     active_at: datetime | None = None
+    unbound: Phrase | None = None  # how its last binding ended, until there is another

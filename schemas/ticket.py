@@ -144,6 +144,7 @@ class Ticket(State):
     changed_at: datetime  # of the phase
     rested: Phase = "waiting"  # where its last turn left it
     stopped_by: str | None = None
+    stopped_after_end: bool = False  # so the stop cut no work short
     interrupted_at: datetime | None = None
     cleaned: bool = False  # its directory has been dealt with since the last turn
 

@@ -111,6 +111,7 @@ class Trigger(Value):
     refers_to: str | None = None  # the Trigger that an edit or a deletion concerns
     replies_to_ticket: str | None = None
     replies_to_write: str | None = None
+    echo: str | None = None  # it was written elsewhere, so the people at `reply_to` are shown this blob
     only_a_reply: bool = False  # if that Ticket does not take it, it is no request for new work
     context: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()

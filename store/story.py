@@ -13,7 +13,7 @@ from schemas.ids import ThreadKey, scoped
 from schemas.report import Report
 from schemas.story import AssignmentRecord, Story, WriteRecord
 from schemas.trigger import Trigger
-from store import assignments, ledger, tickets, triggers
+from store import assignments, causes, ledger, tickets, triggers
 from store.tables import AnswerRow, AssignmentRow, DispositionRow, PostRow, TriggerRow, WriteRow
 from workflows.rules.responses import write_id
 
@@ -62,7 +62,11 @@ def explain_last(
 def write_record(row: WriteRow) -> WriteRecord:
     thread = Address.model_validate_json(row.address).thread
     return WriteRecord(
-        **dict(ledger.reply_of(row)), thread=thread, error=row.error, finished_at=row.finished_at
+        **dict(ledger.reply_of(row)),
+        thread=thread,
+        error=row.error,
+        cause=causes.of(row),
+        finished_at=row.finished_at,
     )
 
 

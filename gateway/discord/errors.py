@@ -3,6 +3,7 @@
 import discord
 
 from schemas.base import headline
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused, ChannelUnavailable
 
 UNKNOWN_CHANNEL = 10003
@@ -28,28 +29,24 @@ NO_INTENT = f"The bot lacks an intent that it needs: turn on Message Content Int
 
 # Slow mode and write limits. They pass by themselves, whichever status they come with.
 _PASSING = {20016, 20028, 20029, 30046, 130000}
-_TOO_LARGE = "The file is over Discord's upload limit for {place}; send a smaller one."
-_AUTOMOD = "The server's AutoMod blocked the post in {place}; exempt the bot's role from that rule."
-_SENTENCES = {
-    UNKNOWN_CHANNEL: "The Discord channel {place} no longer exists; ask again somewhere else.",
-    MISSING_ACCESS: "The bot cannot see {place}; give it the View Channel permission there.",
-    MISSING_PERMISSIONS: "The bot lacks a permission in {place}; give it {needs} there.",
-    40005: _TOO_LARGE,
-    50045: _TOO_LARGE,
-    40058: "{place} is a forum, which takes no messages; ask in one of its posts.",
-    CANNOT_DM: "This person does not accept direct messages from the bot; they can allow them for the server.",
-    160005: "The thread {place} is locked; unlock it, or give the bot Manage Threads.",
-    160006: "The server has too many active threads for another in {place}; archive some.",
-    200000: _AUTOMOD,
-    200001: _AUTOMOD,
+_CAUSES = {
+    UNKNOWN_CHANNEL: "discord_channel_gone",
+    MISSING_ACCESS: "discord_cannot_see",
+    MISSING_PERMISSIONS: "discord_lacks_permission",
+    40005: "discord_too_large",
+    50045: "discord_too_large",
+    40058: "discord_forum",
+    CANNOT_DM: "discord_cannot_dm",
+    160005: "discord_locked",
+    160006: "discord_too_many_threads",
+    200000: "discord_automod",
+    200001: "discord_automod",
 }
+_BY_STATUS = {403: "discord_lacks_permission", 413: "discord_too_large"}
 
 
 def bad_token(key: str) -> ChannelRefused:
-    return ChannelRefused(
-        f"Discord rejected the bot's token: use Reset Token under Bot at {PORTAL}, "
-        f"and put the new one in {key}.token."
-    )
+    return ChannelRefused(worded("discord_bad_token", portal=PORTAL, key=key))
 
 
 def has_intent(application: discord.AppInfo) -> bool:
@@ -78,15 +75,12 @@ def classify(
 ) -> ChannelRefused | ChannelUnavailable:
     """`needs` names the permissions of the call, since Discord does not say which one is missing."""
     if will_pass(error):
-        return ChannelUnavailable(f"Discord is limiting writes (code {error.code}).")
+        return ChannelUnavailable(worded("discord_limiting", code=error.code))
     if error.status == 401:
         return bad_token(key)
     place = f"<#{channel_id}>"
-    sentence = _SENTENCES.get(error.code) or {403: _SENTENCES[MISSING_PERMISSIONS], 413: _TOO_LARGE}.get(
-        error.status
-    )
-    if sentence:
-        return ChannelRefused(sentence.format(place=place, needs=needs))
+    if cause := _CAUSES.get(error.code) or _BY_STATUS.get(error.status):
+        return ChannelRefused(worded(cause, place=place, needs=needs))
     return ChannelRefused(
-        f"Discord refused a request in {place}: {headline(error.text, 200)} (code {error.code})."
+        worded("discord_refused", place=place, said=headline(error.text, 200), code=error.code)
     )

@@ -4,6 +4,7 @@ import httpx
 
 from gateway.kit.errors import PlaceGone
 from schemas.base import headline
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused, ChannelUnavailable, FormattingRefused
 
 STALE_TOKEN = 99991663
@@ -31,15 +32,15 @@ class NoTopics(ChannelRefused):
 
 
 _REFUSALS: list[tuple[tuple[int, ...], type[ChannelRefused], str]] = [
-    ((230011, 230019, 230050, 230110, 231003), Gone, "the message was recalled, or the bot cannot see it"),
-    ((230002, 232009, 232011), PlaceGone, "the bot is not in that chat; add it there"),
-    ((230071, 230072), NoTopics, "no topic can be made there"),
-    ((230001, 230025, 230099), FormattingRefused, "it does not accept the request as it is"),
-    ((230006,), ChannelRefused, "the app has no bot; add the Bot feature and publish a version"),
-    ((230013,), ChannelRefused, "the app is not available to that person; widen its availability"),
-    ((230018, 230035), ChannelRefused, "the bot may not speak in that group; ask the group's owner"),
-    ((230027, 99991672), MissingScope, "the app lacks a scope; add it and publish a version"),
-    ((230022, 230028), ChannelRefused, "its content filter objects, as it may to an email address"),
+    ((230011, 230019, 230050, 230110, 231003), Gone, "feishu_recalled"),
+    ((230002, 232009, 232011), PlaceGone, "feishu_not_in_chat"),
+    ((230071, 230072), NoTopics, "feishu_no_topics"),
+    ((230001, 230025, 230099), FormattingRefused, "feishu_malformed"),
+    ((230006,), ChannelRefused, "feishu_no_bot"),
+    ((230013,), ChannelRefused, "feishu_not_available"),
+    ((230018, 230035), ChannelRefused, "feishu_muted"),
+    ((230027, 99991672), MissingScope, "feishu_missing_scope"),
+    ((230022, 230028), ChannelRefused, "feishu_filtered"),
 ]
 
 
@@ -47,19 +48,16 @@ def error_for(response: httpx.Response, code: int | None, message: str) -> Excep
     """`code` is None for an answer that is not Feishu's own, such as a proxy's."""
     said = f"({code or f'HTTP {response.status_code}'}: {headline(message, 300)})"
     if code == _QUOTA_SPENT:  # it comes as a 429, but no pause helps
-        return QuotaSpent(
-            "Feishu's monthly quota of calls, which all of the tenant's apps share, is used up; "
-            f"raise the tenant's plan, or wait for the first of the month {said}."
-        )
+        return QuotaSpent(worded("feishu_quota", said=said))
     if code == _CHAT_LIMITED:  # the headers are about the app's own window, which still has room
         return ChannelUnavailable(f"Feishu asks for a pause {said}.", LIMITED_SECONDS)
     if code == _APP_LIMITED or response.status_code == 429:
         reset = response.headers.get("x-ogw-ratelimit-reset", "")
         seconds = float(reset) if reset.isdecimal() else LIMITED_SECONDS
         return ChannelUnavailable(f"Feishu asks for a pause {said}.", seconds)
-    for codes, kind, why in _REFUSALS:
+    for codes, kind, cause in _REFUSALS:
         if code in codes:
-            return kind(f"Feishu refused: {why} {said}.")
+            return kind(worded(cause, said=said))
     if code in (None, _STILL_SENDING, STALE_TOKEN) or response.is_server_error:
         return ChannelUnavailable(f"Feishu is not available {said}.")
-    return ChannelRefused(f"Feishu refused {said}.")
+    return ChannelRefused(worded("feishu_refused", said=said))

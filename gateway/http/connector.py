@@ -1,6 +1,8 @@
 """The `http` kind. The API is its read side, and callers collect their answers from the ledger."""
 
+import asyncio
 import sys
+from pathlib import Path
 
 from gateway.channel import PlainChannel
 from gateway.connector import Connector
@@ -8,7 +10,10 @@ from schemas.address import Address
 from schemas.ids import scoped
 from schemas.ports import Channel
 from schemas.settings.http import HttpSourceSettings
+from schemas.trigger import Attachment
 from schemas.write import Part
+from store import blobs
+from store.db import Store
 
 
 class LedgerChannel(PlainChannel):
@@ -16,18 +21,22 @@ class LedgerChannel(PlainChannel):
 
     max_chars = sys.maxsize
 
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
     async def send(self, part: Part) -> str:
         return part.key
 
-
-_CHANNEL = LedgerChannel()
+    async def download(self, attachment: Attachment, to: Path) -> None:
+        """The panel has put it in the store."""
+        await asyncio.to_thread(to.write_bytes, await self._store.read(blobs.get, attachment.ref["blob"]))
 
 
 class HttpConnector(Connector[HttpSourceSettings]):
     settings_type = HttpSourceSettings
 
     def channel(self) -> Channel:
-        return _CHANNEL
+        return LedgerChannel(self.account.store)
 
     async def address(self, channel: str, occasion: str) -> Address:
         return Address(thread=scoped(self.account.source, channel), channel=channel)

@@ -18,6 +18,7 @@ from gateway.kit.people import Remembered
 from gateway.kit.retry import asked_pause, patiently
 from gateway.proxies import proxy_for
 from gateway.slack.wire import Identity, Posting
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused, ChannelUnavailable, FormattingRefused
 from schemas.settings.slack import WHERE_TOKENS_ARE, SlackSettings
 
@@ -39,16 +40,16 @@ class AlreadyDone(ChannelRefused):
 _PASSING = "internal_error fatal_error service_unavailable request_timeout ratelimited rate_limited"
 _BAD_TOKEN = "invalid_auth not_authed token_revoked token_expired account_inactive not_allowed_token_type"
 _REFUSALS: list[tuple[str, type[ChannelRefused], str]] = [
-    (_BAD_TOKEN, CredentialsRefused, "it does not take the token; set {key} to {token}"),
-    ("missing_scope", ChannelRefused, "the app lacks {needed}; add that scope, and reinstall the app"),
-    ("channel_not_found not_in_channel", PlaceGone, "the bot is not in {channel}; use /invite there"),
-    ("is_archived is_inactive", PlaceGone, "{channel} is archived; unarchive it"),
-    ("message_not_found thread_not_found file_not_found file_deleted", Gone, "that was deleted"),
-    ("cannot_reply_to_message", Gone, "that message can have no thread"),
-    ("already_reacted", AlreadyDone, "it has that reaction"),
-    ("invalid_blocks msg_blocks_too_long msg_too_long", FormattingRefused, "it cannot show that formatting"),
-    ("restricted_action", ChannelRefused, "the bot may not post in {channel}; ask the channel's manager"),
-    ("no_such_subteam", ChannelRefused, "there is no such user group; copy its id from the group's menu"),
+    (_BAD_TOKEN, CredentialsRefused, "slack_bad_token"),
+    ("missing_scope", ChannelRefused, "slack_missing_scope"),
+    ("channel_not_found not_in_channel", PlaceGone, "slack_not_in_channel"),
+    ("is_archived is_inactive", PlaceGone, "slack_archived"),
+    ("message_not_found thread_not_found file_not_found file_deleted", Gone, "slack_deleted"),
+    ("cannot_reply_to_message", Gone, "slack_no_thread"),
+    ("already_reacted", AlreadyDone, "slack_already_reacted"),
+    ("invalid_blocks msg_blocks_too_long msg_too_long", FormattingRefused, "slack_formatting"),
+    ("restricted_action", ChannelRefused, "slack_restricted"),
+    ("no_such_subteam", ChannelRefused, "slack_no_group"),
 ]
 
 
@@ -159,10 +160,10 @@ class Api:
         token = "appToken" if method == OPEN_SOCKET else "botToken"
         facts = {"key": f"{self._key}.{token}", "token": WHERE_TOKENS_ARE[token][1]}
         facts |= {"needed": response.get("needed", "a scope"), "channel": channel or "that channel"}
-        for codes, kind, why in _REFUSALS:
+        for codes, kind, cause in _REFUSALS:
             if code.startswith(tuple(codes.split())):
-                return kind(f"Slack refused: {why.format_map(facts)} ({method}: {code}).")
-        return ChannelRefused(f"Slack refused ({method}: {code}).")
+                return kind(worded(cause, said=f"({method}: {code})", **facts))
+        return ChannelRefused(worded("slack_refused", said=f"({method}: {code})"))
 
 
 @contextmanager

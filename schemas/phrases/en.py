@@ -1,5 +1,7 @@
 """Everything that Threadwork itself says, in English. A key is stored in histories, so it never goes."""
 
+from schemas.phrases import causes_en
+
 _GATE = {
     "gate_empty": "Nobody is admitted here, because {key}.allowFrom is empty. The sender's id is {id}.",
     "gate_listed_addressed": "The sender is listed, and addressed the agent.",
@@ -119,6 +121,8 @@ _WORK = {
     "directory_kept": "I have kept the directory of “{label}”, as it holds work that exists nowhere else.",
     "as_file": "The answer is long, so it is attached.",
     "rerouted": "I could not post this where it belongs. {error}",
+    "said_in_panel": "{sender} wrote in the panel:",
+    "status_link": "Follow along: {link}",
     "working": "{agent} is working…",
     "working_in": "In {repo}, on the branch {branch}.",
     "repo_question": "Which repository is this about? Answer with one of {repos}, or {none}.",
@@ -250,4 +254,15 @@ _WHY = {
     "why_dropped": "Dropped by a stop: “{text}”",
 }
 
-PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _PERMISSIONS | _COMMANDS | _TO_AGENTS | _WHY
+PHRASES = (
+    _GATE
+    | _DECISIONS
+    | _ROUTING
+    | _SPAWNING
+    | _WORK
+    | _PERMISSIONS
+    | _COMMANDS
+    | _TO_AGENTS
+    | _WHY
+    | causes_en.PHRASES
+)

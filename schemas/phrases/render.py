@@ -1,8 +1,9 @@
 """Puts Phrases into words."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
-from schemas.phrase import Phrase
+from schemas.phrase import Phrase, say
 from schemas.phrases import en, zh
 
 _LANGUAGES = {"en": en.PHRASES, "zh": zh.PHRASES}
@@ -16,4 +17,25 @@ def render(phrase: Phrase, language: str = "en") -> str:
         return " ".join([phrase.key, *phrase.params.values()])
     values = _VALUES.get(language, {})
     params = {name: values.get(name, {}).get(value, value) for name, value in phrase.params.items()}
+    if cause := phrase.cause:
+        params["error"] = render(cause, language)
     return template.format_map(defaultdict(str, params)).strip()
+
+
+class Worded(str):
+    """An error's message in English, which still has its Phrase."""
+
+    phrase: Phrase
+
+
+def worded(key: str, /, **params: object) -> Worded:
+    phrase = say(key, **params)
+    message = Worded(render(phrase))
+    message.phrase = phrase
+    return message
+
+
+def cause_of(error: BaseException, mask: Callable[[str], str]) -> Phrase | None:
+    if not (error.args and isinstance(message := error.args[0], Worded)):
+        return None
+    return say(message.phrase.key, **{name: mask(value) for name, value in message.phrase.params.items()})

@@ -1,5 +1,7 @@
 """Everything that Threadwork itself says, in simplified Chinese. Commands and config keys stay as they are."""
 
+from schemas.phrases import causes_zh
+
 _GATE = {
     "gate_empty": "{key}.allowFrom 是空的，所以这里还没有人能发起任务。发送者的 ID 是 {id}。",
     "gate_listed_addressed": "发送者在允许名单中，这条消息也是发给智能体的。",
@@ -119,6 +121,8 @@ _WORK = {
     "directory_kept": "“{label}”的目录里有别处没有备份的成果，所以我保留了它。",
     "as_file": "答复较长，请见附件。",
     "rerouted": "这条消息没能发到原来的位置。{error}",
+    "said_in_panel": "{sender} 在面板里写道：",
+    "status_link": "查看进展：{link}",
     "working": "{agent} 正在处理…",
     "working_in": "仓库 {repo}，分支 {branch}。",
     "repo_question": "这件事涉及哪个仓库？请回答 {repos} 之一，或“{none}”。",
@@ -250,10 +254,22 @@ _WHY = {
     "why_dropped": "因任务停止而未发送：“{text}”",
 }
 
-PHRASES = _GATE | _DECISIONS | _ROUTING | _SPAWNING | _WORK | _PERMISSIONS | _COMMANDS | _TO_AGENTS | _WHY
+PHRASES = (
+    _GATE
+    | _DECISIONS
+    | _ROUTING
+    | _SPAWNING
+    | _WORK
+    | _PERMISSIONS
+    | _COMMANDS
+    | _TO_AGENTS
+    | _WHY
+    | causes_zh.PHRASES
+)
 
 # By parameter, the values that are Threadwork's own English words.
 VALUES = {
+    "needs": causes_zh.PERMISSIONS,
     "phase": {
         "starting": "启动中", "working": "工作中", "waiting": "等待中", "blocked": "受阻", "finishing": "收尾中",
         "interrupted": "已打断", "ended": "已结束", "stopped": "已停止", "discarded": "已丢弃",

@@ -71,6 +71,7 @@ def overlay(under: Any, over: Any) -> Any:
 class AccountSettings(Section):
     # Without all of these, the keys at a kind's top level are only defaults for its `accounts`.
     credentials: ClassVar[tuple[str, ...]] = ()
+    sender_ids: ClassVar[str] = r"\S+"  # what an entry of `allowFrom` must look like to match anybody
     binds_threads: ClassVar[bool] = False
     keeps_leading_slash: ClassVar[bool] = False  # the service takes such a message for a command of its own
 

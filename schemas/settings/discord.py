@@ -10,6 +10,7 @@ from schemas.settings.base import Seconds
 
 class DiscordSettings(AccountSettings):
     credentials: ClassVar[tuple[str, ...]] = ("token",)
+    sender_ids: ClassVar[str] = r"(role:)?[0-9]+"
     binds_threads: ClassVar[bool] = True
 
     token: SecretStr | None = None

@@ -13,6 +13,7 @@ CHAT_PATTERN = r"oc_\w+"
 
 class FeishuSettings(AccountSettings):
     credentials: ClassVar[tuple[str, ...]] = ("app_id", "app_secret")
+    sender_ids: ClassVar[str] = r"ou_\w+|group:oc_\w+"
 
     app_id: Id | None = None
     """The App ID of a custom app that has the bot feature."""

@@ -1,6 +1,8 @@
 """`http`, the gateway's port, and `channels.http`, the Source on it."""
 
-from pydantic import Field, SecretStr
+import re
+
+from pydantic import Field, SecretStr, field_validator
 
 from schemas.settings.accounts import AccountSettings
 from schemas.settings.base import Id, Section
@@ -17,6 +19,17 @@ class HttpSettings(Section):
     """The bearer token. By default one is made and kept in the state directory."""
     panel_hosts: tuple[str, ...] = ()
     """Host names under which the panel answers, such as a proxy's. `localhost` and addresses always do."""
+    public_url: str | None = None
+    """Where people reach the panel. With it, each status in chat links to a read-only page of its Ticket."""
+    link_hours: float = Field(24, gt=0, le=24 * 90)
+    """How long such a link works."""
+
+    @field_validator("public_url")
+    @classmethod
+    def _only_a_host(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?/?", url):
+            raise ValueError("write it like https://threadwork.example.com, with no path")
+        return url and url.rstrip("/")
 
 
 class HttpSourceSettings(AccountSettings):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from schemas.base import headline
+from schemas.decision import Disposition
 from schemas.phrase import Phrase, say
 from schemas.story import Story, WriteRecord
 from schemas.ticket import Ticket
@@ -41,7 +42,9 @@ def _dispositions(story: Story, retell: bool) -> Iterator[Phrase]:
         if disposition.trigger_id != form:
             form = disposition.trigger_id
             yield say("why_edited")
-        if disposition.standing and disposition.standing != standing:
+        if disposition.standing and _only_needed_listing(story, disposition):
+            yield say("why_command_listed")
+        elif disposition.standing and disposition.standing != standing:
             standing = disposition.standing
             yield say(f"why_{standing.strength or 'not_admitted'}", version=standing.policy_version)
             yield standing.reason
@@ -51,6 +54,12 @@ def _dispositions(story: Story, retell: bool) -> Iterator[Phrase]:
             yield say("why_in_batch")
         if standing is None or reason != standing.reason:
             yield reason if retell else labelled(say(reason.key, **(reason.params | {"because": ""})), "…")
+
+
+def _only_needed_listing(story: Story, disposition: Disposition) -> bool:
+    """The gate's verdict is about starting work with the place's agent, which no other command does."""
+    command, standing = story.trigger.command, disposition.standing
+    return bool(command and command.name != "spawn" and standing and standing.listed)
 
 
 def _ticket(story: Story, ticket: Ticket, retell: bool) -> Iterator[Phrase]:
@@ -75,10 +84,11 @@ def _ticket(story: Story, ticket: Ticket, retell: bool) -> Iterator[Phrase]:
 
 def _write(write: WriteRecord, quote: bool) -> Iterator[Phrase]:
     if write.kind == "receipt" and not write.text:
-        yield say("why_no_receipt", error=write.error) if write.error else say("why_receipt")
+        refused = say("why_no_receipt", error=write.error).because(write.cause)
+        yield refused if write.error else say("why_receipt")
     elif write.kind not in ("silence", "receipt"):
         text = headline(write.text or (write.file.name if write.file else ""), 80) if quote else "…"
         key = "why_pending_write" if write.status == "pending" else f"why_{write.status}"
         yield say(key, text=text, at=moment(write.finished_at or write.at), write=write.write_id)
         if write.error and write.status in ("pending", "undelivered"):
-            yield say("why_write_error", error=write.error)
+            yield say("why_write_error", error=write.error).because(write.cause)

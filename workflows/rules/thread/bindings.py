@@ -7,9 +7,11 @@ from schemas.phrase import Phrase, say
 from schemas.signals import Bind, BindingNews, Unbind, Unsubscribed
 from schemas.thread import Admitted
 from schemas.ticket import TicketCard
+from schemas.versions import SECOND_RULES
 from schemas.write import Write
 from workflows.rules.machine import Timer
 from workflows.rules.responses import write_id
+from workflows.rules.story import moment
 from workflows.rules.thread.core import ThreadCore, is_dead, newer
 
 # What each cause does to the Subscription, and whether this Thread says farewell.
@@ -26,12 +28,40 @@ _UNBINDING: dict[UnbindCause, tuple[str, bool]] = {
     "unfocus": ("removed", False),
     "deleted": ("removed", False),
 }
+_WHY_UNBOUND: dict[UnbindCause, str] = {
+    "ttl": "unbound_expired",
+    "idle": "unbound_expired",
+    "stopped": "unbound_stopped",
+}
+# All that these say is that nobody mentioned the agent.
+_UNADDRESSED = (
+    "accept_mode_off",
+    "gate_listed_unaddressed_ignored",
+    "no_assessor",
+    "no_rule_matched",
+    "no_rules",
+)
 
 
 def active_binding(t: ThreadCore, item: Admitted) -> Binding | None:
     """The binding, unless the account's kill switch is off."""
     terms = item.admission.bindings
     return t.memory.binding if terms is None or terms.enabled else None
+
+
+def with_guest_reason(t: ThreadCore, item: Admitted) -> Admitted:
+    """In a bound thread nobody needs a mention, so what an unlisted person lacks is a place on the list."""
+    standing = item.standing
+    ignored = standing.reason.key == "gate_unlisted_unaddressed_ignored" and item.trigger.by_person
+    if not (ignored and active_binding(t, item) and t.run.rules_version >= SECOND_RULES):
+        return item
+    standing = standing.model_copy(update={"reason": say("gate_unlisted_bound", **standing.reason.params)})
+    return item.model_copy(update={"admission": item.admission.model_copy(update={"standing": standing})})
+
+
+def why_ignored(t: ThreadCore, item: Admitted, reason: Phrase) -> Phrase:
+    """Where a binding has ended, its sender most likely expected the agent still to be listening."""
+    return (t.memory.unbound if item.standing.listed and reason.key in _UNADDRESSED else None) or reason
 
 
 def bind(t: ThreadCore, signal: Bind) -> None:
@@ -45,7 +75,7 @@ def bind(t: ThreadCore, signal: Bind) -> None:
         previous = t.subscription(old.ticket_id)
         replaced = previous.ticket.label if previous else old.label
         unbind(t, "replaced")
-    t.memory.binding = binding
+    t.memory.binding, t.memory.unbound = binding, None
     t.subscribe(signal.ticket, "attached")
     t.to_ticket(binding.ticket_id, BindingNews(binding=binding, bound=True, replaced=replaced))
 
@@ -62,6 +92,10 @@ def unbind(t: ThreadCore, cause: UnbindCause) -> None:
     assert binding is not None
     t.memory.binding = None
     t.touch()
+    if t.run.rules_version >= SECOND_RULES:
+        t.memory.unbound = say(
+            _WHY_UNBOUND.get(cause, "unbound_unfocus"), ticket=binding.ticket_id, at=moment(t.now)
+        )
     effect, farewell = _UNBINDING[cause]
     if cause not in ("completed", "stopped", "moved"):
         t.to_ticket(binding.ticket_id, BindingNews(binding=binding, bound=False))

@@ -13,7 +13,7 @@ from schemas.write import Outcome
 from workflows.rules import responses
 from workflows.rules.gate import RANK
 from workflows.rules.machine import remember
-from workflows.rules.thread import routing, spawning
+from workflows.rules.thread import bindings, routing, spawning
 from workflows.rules.thread.core import ThreadCore
 from workflows.rules.thread.judgement import Attach, Ignore, Judgement, StopTicket, judge, without_model
 from workflows.rules.thread.spawning import Grant
@@ -113,7 +113,7 @@ def _begin(t: ThreadCore) -> None:
     basis = max(waiting, key=lambda item: (RANK[item.standing.strength], -item.seq))
     if basis.standing.strength is None:
         for item in waiting:
-            t.filter(item, item.standing.reason)
+            t.filter(item, bindings.why_ignored(t, item, item.standing.reason))
         waiting.clear()
         return
     if judgement := without_model(basis, t.terms):
@@ -183,6 +183,7 @@ def _close(
 def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement: Judgement) -> None:
     explicit = basis.standing.strength == "explicit"
     if isinstance(judgement, Ignore):
+        judgement = judgement._replace(reason=bindings.why_ignored(t, basis, judgement.reason))
         matched = judgement.would_match
         decision = t.decide(
             basis,

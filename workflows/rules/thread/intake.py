@@ -12,7 +12,7 @@ from schemas.trigger import Trigger
 from workflows.rules import responses
 from workflows.rules.commands import is_urgent
 from workflows.rules.machine import remember
-from workflows.rules.thread import commands, evals, routing
+from workflows.rules.thread import bindings, commands, evals, routing
 from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
 from workflows.rules.thread.targets import NeedsStore
 
@@ -110,6 +110,7 @@ def on_admitted(t: ThreadCore, request: Admit, result: Admissions) -> None:
         if admission.duplicate:
             continue
         item = Admitted(admission=admission, **{name: getattr(arrival, name) for name in _CARRIED})
+        item = bindings.with_guest_reason(t, item)
         if admission.stale_hours is not None and not request.urgent and _is_request(item):
             too_old.append(item)
             continue

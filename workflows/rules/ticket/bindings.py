@@ -35,7 +35,7 @@ def begin(t: TicketCore) -> None:
 def on_spawning(t: TicketCore, _: CallSpawning, result: SpawningResult | Failed) -> None:
     ticket = t.ticket
     if isinstance(result, Failed) or result.status == "error":
-        _discard(t, say("spawn_failed", error=result.error or "A hook refused it."))
+        _discard(t, say("spawn_failed", error=result.error or "A hook refused it.").because(_cause(result)))
     elif result.place:
         if ticket.thread_wanted == "if_possible":
             ticket.mode = "session"
@@ -49,6 +49,10 @@ def on_spawning(t: TicketCore, _: CallSpawning, result: SpawningResult | Failed)
         _discard(t, say("no_threads_here"))
     else:
         _spawned(t)
+
+
+def _cause(result: SpawningResult | Failed) -> Phrase | None:
+    return None if isinstance(result, Failed) else result.cause
 
 
 def _spawned(t: TicketCore) -> None:
@@ -93,7 +97,8 @@ def focus(t: TicketCore, order: Order) -> None:
 def on_prepared(t: TicketCore, request: PrepareBinding, result: SpawningResult | Failed) -> None:
     order = t.run.focusing.pop(0)
     if isinstance(result, Failed) or result.place is None:
-        t.write(t.response(order.trigger, say("focus_failed", error=result.error), "refused"))
+        refusal = say("focus_failed", error=result.error).because(_cause(result))
+        t.write(t.response(order.trigger, refusal, "refused"))
     else:
         t.ticket.mode = "session"  # whoever focuses means to keep talking
         _propose(t, result.place, request.terms, order.trigger, order)

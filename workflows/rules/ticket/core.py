@@ -16,6 +16,7 @@ from schemas.runs import TicketRun
 from schemas.signals import ChildNews, ThreadSignal
 from schemas.ticket import DEAD_PHASES, Input, Ticket
 from schemas.trigger import Trigger
+from schemas.versions import SECOND_RULES
 from schemas.write import Outcome, Write
 from workflows.rules import responses, sight
 from workflows.rules.lifecycles import TicketEvent, ends, ticket_after
@@ -76,6 +77,8 @@ class TicketCore:
         """Every change of phase goes through here, so every ending fires its hook, once."""
         ticket, before = self.ticket, self.ticket.phase
         ticket.phase, ticket.changed_at = ticket_after(before, event), self.now
+        if before == "ended" and event == "stop" and self.run.rules_version >= SECOND_RULES:
+            ticket.stopped_after_end = True
         self.changed()
         if ends(before, ticket.phase) or event == "stop":
             ticket.endings += 1

@@ -16,6 +16,8 @@ from schemas.signals import (
     Withdraw,
 )
 from schemas.ticket import Input
+from schemas.trigger import Trigger
+from schemas.versions import SECOND_RULES
 from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import mandate_after
 from workflows.rules.machine import remember
@@ -93,6 +95,7 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
     if in_hand >= MAX_INPUTS and item.wakes and item.by_person:
         return "full"
     remember(ticket.seen, item.id, MAX_SEEN)
+    _echo(t, item.trigger)
     if item.authority and (typed := item.trigger.option("model")):
         if not (model := model_named(typed, offer.models)):
             t.write(t.response(item.trigger, no_such_model(typed, ticket.agent.id, offer.models), "refused"))
@@ -119,6 +122,14 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
     elif ticket.phase == "ended":
         t.move("revive")
     return "taken"
+
+
+def _echo(t: TicketCore, trigger: Trigger) -> None:
+    """Or the agent's reply would make no sense to the people who get it."""
+    elsewhere = trigger.replies_to_ticket == t.ticket.id and trigger.reply_to.source != trigger.source
+    if trigger.echo and elsewhere and t.run.rules_version >= SECOND_RULES:
+        said = say("said_in_panel", sender=trigger.actor.name)
+        t.write(t.compose(trigger.reply_to, phrase=said, body=trigger.echo))
 
 
 def _wakes(t: TicketCore, item: Input) -> bool:
