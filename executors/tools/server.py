@@ -1,32 +1,26 @@
-"""The worker's MCP server: streamable HTTP on loopback. It is slow to import."""
+"""The worker's MCP server: streamable HTTP on loopback."""
 
 import asyncio
 import contextvars
 import hashlib
+import json
 import logging
 import socket
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import uvicorn
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.types import Message, Receive, Scope, Send
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
 
-from executors.tools.access import SERVER_NAME, ToolAccess
-from schemas.ports import ToolRefused
+from executors.tools import protocol
+from executors.tools.access import ToolAccess
 
 MAX_CONNECTIONS = 1024
 MAX_BODY_BYTES = 4 * 2**20
 SHUTDOWN_SECONDS = 1
 # The agent is to close first: a call that crosses our closing fails, and a model often thinks for uvicorn's 5 s.
 KEEP_ALIVE_SECONDS = 3600
-
-_Call = ServerRequestContext[Any, Request]
 
 
 class _Http(uvicorn.Server):
@@ -37,13 +31,6 @@ class _Http(uvicorn.Server):
 class ToolServer:
     def __init__(self) -> None:
         self._by_token: dict[bytes, ToolAccess] = {}
-        # Stateless, so that the token is the only thing that ties a request to a Ticket.
-        self._mcp = StreamableHTTPSessionManager(
-            Server(SERVER_NAME, on_list_tools=_list_tools, on_call_tool=_call_tool),
-            json_response=True,
-            stateless=True,
-            max_request_body_size=MAX_BODY_BYTES,
-        )
         self._http = _Http(
             uvicorn.Config(
                 self._handle,
@@ -77,60 +64,46 @@ class ToolServer:
 
     async def _serve(self, listener: socket.socket) -> None:
         with listener:
-            async with self._mcp.run():
-                await self._http.serve([listener])
+            await self._http.serve([listener])
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if access := self._by_token.get(_key(Request(scope).headers.get("authorization", ""))):
-            access.connected.set()
-            return await self._mcp.handle_request({**scope, "access": access}, receive, _explained(send))
-        refusal = {"error": "This token belongs to no running agent process."}
-        return await JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        with suppress(ClientDisconnect):
+            response = await self._respond(Request(scope, receive))
+            await response(scope, receive, send)
+
+    async def _respond(self, request: Request) -> Response:
+        """It keeps no session, so that the token is the only thing that ties a request to a Ticket."""
+        access = self._by_token.get(_key(request.headers.get("authorization", "")))
+        if access is None:
+            refusal = {"error": "This token belongs to no running agent process."}
+            return JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
+        access.connected.set()
+        if request.method != "POST":  # there is no stream to open, and no session to end
+            return Response(status_code=405, headers={"Allow": "POST"})
+        if (body := await _body_of(request)) is None:
+            refusal = {
+                "error": f"The body is over {MAX_BODY_BYTES:,} bytes; write a file, and use `send_file`."
+            }
+            return JSONResponse(refusal, 413)
+        status, message = await protocol.answer(access, body)
+        # Escaped to ASCII, since a tool's answer may repeat half a surrogate pair.
+        return Response(
+            message and json.dumps(message), status, media_type="application/json" if message else None
+        )
 
 
-def _explained(send: Send) -> Send:
-    """The library's refusal of a large body names neither the limit nor a way around it."""
-    refusal = {"error": f"The body is over {MAX_BODY_BYTES:,} bytes; write a file, and use `send_file`."}
-    replaced = False
-
-    async def sending(message: Message) -> None:
-        nonlocal replaced
-        if message.get("status") == 413:
-            replaced, response = True, JSONResponse(refusal)
-            await send({**message, "headers": response.raw_headers})
-            await send({"type": "http.response.body", "body": response.body})
-        elif not replaced:
-            await send(message)
-
-    return sending
+async def _body_of(request: Request) -> bytes | None:
+    """None if it is too long."""
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            return None
+    return bytes(body)
 
 
 def _key(authorization: str) -> bytes:
     """Hashed, so that the time a look-up takes says nothing of any token."""
     return hashlib.sha256(authorization.encode()).digest()
-
-
-def _access_of(call: _Call) -> ToolAccess:
-    assert call.request is not None
-    access: ToolAccess = call.request.scope["access"]
-    return access
-
-
-async def _list_tools(call: _Call, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-    access = _access_of(call)
-    access.listed.set()
-    tools = [
-        types.Tool(
-            name=tool.name, description=tool.description, input_schema=tool.arguments.model_json_schema()
-        )
-        for tool in access.tools.values()
-    ]
-    return types.ListToolsResult(tools=tools)
-
-
-async def _call_tool(call: _Call, params: types.CallToolRequestParams) -> types.CallToolResult:
-    try:
-        text, refused = await _access_of(call).call(params.name, params.arguments or {}), False
-    except ToolRefused as refusal:
-        text, refused = str(refusal), True
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=refused)
