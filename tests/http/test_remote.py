@@ -20,8 +20,8 @@ async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
     s = await stack()
     url, token, laptop = base_url(s.deployment.settings.http), find_token(s.deployment), tmp_path / "laptop"
 
-    def run(*arguments):
-        return run_elsewhere(laptop, *arguments, THREADWORK_URL=url, THREADWORK_TOKEN=token)
+    def run(*arguments, **more):
+        return run_elsewhere(laptop, *arguments, THREADWORK_URL=url, THREADWORK_TOKEN=token, **more)
 
     await s.post("sleep 600")
     [long] = await eventually(s.tickets)
@@ -39,6 +39,9 @@ async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
     await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped", "ended"])
     there, here = await asyncio.gather(run("tickets", "--json"), s.cli("tickets", "--json"))
     assert json.loads(there.stdout) == json.loads(here.stdout) and not list(laptop.iterdir())
+    typed = {"COMP_WORDS": f"threadwork stop {long.id[:6]}", "COMP_CWORD": "2"}
+    completed = await run(_THREADWORK_COMPLETE="complete_bash", **typed)
+    assert completed.stdout.split() == [long.id]
     monkeypatch.setattr("gateway.http.wire.MAX_LISTED_TICKETS", 1)
     paged = await asyncio.to_thread(inspect._tickets_at, Remote(url, token), 5, False)
     assert [it.id for it in paged] == [it["id"] for it in json.loads(here.stdout)]

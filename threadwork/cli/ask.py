@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from threadwork.cli.completion import ticket_ids
 from threadwork.cli.options import ConfigOption, TokenOption, UrlOption
 from threadwork.cli.output import JsonOption, inert, print_json
 from threadwork.errors import UserError
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
 STOP_WAITS_SECONDS = 3  # for Temporal, before an agent on this host is killed without it
 
 Target = Annotated[
-    str, typer.Argument(metavar="ID", help="A Ticket's id or its prefix, label or session key.")
+    str,
+    typer.Argument(
+        metavar="ID", help="A Ticket's id or its prefix, label or session key.", autocompletion=ticket_ids
+    ),
 ]
 
 
