@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 
-from bench import chat, panel, paths, processes, scale, throughput
+from bench import chat, panel, paths, processes, scale, server, throughput
 from bench.deployment import subjects_on_a_deployment
 
 
@@ -18,6 +18,7 @@ PARTS = {
     "paths": hot_paths,
     "chat": chat.report,
     "processes": processes.report,
+    "server": server.report,
     "scale": scale.report,
     "panel": panel.pages,
 }

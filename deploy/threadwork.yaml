@@ -1,9 +1,9 @@
-# One config for every worker and gateway. docs/deployment.md explains it.
+# The containers' config. docs/deployment.md explains it.
 temporal:
   address: ${TEMPORAL_ADDRESS}
   namespace: ${TEMPORAL_NAMESPACE}
   # apiKey: ${TEMPORAL_API_KEY}
-  drainSeconds: 300 # the unit and the compose file wait a minute longer
+  drainSeconds: 300 # the compose file waits a minute longer
 store:
   url: ${STORE_URL}
 http:

@@ -50,11 +50,11 @@ class Store:
         # Parameters hold people's text, which must not reach logs or histories through an error.
         options: dict[str, Any] = {"hide_parameters": True, "pool_size": READERS + SERVER_WRITERS}
         if self.url.get_backend_name() == "sqlite":
-            self.engine = self._reading = sqlite_engine(self.url, **options)
+            self.engine = self.reading = sqlite_engine(self.url, **options)
             self.writing, writers = self.engine.execution_options(writes=True), 1
         else:
             self.engine = _postgres_engine(self.url, statement_seconds, **options)
-            self._reading = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self.reading = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self.writing = self.engine.execution_options(isolation_level="READ COMMITTED")
             writers = SERVER_WRITERS
         # Apart, so that writers who wait for a lock hold up no reader.
@@ -63,9 +63,9 @@ class Store:
         self._given_up: list[Future[Any]] = []
 
     @classmethod
-    def of(cls, deployment: Deployment) -> "Store":
+    def of(cls, deployment: Deployment, statement_seconds: float | None = None) -> "Store":
         if url := deployment.settings.store.url:
-            store = cls(url.get_secret_value())
+            store = cls(url.get_secret_value(), statement_seconds=statement_seconds)
             deployment.mask.keep(store.url.password or "")
             return store
         deployment.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -90,7 +90,7 @@ class Store:
             raise
 
     def read_now(self, query: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return _transact(self._reading, lambda session: query(session, *args, **kwargs))
+        return _transact(self.reading, lambda session: query(session, *args, **kwargs))
 
     def write_now(self, query: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return _transact(self.writing, lambda session: query(session, *args, **kwargs))

@@ -6,7 +6,7 @@ Times are the store's, so that a gateway whose clock runs ahead takes no lease e
 from collections.abc import Callable
 from datetime import timedelta
 
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from schemas.ids import SourceId
 from store.db import insert_new, locked, store_time
@@ -50,6 +50,10 @@ def renew(session: Session, source: SourceId, holder: str, seconds: float, *, up
 
 def release(session: Session, source: SourceId, holder: str) -> None:
     renew(session, source, holder, 0, up=False, detail="The gateway has stopped.")
+
+
+def any_held(session: Session) -> bool:
+    return bool(session.exec(select(LeaseRow).where(LeaseRow.expires_at > store_time(session))).first())
 
 
 def get(session: Session, source: SourceId) -> LeaseRow | None:

@@ -11,7 +11,7 @@ from schemas.ids import SourceId
 from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.write import Part, Reply, Write, WriteStatus
-from store import triggers
+from store import restores, triggers
 from store.db import dump, insert_new, locked
 from store.tables import AnswerRow, PostRow, WriteRow
 
@@ -47,8 +47,9 @@ def enter(session: Session, write: Write, address: Address, text: str, *, held: 
 
 def begin_post(session: Session, write_id: str, part: Part) -> tuple[PostRow, bool] | None:
     """The part's entry, and whether it is new. None: the write is no longer to be made."""
-    if locked(session, WriteRow, write_id).status != "pending":
+    if (row := locked(session, WriteRow, write_id)).status != "pending":
         return None
+    doubt = restores.may_be_posted_since(session, row.body)  # then it is read back, as after a crash
     new = insert_new(
         session,
         PostRow,
@@ -58,9 +59,9 @@ def begin_post(session: Session, write_id: str, part: Part) -> tuple[PostRow, bo
         lane=part.address.destination,
         thread=part.address.thread,
         ticket_id=part.ticket_id,
-        begun_at=utcnow(),
+        begun_at=doubt or utcnow(),
     )
-    return session.get_one(PostRow, part.key), new
+    return session.get_one(PostRow, part.key), new and not doubt
 
 
 def posted(session: Session, key: str, message_id: str) -> None:

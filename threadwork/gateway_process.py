@@ -83,7 +83,7 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
         app.mount("/", panel_for(runtime, token, list(sources)))  # last, since it takes every path
         server = _Server(app, ready)
         hosts = [
-            SourceHost(account, source, inbox, store, deployment.mask, Timing())
+            SourceHost(account, source, runtime.sources_inbox, store, deployment.mask, Timing())
             for account, source in sources.items()
         ]
         keeper = ChoreKeeper("gateway", store, deployment.mask)

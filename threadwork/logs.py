@@ -15,6 +15,8 @@ from threadwork.cli.output import inert
 # At INFO these log every request or migration step, and a request's URL can hold a webhook's token.
 _CHATTY = ("temporalio.worker._worker", "alembic", "discord", "httpcore", "httpx", "mcp", "uvicorn")
 
+STARTUP = "startup"  # the logger of what a person should read before going on
+
 _IDS: ContextVar[Mapping[str, str]] = ContextVar("log_ids", default=MappingProxyType({}))
 
 
@@ -41,6 +43,8 @@ class _Formatter(logging.Formatter):
 
 class _Readable(_Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        if record.name == STARTUP:
+            return inert(self.text_of(record))
         text, pairs = self.text_of(record), (f" {name}={self._mask(it)}" for name, it in _IDS.get().items())
         ids = "".join(pair for pair in pairs if pair not in text)
         start = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {self._role} {record.levelname}"

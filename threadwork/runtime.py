@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from temporalio.client import Client
 from temporalio.worker import Interceptor
 
+from activities.after_restore import InboxAfterRestore
 from gateway.edges import Connectors
 from gateway.http.token import ensure_token
 from gateway.inbox import TemporalInbox
 from gateway.kinds import BadPlugin
 from schemas.deployment import Deployment
-from store import policies
+from schemas.ports import Inbox
+from store import policies, restores
 from store.db import Store
 from store.migrate import migrate
 from threadwork import temporal
@@ -30,6 +32,14 @@ class Runtime:
     inbox: TemporalInbox
     connectors: Connectors
     interceptors: list[Interceptor]
+    gap: restores.Gap | None = None  # since the backup that this store was restored from
+
+    @property
+    def sources_inbox(self) -> Inbox:
+        """For Sources that read what they have missed."""
+        return (
+            InboxAfterRestore(self.inbox, self.gap, self.store, self.connectors) if self.gap else self.inbox
+        )
 
 
 @asynccontextmanager
@@ -49,8 +59,9 @@ async def open_runtime(deployment: Deployment, role: str, *, lazy: bool = False)
         except BadPlugin as error:
             raise UserError(str(error)) from error
         try:
+            gap = await store.read(restores.gap)
             async with observed(role, client, store, deployment) as (inbox, interceptors):
-                yield Runtime(deployment, store, client, inbox, connectors, interceptors)
+                yield Runtime(deployment, store, client, inbox, connectors, interceptors, gap)
         finally:
             await connectors.close()
     finally:

@@ -25,10 +25,16 @@ log = logging.getLogger(__name__)
 GC_THRESHOLDS = (20_000, 1, 1)
 
 
-def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio.Event | None = None) -> None:
+def serve(
+    role: Role,
+    name: str,
+    config: Path | None = None,
+    terminated: asyncio.Event | None = None,
+    announce: Callable[[], None] | None = None,
+) -> None:
     """The role calls its second argument once it is serving, and is cancelled to stop it.
 
-    For a role that drains, SIGTERM only sets `terminated`.
+    For a role that drains, SIGTERM only sets `terminated`. `announce` takes the place of the `ready` line.
     """
     try:
         deployment = load_deployment(config)
@@ -37,7 +43,7 @@ def serve(role: Role, name: str, config: Path | None = None, terminated: asyncio
     set_up_logging(name, deployment.mask)
     try:
         set_up_core(name)
-        asyncio.run(_until_signalled(role, name, deployment, terminated))
+        asyncio.run(_until_signalled(role, name, deployment, terminated, announce))
     except Exception as error:
         full = blame_disk(deployment.state_dir, otherwise="")
         if cause := _user_error(error):
@@ -54,12 +60,19 @@ def _user_error(error: BaseException) -> UserError | None:
 
 
 async def _until_signalled(
-    role: Role, name: str, deployment: Deployment, terminated: asyncio.Event | None
+    role: Role,
+    name: str,
+    deployment: Deployment,
+    terminated: asyncio.Event | None,
+    announce: Callable[[], None] | None,
 ) -> None:
     def ready() -> None:
         gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
         gc.set_threshold(*GC_THRESHOLDS)
-        print(f"ready: {name}", flush=True)
+        if announce:
+            announce()
+        else:
+            print(f"ready: {name}", flush=True)
 
     task = asyncio.ensure_future(role(deployment, ready))
 

@@ -5,14 +5,16 @@ from contextlib import ExitStack, closing
 
 from schemas.deployment import Deployment
 from store.db import BadStoreUrl, Store, StoreUnavailable
-from store.migrate import StoreTooNew, migrate
+from store.migrate import MIGRATION_SECONDS, StoreTooNew, migrate
 from threadwork.errors import UserError
 
 
-def open_store(deployment: Deployment, prepare: Callable[[Store], None] = migrate) -> Store:
+def open_store(
+    deployment: Deployment, prepare: Callable[[Store], None] = migrate, statement_seconds: float | None = None
+) -> Store:
     try:
         with ExitStack() as on_failure:
-            store = on_failure.enter_context(closing(Store.of(deployment)))
+            store = on_failure.enter_context(closing(Store.of(deployment, statement_seconds)))
             prepare(store)
             on_failure.pop_all()
     except (BadStoreUrl, StoreTooNew) as error:
@@ -25,3 +27,8 @@ def open_store(deployment: Deployment, prepare: Callable[[Store], None] = migrat
             f"Cannot use {deployment.state_dir} ({error.strerror}); point THREADWORK_STATE_DIR elsewhere."
         ) from None
     return store
+
+
+def open_patient_store(deployment: Deployment) -> Store:
+    """For work on every row."""
+    return open_store(deployment, statement_seconds=MIGRATION_SECONDS)

@@ -14,9 +14,11 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from activities.admission import AdmissionActivities
+from activities.after_restore import TurnsAfterRestore
 from activities.announce import Announcer
 from activities.assessment import AssessmentActivities
 from activities.assignment import AssignmentActivities
+from activities.dead_workers import RunningActivities
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
@@ -42,6 +44,7 @@ from schemas.deployment import Deployment
 from schemas.ids import host_queue
 from schemas.ports import Executor
 from schemas.versions import FIRST_RULES, NEWEST_RULES
+from store import restores
 from store.policies import CurrentPolicy
 from threadwork.chores import ChoreKeeper
 from threadwork.config.watch import ConfigWatch
@@ -50,6 +53,7 @@ from threadwork.draining import InFlight, drain, finish_turns
 from threadwork.errors import UserError
 from threadwork.hosts import host_of
 from threadwork.leftovers import Leftovers
+from threadwork.logs import STARTUP
 from threadwork.models import load_model
 from threadwork.runtime import Runtime, open_runtime
 from threadwork.serve import serve
@@ -109,7 +113,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
     # The small workflows call these themselves.
     others: list[Activity] = [
         ResendActivities(store).reopen,
-        Firings(deployment, store, client, runtime.inbox, edges).fire,
+        Firings(deployment, store, client, runtime.sources_inbox, edges).fire,
     ]
     chores = [
         status.chore(),
@@ -139,7 +143,7 @@ async def run_worker(
     build_models()
     try:
         if warning := await asyncio.to_thread(startup_warning, settings):
-            logging.getLogger("worker").warning(warning)
+            logging.getLogger(STARTUP).warning(warning)
     except ConfinementUnavailable as error:
         raise UserError(str(error)) from None
     async with open_runtime(deployment, "worker") as runtime:
@@ -175,10 +179,16 @@ async def _poll(
                 await asyncio.wait_for(terminated.wait(), LOOK_AT_WORKERS_SECONDS)
                 return
         if_none = NEWEST_RULES
-    in_flight = InFlight()
+    in_flight, noted = InFlight(), RunningActivities(runtime.deployment.state_dir, runtime.client)
+    chores.insert(0, noted.chore())
+    interceptors = [in_flight, noted, *runtime.interceptors]
+    if runtime.gap:
+        await runtime.store.write(restores.resume)
+        settings = runtime.deployment.settings
+        interceptors.append(TurnsAfterRestore(runtime.gap, settings, runtime.store, runtime.connectors, host))
     common: dict[str, Any] = TUNING | {
         "identity": worker_identity(),
-        "interceptors": [in_flight, *runtime.interceptors],
+        "interceptors": interceptors,
     }
     whole: dict[str, Any] = common | {
         "task_queue": temporal.task_queue,

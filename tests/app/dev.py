@@ -25,7 +25,7 @@ class Dev:
             f"http: {{port: {self.http_port}}}\n"
         )
         path = f"{find_temporal_cli().parent}{os.pathsep}{os.environ['PATH']}"
-        self._env = clean_environment(folder, PATH=path, THREADWORK_STATE_DIR=str(folder / "state"))
+        self.env = clean_environment(folder, PATH=path, THREADWORK_STATE_DIR=str(folder / "state"))
         self._arguments = ("dev", "--ui-port", str(self.ui_port))
 
     def __enter__(self):
@@ -38,7 +38,7 @@ class Dev:
 
     async def start(self):
         log = self.folder / "dev.log"
-        self.child = Child([self._program, *self._arguments], log=log, env=self._env, cwd=self.folder)
+        self.child = Child([self._program, *self._arguments], log=log, env=self.env, cwd=self.folder)
         await self.child.until(self.ready_lines, "it is ready")
         self.processes = psutil.Process(self.child.pid).children(recursive=True)
 
@@ -58,7 +58,7 @@ class Dev:
 
     async def run(self, *arguments):
         command = [self._program, *arguments]
-        options = {"cwd": self.folder, "env": self._env, "capture_output": True, "text": True, "timeout": 120}
+        options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True, "timeout": 120}
         return await asyncio.to_thread(subprocess.run, command, stdin=subprocess.DEVNULL, **options)
 
     async def ask(self, *arguments):

@@ -16,7 +16,9 @@ from tests.app.dev import Dev
 from tests.harness.ports import free_port
 from tests.harness.waiting import eventually
 from tests.panel.rig import Operator
+from tests.setup.terminal import on_terminal
 from threadwork.dev.preflight import free_listeners
+from threadwork.dev.temporal_cli import find_temporal_cli
 from threadwork.errors import UserError
 
 
@@ -53,6 +55,19 @@ async def test_hello_then_ctrl_c_then_a_restart_then_a_childs_death(dev):
     assert await dev.exit_status() == 1
     assert "The worker was killed by signal 9" in dev.child.output()
     assert not dev.survivors()
+
+
+@pytest.mark.full
+async def test_on_a_terminal_it_prints_sentences_then_links_then_the_next_command(dev):
+    (dev.folder / "bin").mkdir()  # with no bubblewrap
+    (dev.folder / "bin/temporal").symlink_to(find_temporal_cli())
+    env = dev.env | {"PATH": str(dev.folder / "bin")}
+    with on_terminal("dev", f"--ui-port={dev.ui_port}", cwd=dev.folder, env=env) as terminal:
+        await terminal.shows("ask 'echo hello'")
+        screen = terminal.screen()
+    assert screen.startswith("These agents run UNCONFINED") and "{" not in screen
+    parts = ("Threadwork is ready", "/#pass=", f":{dev.ui_port}", "threadwork ask")
+    assert sorted(parts, key=screen.index) == list(parts)
 
 
 async def _has_workflows(client):

@@ -1,6 +1,5 @@
 """The files under deploy/ agree with the product, and with each other."""
 
-import re
 from pathlib import Path
 
 import yaml
@@ -17,6 +16,4 @@ def test_the_config_loads_and_a_worker_is_given_time_to_drain(monkeypatch):
         monkeypatch.setenv(name, value)
     drain_seconds = load_deployment(DEPLOY / "threadwork.yaml").settings.temporal.drain_seconds
 
-    unit = (DEPLOY / "threadwork-worker.service").read_text()
-    assert int(re.search(r"^TimeoutStopSec=(\d+)$", unit, re.MULTILINE)[1]) > drain_seconds
     assert int(compose["stop_grace_period"].removesuffix("m")) * 60 > drain_seconds

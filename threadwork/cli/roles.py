@@ -1,4 +1,4 @@
-"""The commands that keep running: dev, worker and gateway."""
+"""The commands that keep running: dev, serve, worker and gateway."""
 
 from typing import Annotated
 
@@ -17,8 +17,9 @@ AloneOption = Annotated[bool, typer.Option("--alone", hidden=True)]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (dev, worker, gateway):
+    for command in (dev, serve, worker, gateway):
         app.command()(command)
+    app.command(hidden=True)(roles)
 
 
 def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
@@ -32,6 +33,21 @@ def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
     cli = find_temporal_cli()
     terminated = asyncio.Event()
     serve(lambda deployment, _: run_dev(deployment, cli, ui_port, terminated), "dev", config, terminated)
+
+
+def serve(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
+    """Run everything on this machine, for good."""
+    from threadwork.config.load import load_deployment
+    from threadwork.server.launch import launch
+
+    launch(load_deployment(config), ui_port)
+
+
+def roles(config: ConfigOption = None) -> None:
+    """The worker and the gateway of `serve`."""
+    from threadwork.server.roles import main
+
+    main(config)
 
 
 def worker(config: ConfigOption = None, alone: AloneOption = False) -> None:

@@ -1,4 +1,4 @@
-"""What `threadwork dev` checks before it starts anything."""
+"""What `threadwork dev` and `serve` check before they start anything."""
 
 import errno
 import fcntl
@@ -12,6 +12,7 @@ from schemas.settings.root import Settings
 from threadwork.errors import UserError
 
 UI_PORT_OFFSET = 1000  # as the Temporal CLI has it
+LOCK_FILE = "dev.lock"
 
 _LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "[::1]": "::1"}
 
@@ -32,7 +33,7 @@ def free_listeners(settings: Settings, ui_port: int | None) -> tuple[Listener, L
     name, _, port = settings.temporal.address.rpartition(":")
     if name not in _LOOPBACK or settings.temporal.tls or settings.temporal.api_key:
         raise UserError(
-            "`threadwork dev` starts its own Temporal, on loopback and without TLS, but the `temporal` "
+            "This command starts its own Temporal, on loopback and without TLS, but the `temporal` "
             "section describes another. Remove it, or run `threadwork worker` and `threadwork gateway`."
         )
     listeners = (
@@ -61,11 +62,11 @@ def _bind(listener: Listener) -> socket.socket:
 
 
 @contextmanager
-def sole_use_of(state_dir: Path) -> Iterator[None]:
-    """Two Temporal servers on one database would each take the other's work."""
+def sole_use_of(state_dir: Path) -> Iterator[int]:
+    """Two Temporal servers on one database would each take the other's work. It gives the lock's descriptor."""
     try:
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-        lock = (state_dir / "dev.lock").open("w")
+        lock = (state_dir / LOCK_FILE).open("w")
     except OSError as error:
         raise UserError(
             f"Cannot use {state_dir} ({error.strerror}); point THREADWORK_STATE_DIR elsewhere."
@@ -75,7 +76,7 @@ def sole_use_of(state_dir: Path) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UserError(
-                f"Another `threadwork dev` is using {state_dir}; stop it, "
+                f"Another `threadwork dev` is using {state_dir}, or a `threadwork serve`; stop it, "
                 "or point THREADWORK_STATE_DIR elsewhere."
             ) from None
-        yield
+        yield lock.fileno()

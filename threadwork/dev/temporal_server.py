@@ -6,11 +6,15 @@ from typing import Literal
 
 from pydantic import Field
 
+from schemas.deployment import Deployment
 from schemas.settings.base import Section
 from threadwork.config.document import read_document
 from threadwork.config.validate import validate
+from threadwork.dev.preflight import Listener
 
 SHIPPED_FILE = Path(__file__).parents[2] / "temporal-dev.yaml"
+DATABASE_FILE = "temporal.db"
+LOG_FILE = "temporal.log"  # under `dev`
 
 
 class DevServerSettings(Section):
@@ -36,6 +40,24 @@ def load_server_settings(folder: Path | None = None) -> DevServerSettings:
         if name in own.model_fields_set
     }
     return shipped.model_copy(update=changes)
+
+
+def server_settings_of(deployment: Deployment) -> DevServerSettings:
+    return load_server_settings(deployment.config_path.parent if deployment.config_path else Path.cwd())
+
+
+def embedded_command(
+    cli: Path, deployment: Deployment, settings: DevServerSettings, server: Listener, ui: Listener
+) -> list[str]:
+    return server_command(
+        cli,
+        host=server.host,
+        port=server.port,
+        db_file=deployment.state_dir / DATABASE_FILE,
+        ui_port=ui.port,
+        namespace=deployment.settings.temporal.namespace,
+        settings=settings,
+    )
 
 
 def server_command(
