@@ -11,7 +11,8 @@ from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.registry import performs
 from schemas.calls import Assess, Assessed
 from schemas.deployment import Deployment
-from store import policies
+from schemas.report import Usage
+from store import policies, usage
 from store.db import Store, StoreUnavailable
 from store.policies import CurrentPolicy
 
@@ -21,8 +22,8 @@ class AssessmentActivities:
         self, deployment: Deployment, store: Store, policy: CurrentPolicy, load_model: LoadModel
     ) -> None:
         self._settings, self._store, self._policy = deployment.settings, store, policy
-        configured = deployment.settings.policy.assessor
-        self._assessor = Assessor(configured, load_model, deployment.mask) if configured else None
+        self._deployment, self._load_model = deployment, load_model
+        self._assessor: Assessor | None = None
 
     @performs(Assess)
     async def assess(self, request: Assess) -> Assessed:
@@ -37,13 +38,21 @@ class AssessmentActivities:
                 changed.cancel()
 
     async def _ask(self, request: Assess) -> Assessed:
-        if self._assessor is None:
-            return Assessed()  # a restart took the model away, which the Thread learns as it checks again
+        if (configured := self._deployment.assessor) is None:
+            return Assessed()  # the config has lost its model, which the Thread learns as it checks again
+        if self._assessor is None or self._assessor.settings != configured:
+            self._assessor = Assessor(configured, self._load_model, self._deployment.mask)
+        assessor = self._assessor
         try:
             document = await self._store.read(self._dossier, request)
         except StoreUnavailable:
             return Assessed(error="The store is not available; check store.url and the worker's log.")
-        return await self._assessor.assess(document, request.seconds) if document else Assessed()
+        spent: list[Usage] = []
+        assessed = await assessor.assess(document, request.seconds, spent.append) if document else Assessed()
+        for used in spent:
+            with suppress(StoreUnavailable):  # the Decision is worth more than its count
+                await self._store.write(usage.record_assessment, request.batch[0].trigger.sender, used)
+        return assessed
 
     def _dossier(self, session: Session, request: Assess) -> str | None:
         policy = self._policy.read(session)

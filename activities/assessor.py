@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +13,7 @@ from schemas.base import clip, headline
 from schemas.calls import Assessed
 from schemas.decision import Assessment
 from schemas.masking import Masker
+from schemas.report import Usage
 from schemas.settings.models import ModelSettings
 from schemas.settings.policy import MAX_RULES, AssessorSettings
 from schemas.trigger import INLINE_TEXT_CHARS, MAX_ARGUMENT_CHARS
@@ -19,6 +21,7 @@ from workflows.rules.thread.judgement import MAX_REASON_CHARS
 
 if TYPE_CHECKING:
     from pydantic_ai import Agent
+    from pydantic_ai.messages import ModelResponse
     from pydantic_ai.models import Model
 
 log = logging.getLogger(__name__)
@@ -45,12 +48,14 @@ class Verdict(BaseModel):
 
 class Assessor:
     def __init__(self, settings: AssessorSettings, load_model: LoadModel, mask: Masker) -> None:
-        self._settings, self._load_model, self._mask = settings, load_model, mask
+        self.settings, self._load_model, self._mask = settings, load_model, mask
         self._slots = asyncio.Semaphore(settings.max_concurrent)
         self._loading = asyncio.Lock()
         self._agent: Agent[None, Verdict] | None = None
 
-    async def assess(self, dossier: str, seconds: float) -> Assessed:
+    async def assess(
+        self, dossier: str, seconds: float, spent: Callable[[Usage], object] = lambda _: None
+    ) -> Assessed:
         """The time starts with the call, so neither the import nor the wait for a slot uses it up."""
         try:
             async with asyncio.timeout(MAX_QUEUE_SECONDS):
@@ -58,9 +63,12 @@ class Assessor:
                 await self._slots.acquire()
         except TimeoutError:
             return Assessed(error=f"Too many requests are waiting for the model; raise {KEY}.maxConcurrent.")
+        from pydantic_ai import capture_run_messages
+
         try:
-            async with asyncio.timeout(seconds):
-                result = await agent.run(dossier)
+            with capture_run_messages() as messages:  # an answer that is no decision is paid for too
+                async with asyncio.timeout(seconds):
+                    result = await agent.run(dossier)
         except TimeoutError:
             error = f"The model did not answer in {seconds:g} s; check it, or raise {KEY}.timeoutSeconds."
             log.warning("assessment.failed: %s", error)
@@ -72,13 +80,15 @@ class Assessor:
             return Assessed(assessment=self._bounded(result.output))
         finally:
             self._slots.release()
+            for response in (it for it in messages if it.kind == "response"):
+                spent(_usage_of(response))
         return Assessed(error=error)
 
     async def _loaded(self) -> "Agent[None, Verdict]":
         async with self._loading:
             if self._agent is None:
-                model = await self._load_model(self._settings)
-                self._agent = await asyncio.to_thread(_agent_on, model, self._settings)
+                model = await self._load_model(self.settings)
+                self._agent = await asyncio.to_thread(_agent_on, model, self.settings)
             return self._agent
 
     def _bounded(self, verdict: Verdict) -> Assessment:
@@ -109,6 +119,13 @@ def _agent_on(model: "Model", settings: AssessorSettings) -> "Agent[None, Verdic
         instructions=(files("activities") / "prompts" / "assess.md").read_text(encoding="utf-8"),
         retries=0,  # the Thread requeues, so one Eval is one call
     )
+
+
+def _usage_of(response: "ModelResponse") -> Usage:
+    used, cost = response.usage, None
+    with suppress(LookupError, ValueError):  # a model without a known price, such as a local one
+        cost = float(response.cost().total_price if used.cost is None else used.cost)
+    return Usage(input_tokens=used.input_tokens, output_tokens=used.output_tokens, cost_usd=cost)
 
 
 def _explain(error: Exception) -> str:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from sqlmodel import Session
 
 from activities.heartbeat import to_completion
+from schemas.mandate import Mandate
 from schemas.phrase import Phrase, say
 from schemas.report import Usage
 from schemas.settings.limits import LimitSettings
@@ -40,14 +41,27 @@ def _is_for_an_agent(session: Session, trigger: Trigger, judged: Admission) -> b
     return not trigger.aimed_elsewhere and bool(threads.subscribed(session, trigger.threads))
 
 
-def over_budget(session: Session, limits: LimitSettings) -> Phrase | None:
-    if limits.daily_tokens is None and limits.daily_cost_usd is None:
+def over_budget(session: Session, limits: LimitSettings, mandate: Mandate | None = None) -> Phrase | None:
+    """The team's budget, or that of the Mandate's sender."""
+    if used_up := _used_up(session, None, limits.daily_tokens, limits.daily_cost_usd):
+        return say("over_budget", limit=used_up[0], key=used_up[1])
+    own = limits.daily_tokens_per_sender, limits.daily_cost_usd_per_sender
+    if mandate and (used_up := _used_up(session, mandate.sender_key, *own)):
+        return say("over_own_budget", limit=used_up[0], key=f"{used_up[1]}PerSender")
+    return None
+
+
+def _used_up(
+    session: Session, sender: str | None, tokens: int | None, cost_usd: float | None
+) -> tuple[str, str] | None:
+    """The limit that is reached, and its key."""
+    if tokens is None and cost_usd is None:
         return None
-    spent = usage.today(session)
-    if limits.daily_tokens and spent.input_tokens + spent.output_tokens >= limits.daily_tokens:
-        return say("over_budget", limit=f"{limits.daily_tokens:,} tokens", key="limits.dailyTokens")
-    if limits.daily_cost_usd and (spent.cost_usd or 0) >= limits.daily_cost_usd:
-        return say("over_budget", limit=f"{limits.daily_cost_usd:g} USD", key="limits.dailyCostUsd")
+    spent = usage.today(session, sender)
+    if tokens and spent.input_tokens + spent.output_tokens >= tokens:
+        return f"{tokens:,} tokens", "limits.dailyTokens"
+    if cost_usd and (spent.cost_usd or 0) >= cost_usd:
+        return f"{cost_usd:g} USD", "limits.dailyCostUsd"
     return None
 
 

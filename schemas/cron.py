@@ -2,7 +2,11 @@
 
 import calendar
 import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import islice, product
 from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -15,6 +19,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _TERM = re.compile(r"(?:\*|(?P<first>\w+)(?:-(?P<last>\w+))?)(?:/(?P<step>[1-9]\d?))?", re.ASCII)
 _LEAP_YEAR = 2000
+_LOOK_AHEAD_DAYS = 41 * 366  # a 29 February on a given weekday can be that far off
 
 
 class Cron(NamedTuple):
@@ -44,6 +49,39 @@ def parse_cron(line: str) -> Cron:
     if min(cron.days) > longest and not cron.either_day:
         raise ValueError(f"none of its months has a day {min(cron.days)}; choose an earlier day")
     return cron
+
+
+def checked_cron(line: str) -> str:
+    parse_cron(line)
+    return line
+
+
+def checked_zone(zone: str) -> str:
+    if zone not in available_timezones() - {"localtime"}:
+        raise ValueError(f"{zone!r} is not a time zone; use an IANA name, such as Europe/Berlin")
+    return zone
+
+
+def next_times(line: str, zone: str, after: datetime, limit: int) -> list[datetime]:
+    """For people to check a schedule before Temporal has it. A time that the clocks jump over is left out."""
+    cron, tz = parse_cron(line), ZoneInfo(zone)
+    first = after.astimezone(tz).date()
+
+    def times() -> Iterator[datetime]:
+        for day in (first + timedelta(days=offset) for offset in range(_LOOK_AHEAD_DAYS)):
+            for hour, minute in (
+                product(sorted(cron.hours), sorted(cron.minutes)) if _is_due(cron, day) else ()
+            ):
+                at = datetime.combine(day, time(hour, minute), tz)
+                if at > after and at.astimezone(UTC).astimezone(tz).time() == at.time():
+                    yield at
+
+    return list(islice(times(), limit))
+
+
+def _is_due(cron: Cron, day: date) -> bool:
+    matches = day.day in cron.days, day.isoweekday() % 7 in cron.weekdays
+    return day.month in cron.months and (any(matches) if cron.either_day else all(matches))
 
 
 def _values(field: str, what: str, low: int, high: int, names: tuple[str, ...] = ()) -> frozenset[int]:

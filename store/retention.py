@@ -16,6 +16,7 @@ from store import titles
 from store.db import hold, insert_new
 from store.tables import (
     AnswerRow,
+    AssessmentRow,
     AssignmentRow,
     BindingRow,
     BlobRow,
@@ -25,6 +26,7 @@ from store.tables import (
     DispositionRow,
     PlaceRow,
     PostRow,
+    ProposalRow,
     PrunedRow,
     SearchRow,
     SubscriptionRow,
@@ -87,7 +89,7 @@ def prune_tickets(session: Session, before: datetime, after: Cursor | None) -> C
         TicketLinkRow.ticket_id,
         CheckpointRow.ticket_id,
     )
-    _delete(session, ids, TranscriptRow.ticket_id)
+    _delete(session, ids, TranscriptRow.ticket_id, ProposalRow.ticket_id)
     _prune_threads(session, threads)
     return cursor
 
@@ -144,7 +146,19 @@ def prune_blobs(session: Session, before: datetime, _after: Cursor | None) -> Cu
     return Cursor(before, "") if len(ids) == BATCH else None
 
 
-STEPS = (prune_tickets, prune_triggers, prune_writes, prune_blobs)  # each frees rows for the next
+def prune_assessments(session: Session, before: datetime, after: Cursor | None) -> Cursor | None:
+    batch, cursor = _batch(session, AssessmentRow.started_at, AssessmentRow.id, before, after)
+    _delete(session, batch, AssessmentRow.id)
+    return cursor
+
+
+STEPS = (
+    prune_tickets,
+    prune_triggers,
+    prune_writes,
+    prune_assessments,
+    prune_blobs,
+)  # each frees rows for the next
 
 
 def _prune_threads(session: Session, keys: Collection[ThreadKey]) -> None:

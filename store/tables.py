@@ -140,6 +140,7 @@ class AssignmentRow(SQLModel, table=True):
     ending: str | None = None
     agent: str | None = None
     sender: str | None = None
+    repo: str | None = None  # as people call it: acme/web
     host: str | None = None
     session_id: str | None = None
     inputs: str = Field(default="[]", sa_type=Text)  # the Inputs' ids
@@ -261,6 +262,42 @@ class CheckpointRow(SQLModel, table=True):
     of_turn: bytes | None = Field(default=None, sa_type=LargeBinary)  # a Diff, compressed
     of_ticket: bytes | None = Field(default=None, sa_type=LargeBinary)
     bundle: bytes | None = Field(default=None, sa_type=LargeBinary)
+
+
+class AssessmentRow(SQLModel, table=True):
+    """What one call of the assessor's model used."""
+
+    __tablename__ = "assessments"
+
+    id: str = Field(primary_key=True)
+    sender: str
+    started_at: datetime = Field(index=True)
+    input_tokens: int = Field(sa_type=BigInteger)
+    output_tokens: int = Field(sa_type=BigInteger)
+    cost_usd: float | None = None
+
+
+class MemoryRow(SQLModel, table=True):
+    __tablename__ = "memories"
+
+    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    scope: str = Field(index=True)
+    body: str = Field(sa_type=Text)
+
+
+class ProposalRow(SQLModel, table=True):
+    __tablename__ = "proposals"
+
+    id: str = Field(primary_key=True)
+    ticket_id: str = Field(index=True)
+    body: str = Field(sa_type=Text)
+
+
+class JobRow(SQLModel, table=True):
+    __tablename__ = "jobs"
+
+    id: str = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
 
 
 class PrunedRow(SQLModel, table=True):

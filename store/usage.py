@@ -1,22 +1,19 @@
-"""What has been used up: the tokens and cost of Assignments, and each sender's allowance of messages."""
+"""What has been used up: tokens and cost, and each sender's allowance of messages."""
 
 from datetime import datetime, time, timedelta
+from typing import Any
+from uuid import uuid4
 
+from sqlalchemy import Select, String, Subquery, cast, literal, null, union_all
 from sqlalchemy import select as select_columns
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, func, select, update
 
 from schemas.base import utcnow
 from schemas.report import Usage
-from schemas.spend import Spend
+from schemas.spend import ASSESSOR, Grouping, Spend, Total
 from schemas.trigger import Trigger
-from store.db import hold, is_sqlite
-from store.tables import AssignmentRow, TriggerRow
-
-_SUMS = (
-    func.coalesce(func.sum(AssignmentRow.input_tokens), 0).label("input_tokens"),
-    func.coalesce(func.sum(AssignmentRow.output_tokens), 0).label("output_tokens"),
-    func.sum(AssignmentRow.cost_usd).label("cost_usd"),
-)
+from store.db import hold, insert_new, is_sqlite
+from store.tables import AssessmentRow, AssignmentRow, TriggerRow
 
 
 def record(session: Session, assignment_id: str, usage: Usage) -> None:
@@ -26,29 +23,89 @@ def record(session: Session, assignment_id: str, usage: Usage) -> None:
     row.cost_usd = usage.cost_usd
 
 
-def today(session: Session) -> Usage:
-    return between(session, _midnight(0), _midnight(-1))
+def note_repo(session: Session, assignment_id: str, repo: str) -> None:
+    session.exec(update(AssignmentRow).where(col(AssignmentRow.id) == assignment_id).values(repo=repo))
 
 
-def between(session: Session, start: datetime, end: datetime) -> Usage:
+def record_assessment(session: Session, sender: str, usage: Usage) -> None:
+    """One call of the assessor's model, for the sender of the Trigger that its Decision rests on."""
+    used = usage.model_dump(by_alias=False)
+    insert_new(session, AssessmentRow, id=uuid4().hex, sender=sender, started_at=utcnow(), **used)
+
+
+def today(session: Session, sender: str | None = None) -> Usage:
+    """What counts towards the daily budgets."""
+    return between(session, _midnight(0), _midnight(-1), sender)
+
+
+def between(session: Session, start: datetime, end: datetime, sender: str | None = None) -> Usage:
+    """By agents alone."""
     started = col(AssignmentRow.started_at)
-    query = select_columns(*_SUMS).where(started >= start, started < end)
+    query = select_columns(*_sums(AssignmentRow)).where(started >= start, started < end)
+    if sender:
+        query = query.where(col(AssignmentRow.sender) == sender)
     return Usage.model_validate(session.connection().execute(query).mappings().one())
 
 
 def by_day(session: Session, days: int) -> list[Spend]:
     """Today and the days before it, newest first."""
-    started = col(AssignmentRow.started_at)
-    # PostgreSQL would take the day in the connection's time zone; SQLite holds UTC as text.
-    in_utc = started if is_sqlite(session) else func.timezone("UTC", started)
-    day, agent, sender = func.date(in_utc).label("day"), col(AssignmentRow.agent), col(AssignmentRow.sender)
+    spent = _spent(session, days)
+    day, agent, sender = spent.c.day, spent.c.agent, spent.c.sender
     query = (
-        select_columns(day, agent, sender, func.count().label("turns"), *_SUMS)
-        .where(started >= _midnight(days - 1))
+        select_columns(day, agent, sender, func.count().label("turns"), *_sums(spent.c))
         .group_by(day, agent, sender)
         .order_by(day.desc(), agent, sender)
     )
     return [Spend.model_validate(row) for row in session.connection().execute(query).mappings()]
+
+
+def totals(session: Session, days: int, by: Grouping) -> list[Total]:
+    """Days come newest first, and the others with the most tokens first."""
+    spent = _spent(session, days)
+    key, tokens = spent.c[by], spent.c.input_tokens + spent.c.output_tokens
+    assessing = spent.c.agent == ASSESSOR
+    query = (
+        select_columns(
+            cast(key, String).label("key"),
+            func.count().filter(~assessing).label("turns"),
+            func.coalesce(func.sum(tokens).filter(assessing), 0).label("assessor_tokens"),
+            *_sums(spent.c),
+        )
+        .group_by(key)
+        .order_by(key.desc() if by == "day" else func.sum(tokens).desc(), key)
+    )
+    found = [Total.model_validate(row) for row in session.connection().execute(query).mappings()]
+    if by != "sender":
+        return found
+    return [total.model_copy(update={"name": _name_of(session, total.key)}) for total in found]
+
+
+def _spent(session: Session, days: int) -> Subquery:
+    """Each turn and each assessment."""
+
+    def of(table: Any, agent: Any, repo: Any) -> Select[Any]:
+        # PostgreSQL would take the day in the connection's time zone; SQLite holds UTC as text.
+        in_utc = table.started_at if is_sqlite(session) else func.timezone("UTC", table.started_at)
+        about = func.date(in_utc).label("day"), agent.label("agent"), repo.label("repo"), table.sender
+        query = select_columns(*about, table.input_tokens, table.output_tokens, table.cost_usd)
+        return query.where(table.started_at >= _midnight(days - 1))
+
+    turns = of(AssignmentRow, AssignmentRow.agent, AssignmentRow.repo)
+    return union_all(turns, of(AssessmentRow, literal(ASSESSOR), null())).subquery()
+
+
+def _sums(columns: Any) -> tuple[Any, ...]:
+    return (
+        func.coalesce(func.sum(columns.input_tokens), 0).label("input_tokens"),
+        func.coalesce(func.sum(columns.output_tokens), 0).label("output_tokens"),
+        func.sum(columns.cost_usd).label("cost_usd"),
+    )
+
+
+def _name_of(session: Session, sender: str | None) -> str | None:
+    query = select(TriggerRow.body).where(TriggerRow.sender == sender)
+    body = session.exec(query.order_by(col(TriggerRow.received_at).desc()).limit(1)).first()
+    return Trigger.model_validate_json(body).actor.name if body else None
 
 
 def charge(session: Session, trigger: Trigger, allowance: int, window: timedelta) -> bool:

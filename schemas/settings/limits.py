@@ -18,3 +18,7 @@ class LimitSettings(Section):
     """No turn starts once agents have used this many tokens in a UTC day. By default no limit."""
     daily_cost_usd: float | None = Field(None, gt=0)
     """No turn starts once agents have cost this much in a UTC day. By default no limit."""
+    daily_tokens_per_sender: int | None = Field(None, ge=1)
+    """As `dailyTokens`, for the Tickets that one sender asked for."""
+    daily_cost_usd_per_sender: float | None = Field(None, gt=0)
+    """As `dailyCostUsd`, for the Tickets that one sender asked for."""

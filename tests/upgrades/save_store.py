@@ -10,7 +10,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from schemas.base import utcnow
-from store import dismissals, indexing, retention, threads, ticket_links
+from schemas.proposal import ChatJob, JobPlan, Proposal
+from schemas.report import Usage
+from store import dismissals, indexing, jobs, memory, proposals, retention, threads, ticket_links, usage
 from store.migrate import known_revisions
 from tests.core.probes import ticket_workflow
 from tests.harness.database import rows_of
@@ -29,6 +31,19 @@ async def until_closed(s, reply):
     await ticket_workflow(s, reply.ticket_id).result()
 
 
+def keep_the_teams_ways(session, ticket):
+    request, now = ticket.request, utcnow()
+    plan = JobPlan(label="Open pull requests", cron="0 9 * * mon-fri", time_zone="UTC", task="echo none")
+    memory.remember(session, request.place, "We use pnpm.", request)
+    proposals.add(session, Proposal(id="abcdefgh", ticket_id=ticket.id, agent="main", at=now, job=plan))
+    where = {"source": request.source, "channel": request.places[-1], "places": request.places[-1:]}
+    job = ChatJob(
+        **dict(plan), **where, id="chat.abcdefgh", agent="main", owner=request.actor, created_at=now
+    )
+    jobs.add(session, job)
+    usage.record_assessment(session, request.sender, Usage(input_tokens=100, output_tokens=20))
+
+
 async def use(s, discord):
     await s.start()
     await until_closed(s, await s.ask("echo to be pruned"))
@@ -45,6 +60,7 @@ async def use(s, discord):
     s.store.write_now(dismissals.dismiss, {blocked.id: blocked.changed_at})
     s.store.write_now(ticket_links.issue, blocked.id, blocked.request.home, timedelta(hours=1))
     s.store.write_now(indexing.catch_up)
+    s.store.write_now(keep_the_teams_ways, blocked)
     await eventually(lambda: all(s.store.read_now(rows_of).values()), "a row in every table; add to this run")
     await s.stop()
 

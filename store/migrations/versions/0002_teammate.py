@@ -12,6 +12,8 @@ def upgrade() -> None:
     _search()
     _transcripts()
     _checkpoints()
+    _spend()
+    _notes_and_jobs()
 
 
 def _panel() -> None:
@@ -91,3 +93,34 @@ def _transcripts() -> None:
     )
     # The Inputs that the agent was given in the middle of its turn.
     op.add_column("assignments", sa.Column("steered", sa.Text(), nullable=True))
+
+
+def _spend() -> None:
+    op.add_column("assignments", sa.Column("repo", sa.String(), nullable=True))
+    op.create_table(
+        "assessments",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("sender", sa.String(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False, index=True),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("cost_usd", sa.Float(), nullable=True),
+    )
+
+
+def _notes_and_jobs() -> None:
+    op.create_table(
+        "memories",
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("scope", sa.String(), nullable=False, index=True),
+        sa.Column("body", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "proposals",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("ticket_id", sa.String(), nullable=False, index=True),
+        sa.Column("body", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "jobs", sa.Column("id", sa.String(), primary_key=True), sa.Column("body", sa.Text(), nullable=False)
+    )
