@@ -13,6 +13,7 @@ from temporalio.client import Client
 
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
+from activities.disk_space import DiskSpace
 from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.kept_stops import StopRelay
 from activities.limits import Watch, over_budget
@@ -68,6 +69,7 @@ class AssignmentActivities:
         self._deployment, self._store, self._client = deployment, store, client
         self._edges, self._executor, self._status, self._host = edges, executor, status, host
         self._stops = stops
+        self._disk = DiskSpace(deployment, client)
         limits, agents = deployment.settings.limits, deployment.settings.agents
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
         self.queue = OrderedQueue(FairQueue(limits.max_running, per_agent, limits.max_waiting), store)
@@ -81,17 +83,20 @@ class AssignmentActivities:
         async with AsyncExitStack() as held:
             async with heartbeating():
                 place = await held.enter_async_context(self.queue.join(request))
-            waits = place.state == "waiting"
+            waits = queued = place.state == "waiting" or (place.state != "refused" and self._disk.is_short())
             # A long queue must not flood Temporal. A stop needs no heartbeat here: it bars the start marker.
             slow = request.heartbeat_seconds / 3
             async with (
-                heartbeating(seconds=lambda: slow if place.state == "waiting" else TICK_SECONDS),
+                heartbeating(seconds=lambda: slow if queued else TICK_SECONDS),
                 self._status.showing(request, label) as progress,
             ):
                 if waits:
                     await self._insist(assignments.enqueue, request)
                     progress.set_queued(True)
+                    await self._disk.wait(request)
                     await _decided_or_draining(place)
+                    await self._disk.wait(request)  # it may have filled meanwhile
+                    queued = False
                     progress.set_queued(False)
                 # Begun on a worker that is leaving, it might be cut off. The Ticket offers it to the next.
                 left = waits and activity.is_worker_shutdown()

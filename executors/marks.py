@@ -67,6 +67,11 @@ def kill_family(family: int, spare: int | None, live: Collection[int]) -> None:
     _kill(lambda value: value >> _PID_BITS == family and value != spare, live)
 
 
+def members(marks: Collection[int]) -> list[psutil.Process]:
+    """Of trees that this process started."""
+    return _by_limit(marks.__contains__) if BY_LIMIT else _by_variable(marks.__contains__, set())
+
+
 def _kill(wanted: Wanted, live: Collection[int]) -> None:
     """`live` are marks of trees that were alive a moment ago, so their sessions' ids are not reused yet."""
     sessions = {value % (1 << _PID_BITS) for value in live if wanted(value)}

@@ -98,6 +98,7 @@ class Tree:
     ) -> None:
         assert pipes.stdin and pipes.stdout
         self.stdin, self.stdout, self.mark = pipes.stdin, pipes.stdout, mark
+        self.pid = transport.get_pid()
         self._trees, self._transport, self._pipes = trees, transport, pipes
         self.network: Network | None = None  # a sandbox's, which ends with the tree
         self.loan: Loan | None = None  # likewise
@@ -165,8 +166,9 @@ class Tree:
 
 
 class Trees:
-    def __init__(self, mask: Masker) -> None:
-        self.mask = mask
+    def __init__(self, mask: Masker, adopt: Callable[[TicketDirectory, Tree], None] | None = None) -> None:
+        """`adopt` is given each tree before its program starts."""
+        self.mask, self._adopt = mask, adopt
         self._janitor = Janitor()
         # Its own threads, so that a stop never queues behind disk or store work.
         self._threads = ThreadPoolExecutor(thread_name_prefix="kill")
@@ -227,6 +229,12 @@ class Trees:
             raise
         tree = Tree(self, transport, pipes, mark)
         tree.environment = launch.environment
+        try:
+            if self._adopt:
+                self._adopt(launch.directory, tree)
+        except OSError:
+            await tree.kill()
+            raise
         tree.stdin.write(b"%d\n" % mark)
         return tree
 

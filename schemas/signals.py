@@ -248,6 +248,12 @@ class AskPermission(AgentRequest):
     question: Report
 
 
+class WaitsForDisk(AgentRequest):
+    """From the Assignment itself, before its agent starts."""
+
+    type: Literal["waits_for_disk"] = "waits_for_disk"
+
+
 TicketSignal = Annotated[
     Offer
     | Stop
@@ -263,6 +269,7 @@ TicketSignal = Annotated[
     | Follow
     | Unfollow
     | Post
+    | WaitsForDisk
     | AskPermission
     | Unreadable,
     Field(discriminator="type"),

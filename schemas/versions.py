@@ -21,6 +21,7 @@ ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("Option", "name", "repo"): SECOND_RULES,
     ("Order", "name", "model"): SECOND_RULES,
     ("Order", "name", "new"): SECOND_RULES,
+    ("WaitsForDisk", "type", "waits_for_disk"): SECOND_RULES,
 }
 
 Path = tuple[str | int, ...]

@@ -113,6 +113,7 @@ _WORK = {
     "timed_out": "It ran for longer than {limit}, so I ended it. The limit is {key}.",
     "stalled": "It gave no sign of life for {limit}, so I ended it. The limit is {key}.",
     "queued": "{agent} is busy. This is in the queue, and starts as soon as there is room.",
+    "waits_for_disk": "The machine's disk is nearly full, so this waits. It starts by itself once someone has freed some space. The limit is limits.minFreeDiskMb.",
     "queue_full": "The queue is full at {limit}, so this was not started. The limit is limits.maxWaiting.",
     "over_budget": "Today's budget of {limit} is used up, so nothing starts before midnight UTC. The limit is {key}.",
     "bots_held": "Bots and CI have started {count} turns in a row, so I am holding their messages until a person writes.",

@@ -113,6 +113,7 @@ _WORK = {
     "timed_out": "运行时间超过了 {limit}，我已将它终止。上限由 {key} 设定。",
     "stalled": "已经 {limit} 没有任何动静，我已将它终止。上限由 {key} 设定。",
     "queued": "{agent} 正忙。任务已排队，一有空位就开始。",
+    "waits_for_disk": "机器的磁盘快满了，这个任务先等着；腾出空间后会自动开始。下限由 limits.minFreeDiskMb 设定。",
     "queue_full": "队列已满（{limit} 个），这个任务没有启动。上限由 limits.maxWaiting 设定。",
     "over_budget": "今天的预算（{limit}）已用完，UTC 零点前不会再开始新的工作。上限由 {key} 设定。",
     "bots_held": "机器人和 CI 已连续触发 {count} 轮，我先搁置它们的消息，等有人发言再继续。",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from schemas.settings.agent_limits import AgentLimits
 from schemas.settings.base import Id, Seconds, Section
 from schemas.settings.models import PROVIDERS, ModelSettings
 from schemas.settings.permissions import PermissionSettings, Stance
@@ -95,6 +96,8 @@ class AgentSettings(Section):
     """Keys that the agent uses without holding them. It gets a placeholder in each of these variables."""
     home_files: tuple[Annotated[str, AfterValidator(_home_file)], ...] = ()
     """Files to copy from the worker's home directory into each Ticket's, such as the agent's login."""
+    limits: AgentLimits = Field(default_factory=AgentLimits)
+    """What one Ticket may use of the machine. Past one, its turn fails."""
     sandbox: Literal["auto", "on", "off"] = "auto"
     """Whether the agent is confined. `auto`: where the host can; `on`: the worker does not start otherwise."""
     mounts: tuple[Annotated[str, AfterValidator(_mount)], ...] = ()

@@ -10,6 +10,8 @@ class LimitSettings(Section):
     """How many Assignments one worker runs at once. Others wait."""
     max_waiting: int = Field(1_000, ge=0, le=4_000)
     """How many Assignments may wait on one worker. Past this, the sender with the most is refused."""
+    min_free_disk_mb: int | None = Field(None, ge=0)
+    """New turns wait while the state directory's disk has less free. By default 5% of it, and at most 1,024."""
     messages_per_sender: int | None = Field(None, ge=1, le=100_000)
     """How many messages one sender may give to agents in `windowMinutes`. By default any number."""
     window_minutes: float = Field(60, gt=0, le=7 * 24 * 60)

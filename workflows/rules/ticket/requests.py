@@ -29,6 +29,17 @@ def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
             permissions.ask(t, request.question)
         case signals.Post():
             _post(t, request)
+        case signals.WaitsForDisk():
+            _tell_of_disk(t)
+
+
+def _tell_of_disk(t: TicketCore) -> None:
+    """Once for a turn, which each restart of its worker offers again under a new number."""
+    ticket = t.ticket
+    if ticket.running and (told := f"disk:{ticket.running[0].id}") not in ticket.seen:
+        remember(ticket.seen, told, MAX_SEEN)
+        for address in t.destinations(ticket.running):
+            t.write(t.compose(address, phrase=say("waits_for_disk")))
 
 
 def _is_bound(t: TicketCore, thread: str) -> bool:
