@@ -18,11 +18,11 @@ from schemas.calls import Deliver
 from schemas.deployment import Deployment
 from schemas.hooks import DeliveryTargetEvent
 from schemas.ids import digest, own_id_of, source_of
-from schemas.phrase import say
-from schemas.phrases.render import render
+from schemas.phrase import Phrase, say
+from schemas.phrases.render import cause_of, render
 from schemas.ports import Channel, ChannelRefused, ChannelUnavailable, Edges, FormattingRefused
 from schemas.write import Part, Write
-from store import blobs, ledger
+from store import blobs, causes, ledger
 from store.db import Store, StoreUnavailable
 from store.tables import WriteRow
 from workflows.rules.splitting import split
@@ -60,15 +60,15 @@ class DeliveryActivities:
 
     async def _receipt(self, write: Write) -> None:
         """Sent before the ledger knows of it: it should come at once, and a repeat changes nothing."""
-        error = None
+        error, cause = None, None
         try:
             await self._edges.channel(write.address.source).receipt(write.address)
         except Exception as failure:
-            error = self._reason(failure)
+            error, cause = self._reason(failure), cause_of(failure, self._mask)
             if not isinstance(failure, ChannelRefused) and activity.info().attempt < MAX_RECEIPT_FAILURES:
                 raise ApplicationError(error) from None
             log.warning("receipt.failed source=%s: %s", write.address.source, error)
-        await self._store.write(_note_receipt, write, error)
+        await self._store.write(_note_receipt, write, error, cause)
 
     async def _address(self, write: Write) -> Address:
         if write.ticket_id is None or write.fallback is None or write.kind == "silence":
@@ -142,7 +142,9 @@ class DeliveryActivities:
 
     async def _failed(self, write: Write, row: WriteRow, error: Exception) -> WriteRow:
         """Retry later, else try the requester's Channel, else keep the write whole as undelivered."""
-        reason = self._reason(error)
+        reason, cause = self._reason(error), cause_of(error, self._mask)
+        if cause or row.cause:
+            await self._store.write(causes.note, write.id, cause)
         if not isinstance(error, ChannelRefused):
             failures = await self._store.write(ledger.count_failure, write.id, reason)
             if failures < MAX_FAILURES:
@@ -155,7 +157,9 @@ class DeliveryActivities:
                 ) from None
         fallback = write.fallback
         if fallback and fallback.destination != Address.model_validate_json(row.address).destination:
-            note = render(say("rerouted", error=reason), self._settings.language(fallback.source))
+            note = render(
+                say("rerouted", error=reason).because(cause), self._settings.language(fallback.source)
+            )
             return await self._store.write(ledger.redirect, write.id, fallback, f"{note}\n{row.text}", reason)
         log.error("write.undelivered write=%s ticket=%s: %s", write.id, write.ticket_id, reason)
         return await self._store.write(ledger.finish, write.id, "undelivered", reason)
@@ -179,7 +183,8 @@ def _note_post(session: Session, write: Write, part: Part, message_id: str, last
     return ledger.finish(session, write.id, "delivered") if last else None
 
 
-def _note_receipt(session: Session, write: Write, error: str | None) -> None:
+def _note_receipt(session: Session, write: Write, error: str | None, cause: Phrase | None) -> None:
     ledger.enter(session, write, write.address, "", held=False, done=error is None)
     if error:
         ledger.finish(session, write.id, "dropped", error)
+        causes.note(session, write.id, cause)

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from activities.heartbeat import to_completion
 from activities.hooks import HookActivities
 from activities.repositories import place_of_work
+from activities.status_link import status_link
 from activities.wording import word
 from schemas.address import Address
 from schemas.base import headline
@@ -110,7 +111,8 @@ class StatusMessages:
         )
         address = await self._hooks.delivery_target(event)
         channel = self._edges.channel(address.source)
-        message_id = None
+        message_id, link = None, await status_link(self._deployment, self._store, request, address)
+        follow = word(link, address.source, self._deployment, self._edges) if link else ""
         while True:
             progress.changed.clear()
             state = say("queued" if progress.queued else "working", agent=agent_label)
@@ -122,7 +124,7 @@ class StatusMessages:
                 key=digest(request.id, "status", length=24),
                 address=address,
                 ticket_id=request.ticket_id,
-                text=f"{title}\n{channel.literal(doing)}".strip(),
+                text="\n".join(filter(None, (title, channel.literal(doing), follow))),
             )
             try:
                 shown.set()

@@ -7,7 +7,7 @@ from schemas.calls import RunAssignment
 from schemas.deployment import Deployment
 from schemas.phrase import Phrase, say
 from store import ticket_links
-from store.db import Store
+from store.db import Store, StoreUnavailable
 
 
 async def status_link(
@@ -18,7 +18,9 @@ async def status_link(
     triggers = filter(None, (request.request, *(item.trigger for item in request.inputs)))
     if not http.public_url or any(it.public and it.reply_to.source == at.source for it in triggers):
         return None
-    key = await store.write(
-        ticket_links.issue, request.ticket_id, at.thread, timedelta(hours=http.link_hours)
-    )
+    lifetime = timedelta(hours=http.link_hours)
+    try:
+        key = await store.write(ticket_links.issue, request.ticket_id, at.thread, lifetime)
+    except StoreUnavailable:  # the status is still worth showing
+        return None
     return say("status_link", link=f"{http.public_url}/shared/{key}")

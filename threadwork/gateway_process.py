@@ -23,7 +23,7 @@ from threadwork.config.watch import ConfigWatch
 from threadwork.encryption import CannotDecrypt
 from threadwork.errors import UserError
 from threadwork.health import readiness
-from threadwork.panel import panel_for
+from threadwork.panel import indexing_chore, panel_for
 from threadwork.runtime import open_runtime
 
 MAX_CONNECTIONS = 512
@@ -91,6 +91,7 @@ async def run_gateway(deployment: Deployment, ready: Callable[[], None]) -> None
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(server.run_until_cancelled(listener, closing))
                 tasks.create_task(keeper.keep(ConfigWatch(deployment, store).chore()))
+                tasks.create_task(keeper.keep(indexing_chore(store)))
                 for host in hosts:
                     tasks.create_task(host.run())
 

@@ -1,5 +1,6 @@
 """Gives the panel what it may not import."""
 
+import asyncio
 import os
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,13 +10,29 @@ from temporalio.service import RPCError
 
 from panel.app import create_panel
 from panel.wiring import Wiring
+from schemas.chore import Chore
 from schemas.ids import SourceId
 from schemas.ports import InboxUnavailable
 from schemas.settings.temporal import UI_VARIABLE
+from store import indexing
+from store.db import Store
 from threadwork.errors import UserError
 from threadwork.policy_text import difference_lines, settings_of
 from threadwork.resend import start_resend
 from threadwork.runtime import Runtime
+
+INDEX_EVERY_SECONDS = 60  # a search first indexes what has come since
+BETWEEN_BATCHES_SECONDS = 0.15  # longer than SQLite's own wait between tries, so other writers get in
+
+
+def indexing_chore(store: Store) -> Chore:
+    async def catch_up() -> None:
+        behind = await store.read(indexing.is_behind)
+        while behind:
+            behind = await store.write(indexing.catch_up)
+            await asyncio.sleep(BETWEEN_BATCHES_SECONDS)
+
+    return Chore("Indexing the record for search", catch_up, INDEX_EVERY_SECONDS)
 
 
 def panel_for(runtime: Runtime, token: str, leased: Collection[SourceId]) -> FastAPI:

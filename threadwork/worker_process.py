@@ -123,7 +123,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         Leftovers(deployment, store, host).chore(),
         stops.chore(),
         watching_disk(deployment, store, host),
-        ConfigWatch(deployment, store).chore(),
+        ConfigWatch(deployment, store, "worker").chore(),
         scheduling(client, deployment.settings),
         pruning(store, deployment.settings.cleanup),
     ]

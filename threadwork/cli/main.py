@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from threadwork.cli import ask, codec, import_openclaw, inspect, policy, roles, server, setup, usage, writes
+from threadwork.cli import (
+    ask,
+    codec,
+    import_openclaw,
+    inspect,
+    panel,
+    policy,
+    roles,
+    server,
+    setup,
+    usage,
+    writes,
+)
 from threadwork.cli.options import ConfigOption
 from threadwork.errors import UserError
 
@@ -33,6 +45,7 @@ def _threadwork(config: ConfigOption = None, version: VersionOption = False) -> 
 setup.register(app)
 roles.register(app)
 server.register(app)
+panel.register(app)
 ask.register(app)
 inspect.register(app)
 import_openclaw.register(app)

@@ -16,6 +16,7 @@ from schemas.settings.root import Settings
 from store import policies
 from store.db import Store
 from threadwork.config.load import load_deployment
+from threadwork.config.standing import ConfigStanding
 from threadwork.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,8 @@ _IN_POLICY: dict[type[BaseModel], set[str]] = {
 class ConfigWatch:
     """A file is read once it has held still for one poll, so that half of a save is never applied."""
 
-    def __init__(self, deployment: Deployment, store: Store) -> None:
+    def __init__(self, deployment: Deployment, store: Store, role: str = "gateway") -> None:
+        self._standing = ConfigStanding(role, deployment, store)
         self._path, self._running, self._store = deployment.config_path, deployment.settings, store
         self._seen = _stamp(self._path) if self._path else None
         self._handled: object = None  # so it is read once at first: it may have changed since it was loaded
@@ -43,6 +45,7 @@ class ConfigWatch:
     async def _poll(self) -> None:
         if (path := self._path) is None:
             return
+        await self._standing.renew()
         before, self._seen = self._seen, _stamp(path)
         if self._seen != before or self._seen == self._handled:
             return
@@ -53,6 +56,7 @@ class ConfigWatch:
             await self._apply(path, settings)
         except UserError as error:
             log.error("config.refused: the Policy in force stays. %s", error)
+            await self._standing.set(refusal=str(error))
         self._handled = self._seen
 
     async def _apply(self, path: Path, settings: Settings) -> None:
@@ -62,6 +66,7 @@ class ConfigWatch:
             log.info("policy.applied version=%s from %s", settings.current_policy.version, path)
         if keys := list(keys_to_restart_for(self._running, settings)):
             log.warning("config.restart_needed: restart the worker and the gateway for %s", ", ".join(keys))
+        await self._standing.set(restart_for=keys)
 
 
 def _stamp(config: Path) -> list[tuple[int, int, int] | None]:

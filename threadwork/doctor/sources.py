@@ -1,14 +1,16 @@
 """Checks of each account: what its service says, whom it admits, and whether a gateway reads it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
 from gateway.connector import Connector
 from gateway.edges import Connectors
 from gateway.kinds import BadPlugin
+from schemas.cautions import cautions_about
 from schemas.deployment import Deployment
-from schemas.finding import Finding, failed
+from schemas.finding import Finding, failed, warning
+from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.accounts import AccountSettings
 from schemas.settings.root import Settings
@@ -27,19 +29,29 @@ async def findings(deployment: Deployment, store: Store, has_tables: bool) -> As
         yield failed("plugins", str(error))
         return
     try:
-        read = connectors.sources()
+        read, told = connectors.sources(), list[Finding]()
         for source, connector in connectors.by_source.items():
             asked = [*await _asked(connector)]
             if all(finding.status != "failed" for finding in asked):  # or the same cause would be told twice
                 asked += await scrollback.findings(connector, has_tables)
+            told += asked
             for finding in asked:
                 yield finding
             if source in read and _admits_nobody(connector.account.settings):
                 yield failed(source, f"It admits nobody; list people in {Settings.key_of(source)}.allowFrom.")
             if source in read and has_tables:
                 yield await check_reading(store, source, CHECK_SECONDS)
+        for finding in _cautions(deployment.settings, told):
+            yield finding
     finally:
         await connectors.close()
+
+
+def _cautions(settings: Settings, told: Sequence[Finding]) -> Iterator[Finding]:
+    for caution in cautions_about(settings.current_policy, settings, assessor=bool(settings.policy.assessor)):
+        entry = caution.params.get("entry")
+        if not (entry and any(f"{entry!r} in {caution.params['key']}" in it.text for it in told)):
+            yield warning("policy", render(caution))
 
 
 async def _asked(connector: Connector[Any]) -> Sequence[Finding]:
