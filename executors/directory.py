@@ -124,15 +124,15 @@ class TicketDirectory:
     def empty(self) -> None:
         self.check_claim()
         self._checkout.unlink(missing_ok=True)
-        _remove(self._checkouts)
-        _remove(self.work)
-        _remove(self.home)
+        remove_path(self._checkouts)
+        remove_path(self.work)
+        remove_path(self.home)
         self._make()
 
     def remove(self) -> None:
         # First, so that what a crash leaves half removed does not pass for prepared.
         self.prepared.unlink(missing_ok=True)
-        _remove(self.root)
+        remove_path(self.root)
 
     def copy_home_files(self, names: Iterable[str], key: str) -> None:
         """A copy that the agent has since changed, by refreshing a token, yields only to a newer original."""
@@ -177,7 +177,7 @@ def move_into(folder: Path, name: str, source: Path) -> None:
         os.replace(source, last, dst_dir_fd=here)
 
 
-def _remove(path: Path) -> None:
+def remove_path(path: Path) -> None:
     if path.is_symlink():
         path.unlink()
     elif path.exists():

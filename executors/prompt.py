@@ -10,21 +10,29 @@ from executors.seen import offer, seen_in
 from executors.templates import Templates
 from executors.turn_setup import TurnSetup
 from schemas.context import Brought, Context, Earlier, Seen, iso_time
+from schemas.ids import digest
 from schemas.turn import TurnInput
 
 MIN_RECAP_CHARS = 2_500
 
 
 async def compose(
-    setup: TurnSetup, files: Sequence[Fetched], briefed: bool, has_tools: bool = True, room: int | None = None
+    setup: TurnSetup,
+    files: Sequence[Fetched],
+    briefed: bool,
+    has_tools: bool = True,
+    room: int | None = None,
+    instructions: str = "",
 ) -> str:
     """An agent session that is not yet `briefed` also gets the Mandate and what it has missed.
 
     For a small model, `room` bounds the recap and the conversation around the Inputs. 0 gives the least.
+    The team's `instructions` are given once, and again when they change.
     """
     seen = seen_in(setup.directory) if briefed else None
     context = Context(seen=seen or Seen()) if room == 0 else await setup.host.context(seen, room)
-    offer(setup.directory, context.seen)
+    version = digest(instructions) if instructions else ""
+    offer(setup.directory, context.seen.model_copy(update={"instructions": version}))
     turn, blocks = setup.turn, _Blocks()
     fill = Templates(setup.agent.prompts, setup.key("prompts")).fill
     parts = [fill("framing", nonce=blocks.nonce)]
@@ -45,6 +53,8 @@ async def compose(
             parts.append(fill("recap", recap=blocks.wrap("recap", _latest(await setup.host.recap(), room))))
             if setup.fresh:
                 parts.append(fill("fresh"))
+    if version != (seen.instructions if seen else ""):
+        parts.append(fill("instructions", instructions=instructions or "There are none now."))
     if context.earlier:
         said = (part for place in context.earlier for part in _earlier(place, blocks, fill, has_tools))
         parts.append(fill("earlier", earlier="\n\n".join(said)))

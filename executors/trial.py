@@ -13,7 +13,7 @@ from executors.acp.runner import AcpRunner
 from executors.attachments import Fetched
 from executors.local import LocalExecutor
 from executors.trees import Trees, check_program
-from executors.turn_setup import TurnSetup
+from executors.turn_setup import AgentRunner, TurnSetup
 from schemas.base import utcnow
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
@@ -45,6 +45,8 @@ class _Opener(AcpRunner):
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(arrived.wait(), TOOLS_SECONDS if process.has_tools else 0)
+            for model in setup.agent.model_choices.values():
+                await process.use_model(setup, model)
         finally:
             await process.kill()
         if arrived.is_set():
@@ -56,18 +58,22 @@ class _Opener(AcpRunner):
         return TurnResult(report=Report(kind="blocked", text=text))
 
 
-class _Finder:
-    """Stands in for the runner of a `command`, which is only looked for, since it may act without any input."""
-
-    async def run(self, setup: TurnSetup) -> TurnResult:
-        check_program(setup.launch(setup.agent.command, "command"))
-        return TurnResult()
+class Idle:
+    """A base for what stands in for a runner, and keeps no process."""
 
     def warm_tree(self, ticket_id: str) -> None:
         return None
 
     async def close(self) -> None:
         return None
+
+
+class _Finder(Idle):
+    """A `command` is only looked for, since it may act without any input."""
+
+    async def run(self, setup: TurnSetup) -> TurnResult:
+        check_program(setup.launch(setup.agent.command, "command"))
+        return TurnResult()
 
 
 class _Host:
@@ -102,13 +108,21 @@ class _Host:
 
 
 async def launch_problem(deployment: Deployment, agent_id: str) -> Problem | None:
-    """What is wrong with an `acp` or `command` agent's start. It gets no `repo`, and no `prepare`."""
+    """What is wrong with an `acp` or `command` agent's start."""
+    trees, is_acp = Trees(deployment.mask), deployment.settings.agents[agent_id].executor == "acp"
+    try:
+        report = await try_out(deployment, agent_id, _Opener(trees) if is_acp else _Finder())
+    finally:
+        await trees.close()
+    return Problem(report.text, starts=report.kind != "failed") if report else None
+
+
+async def try_out(deployment: Deployment, agent_id: str, runner: AgentRunner) -> Report | None:
+    """Sets a turn up for the runner. It gets no `repo`, and no `prepare`."""
     agent = deployment.settings.agents[agent_id].model_copy(update={"repo": None, "prepare": None})
     settings = deployment.settings.model_copy(update={"agents": {agent_id: agent}})
     executor, name = LocalExecutor(replace(deployment, settings=settings)), f"trial-{secrets.token_hex(4)}"
-    executor.run_with("command", _Finder())
-    trees = Trees(deployment.mask)
-    executor.run_with("acp", _Opener(trees))
+    executor.run_with(agent.executor, runner)
     mandate = Mandate(
         policy_version="",
         scope="",
@@ -130,9 +144,7 @@ async def launch_problem(deployment: Deployment, agent_id: str) -> Problem | Non
         first=True,
     )
     try:
-        report = (await executor.run(turn, _Host())).report
-        return Problem(report.text, starts=report.kind != "failed") if report else None
+        return (await executor.run(turn, _Host())).report
     finally:
         await executor.clean(name)
         await executor.close()
-        await trees.close()

@@ -1,13 +1,18 @@
 """What known agents do in their own way, where the protocol leaves it open. tests/agents/ runs each."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from acp import schema
 
 from executors.tools.access import SERVER_NAME
 from schemas.permission import ActionKind
 from schemas.settings.permissions import PermissionSettings
+
+
+class Login(NamedTuple):
+    way: str
+    meta: Mapping[str, Any] = {}
 
 
 class Dialect:
@@ -20,6 +25,9 @@ class Dialect:
     counts_thoughts_in_output = False
     lists_tools_when_prompted = False  # until then it only connects to their server
     tools_hint = "Check that it starts the MCP servers that its client names."
+
+    def login(self, environment: Mapping[str, str]) -> Login | None:
+        return next((Login(way) for key, way in self.key_logins.items() if environment.get(key)), None)
 
     def own_tool(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
         """Which of Threadwork's tools this calls. It rests on nothing that a model can word."""
@@ -61,6 +69,15 @@ class Codex(Dialect):
     # In its default mode `.git` is read-only, and a model of its own answers the requests for permission.
     modes: ClassVar = {"allow": "agent-full-access", "ask": "read-only", "deny": "read-only"}
     counts_thoughts_in_output = True
+
+    def login(self, environment: Mapping[str, str]) -> Login | None:
+        """It reads no variable for its server's address, so it is told."""
+        key = next(filter(None, map(environment.get, self.key_logins)), None)
+        if key and (url := environment.get("OPENAI_BASE_URL")):
+            return Login(
+                "gateway", {"gateway": {"baseUrl": url, "headers": {"Authorization": f"Bearer {key}"}}}
+            )
+        return super().login(environment)
 
     def own_tool(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
         ours = meta.get("is_mcp_tool_call") and _at(call, "input", "server") == SERVER_NAME

@@ -13,7 +13,9 @@ from pydantic import ValidationError
 
 from executors.acp.dialects import Dialect, dialect_of
 from executors.acp.listener import AGENT_ERROR, CHECK_MODEL, Hearing, Listener
+from executors.acp.models import ModelChoice
 from executors.acp.overflow import SessionFull
+from executors.acp.servers import McpServer, http_server, teams_servers
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.tools.access import SERVER_NAME, ToolAccess
@@ -56,6 +58,8 @@ class AgentProcess:
         )
         self._login_hint = ""
         self._meta: dict[str, Any] = {}
+        self._servers: list[McpServer] = []
+        self._models = ModelChoice(self._agent)
 
     async def open_session(self, setup: TurnSetup, earlier: str | None) -> None:
         """Continue the `earlier` agent session if the agent can, and otherwise start one."""
@@ -67,13 +71,21 @@ class AgentProcess:
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
             offers = hello.agent_capabilities or schema.AgentCapabilities()
             self.has_tools = bool(offers.mcp_capabilities and offers.mcp_capabilities.http)
+            self._servers = list(teams_servers(setup.agent, self.tree, self.has_tools))
             await self._log_in()
             if earlier and await self._continue(earlier, offers):
                 self.session_id = earlier
             else:
-                self.session_id = (await self._agent.new_session(**self._setting())).session_id
+                session = await self._agent.new_session(**self._setting())
+                self.session_id = session.session_id
+                self._models.offered(session.config_options)
+            await self._models.choose(setup, self.session_id, setup.model)
             if mode := setup.agent.session_mode or self.dialect.modes.get(rules.stance):
                 await self._set_mode(setup, mode)
+
+    async def use_model(self, setup: TurnSetup, model: str | None) -> None:
+        async with self._explained(setup, START_TIMEOUT_SECONDS):
+            await self._models.choose(setup, self.session_id, model)
 
     async def prompt(self, setup: TurnSetup, text: str, briefed: bool) -> TurnResult:
         hearing = Hearing(setup, self.session_id, briefed, list(self.access.tools), self.dialect)
@@ -105,9 +117,8 @@ class AgentProcess:
 
     async def _log_in(self) -> None:
         """In each new process, since an agent may have saved a key that has been replaced since."""
-        ways = (way for key, way in self.dialect.key_logins.items() if self.launch.environment.get(key))
-        if way := next(ways, None):
-            await self._agent.authenticate(way)
+        if login := self.dialect.login(self.tree.environment):
+            await self._agent.authenticate(login.way, **login.meta)
 
     async def _set_mode(self, setup: TurnSetup, mode: str) -> None:
         try:
@@ -119,23 +130,24 @@ class AgentProcess:
 
     def _setting(self) -> dict[str, Any]:
         """The same for a new session and a continued one, since an agent does not keep its MCP servers."""
-        header = schema.HttpHeader(name="Authorization", value=f"Bearer {self.access.token}")
-        server = schema.HttpMcpServer(type="http", name=SERVER_NAME, url=self.access.url, headers=[header])
-        servers = [server] if self.has_tools else []
+        ours = http_server(SERVER_NAME, self.access.url, {"Authorization": f"Bearer {self.access.token}"})
+        servers = [ours, *self._servers] if self.has_tools else self._servers
         return {"cwd": str(self.launch.directory.work), "mcp_servers": servers, **self._meta}
 
     async def _continue(self, session_id: str, offers: schema.AgentCapabilities) -> bool:
+        session: schema.ResumeSessionResponse | schema.LoadSessionResponse
         try:
             if offers.session_capabilities and offers.session_capabilities.resume:
-                await self._agent.resume_session(session_id=session_id, **self._setting())
+                session = await self._agent.resume_session(session_id=session_id, **self._setting())
             elif offers.load_session:
-                await self._agent.load_session(session_id=session_id, **self._setting())
+                session = await self._agent.load_session(session_id=session_id, **self._setting())
             else:
                 return False
         except acp.RequestError as error:
             if error.code == _AUTH_REQUIRED:
                 raise
             return False
+        self._models.offered(session.config_options)
         return True
 
     @asynccontextmanager

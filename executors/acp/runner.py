@@ -49,7 +49,8 @@ class AcpRunner:
             if process.session_id != setup.turn.session_id:
                 await setup.host.session_started(process.session_id)
             briefed = holds(setup.directory.briefed, process.session_id)
-            text = await compose(setup, files, briefed, process.has_tools)
+            await process.use_model(setup, setup.model)
+            text = await compose(setup, files, briefed, process.has_tools, instructions=setup.instructions)
             setup.given.set()
             with process.access.during(tools):
                 result = await process.prompt(setup, text, briefed)

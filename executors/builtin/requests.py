@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import ModelMessage, ModelResponse, PartStartEvent
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, PartStartEvent, SystemPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
@@ -26,10 +26,13 @@ class WindowFull(Exception):
 
 
 class ModelRequests:
-    def __init__(self, setup: TurnSetup, model: Model, tools: Sequence[ToolDefinition], mask: Masker) -> None:
+    def __init__(
+        self, setup: TurnSetup, model: Model, tools: Sequence[ToolDefinition], mask: Masker, told: str
+    ) -> None:
         self._setup, self._model, self._mask = setup, model, mask
         self._parameters = ModelRequestParameters(function_tools=list(tools))
         self._spent = Usage()
+        self._system = [ModelRequest(parts=[SystemPromptPart(told)])] if told else []
 
     async def make(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         pauses = list(RETRY_SECONDS)
@@ -40,7 +43,7 @@ class ModelRequests:
                 if window_is_full(error):
                     raise WindowFull from None
                 if not (pauses and isinstance(error, TRANSIENT)):
-                    settings, key = self._setup.agent.model_settings(), self._setup.key("")
+                    settings, key = self._setup.agent.model_settings(self._setup.model), self._setup.key("")
                     raise TurnFailed(explain(error, settings, key, self._mask)) from None
                 self._setup.host.progress("Waiting to try the model again")
                 await asyncio.sleep(max(pauses.pop(0), _retry_after(error)))
@@ -52,7 +55,7 @@ class ModelRequests:
         room = self._setup.agent.max_output_chars + SPARE_CHARS
         async with model_request_stream(
             self._model,
-            messages,
+            [*self._system, *messages],
             model_settings={"cache": True},  # every step repeats all the earlier ones
             model_request_parameters=self._parameters,
         ) as stream:

@@ -15,6 +15,7 @@ from executors.builtin.conversation import Conversation
 from executors.builtin.files import FileTools
 from executors.builtin.requests import ModelRequests, WindowFull
 from executors.builtin.shell import Shell, abridged
+from executors.builtin.ways import Ways, ways_of
 from executors.errors import TurnFailed
 from executors.permissions.guard import Guard, Verdict
 from executors.prompt import compose
@@ -44,28 +45,37 @@ class _NoRoom(TurnFailed):
 
 
 async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
+    async with ways_of(setup, trees) as ways:
+        return await _converse(setup, model, trees, ways)
+
+
+async def _converse(setup: TurnSetup, model: Model, trees: Trees, ways: Ways) -> TurnResult:
     files = await fetch_attachments(setup, setup.turn.inputs)
     conversation = await Conversation.open(setup)
     prompt = await compose(setup, files, conversation.briefed, room=conversation.max_chars // 12)
     if not conversation.takes(prompt):  # the request matters more than what was said around it
         prompt = await compose(setup, files, conversation.briefed, room=0)
     with suppress(_NoRoom):
-        return await _answer(setup, model, trees, conversation, prompt)
+        return await _answer(setup, model, trees, ways, conversation, prompt)
     least = await compose(setup, files, briefed=False, room=0)
-    return await _answer(setup, model, trees, await Conversation.begin(setup), least)
+    return await _answer(setup, model, trees, ways, await Conversation.begin(setup), least)
 
 
 async def _answer(
-    setup: TurnSetup, model: Model, trees: Trees, conversation: Conversation, prompt: str
+    setup: TurnSetup, model: Model, trees: Trees, ways: Ways, conversation: Conversation, prompt: str
 ) -> TurnResult:
     setup.given.set()  # even if it is too long, or it would come back with each later message
     await conversation.add_prompt(prompt)
     prompt_arrived(setup.directory)
     room = min(MAX_TOOL_OUTPUT_CHARS, conversation.max_chars // 8)
-    own = [Shell(setup, trees).tool(), *FileTools(setup.directory.work, room, setup.mask).tools()]
+    own = [
+        Shell(setup, trees).tool(),
+        *FileTools(setup.directory.work, room, setup.mask).tools(),
+        *ways.tools,
+    ]
     tools = {tool.name: tool for tool in [*tools_for(setup), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
-    requests = ModelRequests(setup, model, definitions, trees.mask)
+    requests = ModelRequests(setup, model, definitions, trees.mask, ways.told)
     guard, guarded = Guard(setup), {tool.name for tool in own}
     for step in range(setup.agent.max_steps):
         if (response := await _next(requests, conversation)) is None:

@@ -50,6 +50,10 @@ class Loan:
                 setting, url = f"agents.{agent_id}.mcpServers.{name}", server.url.get_secret_value()
                 self.servers[name] = self._add(Destination(setting, url, headers=server.plain_headers()))
 
+    def server(self, name: str) -> tuple[str, dict[str, str]]:
+        """The URL and headers that stand for an HTTP MCP server's."""
+        return f"{self.address}/mcp/{name}", {"Authorization": f"Bearer {self.servers[name]}"}
+
     def cut_off(self) -> None:
         for request in self.requests:
             request.cancel()

@@ -22,6 +22,16 @@ def instructions_for(deployment: Deployment, turn: Turn, directory: TicketDirect
     return "\n\n".join(text for key, it in given if it and (text := text_of(deployment, key, it)))
 
 
+def every_instruction(settings: Settings) -> list[tuple[str, InstructionSettings]]:
+    """With its key in the config."""
+    found = [("instructions", settings.instructions)]
+    found += ((f"agents.{name}.instructions", agent.instructions) for name, agent in settings.agents.items())
+    found += (_of_repo(settings, name) for name in settings.every_repo)
+    for source, account in settings.accounts.items():
+        found += ((f"{settings.key_of(source)}.routes", route.instructions) for route in account.routes)
+    return [(key, given) for key, given in found if given]
+
+
 def instructions_of_repo(deployment: Deployment, name: str) -> str:
     key, given = _of_repo(deployment.settings, name)
     return text_of(deployment, key, given) if given else ""

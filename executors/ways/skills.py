@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import yaml
 
-from executors.directory import TicketDirectory, _remove, move_into
+from executors.directory import TicketDirectory, move_into, remove_path
 from executors.errors import TurnFailed
 from executors.ways.paths import path_of
 from schemas.base import headline
@@ -114,9 +114,9 @@ def install(directory: TicketDirectory, skills: Sequence[Skill]) -> None:
         if (directory.home / place).resolve() != directory.home / place:
             raise TurnFailed(f"The skills cannot be copied, since the agent has made `~/{place}` a link.")
         for name in installed(directory) | versions:
-            _remove(directory.home / place / name)
+            remove_path(directory.home / place / name)
         for skill in skills:
-            _remove(staged)
+            remove_path(staged)
             staged.mkdir()
             for file in skill.files:
                 copy = staged / file.relative_to(skill.folder)

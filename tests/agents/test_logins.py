@@ -6,6 +6,8 @@ import pytest
 
 from tests.setup.test_init import env, run
 from threadwork.config.load import load_deployment
+from threadwork.setup.agents import OFFERED_EGRESS, add_agent
+from threadwork.setup.draft import Draft
 from threadwork.setup.presets import PRESETS
 
 __all__ = ["env"]
@@ -33,22 +35,36 @@ def init(env, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "key"),
+    ("name", "key", "url"),
     [
-        ("claude", "ANTHROPIC_API_KEY"),
-        ("claude", "CLAUDE_CODE_OAUTH_TOKEN"),
-        ("codex", "OPENAI_API_KEY"),
-        ("gemini", "GEMINI_API_KEY"),
+        ("opencode", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1"),
+        ("claude", "ANTHROPIC_API_KEY", "https://api.anthropic.com"),
+        ("claude", "CLAUDE_CODE_OAUTH_TOKEN", "https://api.anthropic.com"),
+        ("codex", "OPENAI_API_KEY", "https://api.openai.com/v1"),
+        ("gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com"),
     ],
 )
-async def test_a_key_is_preferred_to_a_login_file(init, name, key):
-    _, agent = await init(name, SUBSCRIPTIONS[name], **{key: "the-owners-key"})
-    assert (agent.home_files, agent.env[key].reveal()) == ((), "the-owners-key")
+async def test_a_key_is_preferred_to_a_login_file_and_stays_outside(init, name, key, url):
+    said, agent = await init(name, SUBSCRIPTIONS[name], **{key: "the-owners-key"})
+    assert (agent.keys[key].value.get_secret_value(), agent.keys[key].url) == ("the-owners-key", url)
+    assert not agent.home_files and key not in agent.env
+    assert agent.egress is None and "agents.main.egress" in said
+
+
+async def test_egress_is_offered_on_a_terminal(env, tmp_path, monkeypatch):
+    (tmp_path / "bin" / "codex-acp").touch(mode=0o755)
+    env["OPENAI_API_KEY"] = "the-owners-key"
+    monkeypatch.setattr("typer.confirm", lambda question, default: "reach only" in question)
+    draft = Draft(None)
+    draft.can_ask = True
+    add_agent(draft, "codex", None, None)
+    draft.write()
+    assert load_deployment().settings.agents["main"].egress == OFFERED_EGRESS
 
 
 @pytest.mark.parametrize(
     ("name", "fix"),
-    [("claude", "claude setup-token"), ("codex", "OPENAI_API_KEY"), ("opencode", "its provider's key")],
+    [("claude", "claude setup-token"), ("codex", "OPENAI_API_KEY"), ("opencode", "ANTHROPIC_API_KEY")],
 )
 async def test_a_refresh_token_that_works_once_is_not_copied(init, name, fix):
     said, agent = await init(name, SUBSCRIPTIONS[name])
@@ -64,7 +80,7 @@ async def test_a_refresh_token_that_works_once_is_not_copied(init, name, fix):
 )
 async def test_a_login_that_survives_copying_is_used_when_there_is_no_key(init, name, login, files):
     said, agent = await init(name, login)
-    assert agent.home_files == files and "agents.main.env" not in said
+    assert agent.home_files == files and "agents.main.keys" not in said
 
 
 async def test_goose_is_not_left_without_a_model_in_silence(init):

@@ -1,138 +1,46 @@
 """Each preset as `init` writes it: the real agent, confined, through the whole product, on a scripted model."""
 
 import asyncio
-import logging
-import os
+import json
 import re
 import uuid
-from contextlib import ExitStack
-from unittest.mock import patch
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
-import yaml
-from typer.testing import CliRunner
 
-from executors.acp.process import START_TIMEOUT_SECONDS
-from executors.confinement.sandbox import probe
 from executors.trial import launch_problem
 from store import usage
-from tests.agents import real
+from tests.agents import mcp_server, real
+from tests.agents.scene import chat, each, save, scene
 from tests.executors.rig import living
-from tests.harness.processes import clean_environment
-from tests.harness.stack import merged
 from tests.harness.waiting import eventually
-from tests.loopback import gemini
-from tests.loopback.dead_end import DeadEndProxy
-from tests.loopback.git import LoopbackGit
-from tests.loopback.model import HttpError
-from threadwork.cli.main import app
+from tests.loopback.model import HttpError, LoopbackModel
 from threadwork.setup.presets import PRESETS
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 
 
-def each(*agents):
-    return pytest.mark.parametrize("agent", agents, ids=lambda agent: type(agent).__name__)
+__all__ = ["chat", "scene"]
 
-
-class Script:
-    """Plays the steps that the test has set for the latest prompt, one for each tool result since."""
-
-    def __init__(self, agent):
-        self.agent = agent
-        self.steps = ()
-        self.results_before = {}
-        self.is_full = False  # the model has room only for an agent session that began with a recap
-
-    def __call__(self, request):
-        if self.is_full and "<recap-" not in str(request.body):
-            return HttpError(400, self.agent.too_long)
-        if not self.agent.is_the_turns(request):
-            return self.agent.side_answer()
-        tag, results = (
-            re.findall(r"<input-\w+", "".join(request.texts("user")))[-1],
-            len(request.texts("tool")),
-        )
-        step = results - self.results_before.setdefault(tag, results)
-        steps = self.steps  # read once, since the test's thread sets it
-        if step >= len(steps):
-            return "Never heard."  # when a question cancels its turn, the agent may begin one more request
-        self.request = request
-        return steps[step]
-
-
-class Chat:
-    def __init__(self, s, script):
-        self.s, self.script = s, script
-
-    async def begin(self, text, *steps):
-        self.script.steps = steps
-        return await self.s.post(text, thread="typo")
-
-    async def turn(self, text, *steps):
-        posted = await self.begin(text, *steps)
-        # As patient as the product, since a busy machine starts these agents slowly.
-        replies = await eventually(
-            lambda: self.s.replies(posted, wait=5), text, seconds=START_TIMEOUT_SECONDS
-        )
-        return replies[0]
-
-    def remembers(self, words):
-        """Only the same agent session has them as the model's own turn; a recap is a user's text."""
-        request = self.script.request
-        return words in request.texts("assistant") and "<recap-" not in "".join(request.texts("user"))
-
-
-def save(home, files):
-    for name, text in files.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
-
-
-def written_by_init(agent, model, home):
-    """The agent's settings, and the variables in `.env`."""
-    save(home, agent.owners_files(model))
-    exported = {agent.key: model.API_KEY} if agent.key else {}
-    with patch.dict(os.environ, clean_environment(home, **exported), clear=True):
-        flags = ["--agent", agent.preset, "--no-discord", "--config", str(home / "threadwork.yaml")]
-        CliRunner().invoke(app, ["init", *flags], catch_exceptions=False)
-    secrets = dict(line.split("=", 1) for line in (home / ".env").read_text().splitlines())
-    return yaml.safe_load((home / "threadwork.yaml").read_text())["agents"]["main"], secrets
+SKILL = "\ufeff---\r\nname: release\r\ndescription: Cuts a release the way that we do.\r\n---\r\nTag it.\r\n"
 
 
 @pytest.fixture
-async def chat(agent, stack, tmp_path, monkeypatch, caplog):
-    if problem := probe():
-        pytest.skip(problem)
-    folders, home, script = await asyncio.to_thread(agent.folders), tmp_path / "owner", Script(agent)
-    home.mkdir()
-    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
-    with ExitStack() as servers:
-        model = servers.enter_context(agent.loopback(script))
-        port = urlsplit(model.base_url).port
-        proxy = servers.enter_context(DeadEndProxy(tmp_path / "proxy", {gemini.HOST: port}))
-        remote = servers.enter_context(LoopbackGit(tmp_path / "remote"))
-        settings, secrets = written_by_init(agent, model, home)
-        save(home, agent.files(model))
-        variables = agent.variables(model) | {"http_proxy": proxy.url, "https_proxy": proxy.url}
-        variables["NODE_EXTRA_CA_CERTS"] = str(proxy.certificate)
-        added = {
-            "repo": str(remote.path),
-            "sandbox": "on",
-            "hostPorts": [port, proxy.port],
-            "mounts": [str(proxy.certificate)],
-            "homeFiles": [*settings.get("homeFiles", ()), *agent.files(model)],
-            "env": {name: {"value": value, "secret": False} for name, value in variables.items()},
-        }
-        for name, value in secrets.items():
-            monkeypatch.setenv(name, value)
-        s = await stack({"agents": {"main": merged(settings, added)}})
-        monkeypatch.setenv("HOME", str(home))  # only now, since the usual one has the Temporal CLI
-        yield Chat(s, script)
-        await s.stop("worker")
-    assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
+async def equipped(agent, scene, tmp_path):
+    """With all of the team's ways."""
+    save(tmp_path / "team", {"skills/release/SKILL.md": SKILL})
+    local = await asyncio.to_thread(mcp_server.over_stdio, GREETING="the-local-servers-word")
+    with mcp_server.over_http(tmp_path) as remote:
+        main = {"models": agent.models, "mcpServers": {"local": local, "remote": remote}}
+        ways = {"instructions": "Spell in British English.", "skills": [str(tmp_path / "team/skills")]}
+        async with scene({"agents": {"main": main}, **ways}) as chat:
+            yield chat
+
+
+def search_for(text, config):
+    """A command that counts the places where the agent can read it, and does not hold it itself."""
+    places = f"/proc/[0-9]*/environ /proc/[0-9]*/cmdline ~ . /tmp /etc {config.parent}"
+    return f"echo found $(grep -rlas -D skip '{text[:-1]}[{text[-1]}]' {places} | wc -l) times"
 
 
 def sleepers(marker):
@@ -145,8 +53,8 @@ def test_every_preset_is_run():
 
 
 @each(*real.AGENTS)
-async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat):
-    s, turn = chat.s, chat.turn
+async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, equipped):
+    chat, s, turn = equipped, equipped.s, equipped.turn
 
     def report(text):
         return agent.report(kind="waiting", text=text)
@@ -171,6 +79,20 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     [spent], calls = s.store.read_now(usage.by_day, 2), 3 if agent.counts_every_call else 1
     assert (spent.input_tokens, spent.output_tokens) == (100 * calls, 20 * calls)
 
+    told = json.dumps(chat.script.request.body)
+    assert told.count("Spell in British English.") == 1 and "Cuts a release the way that we do." in told
+
+    other = agent.model_in_requests()
+    assert chat.script.request.body["model"] != other
+    secrets = ("threadwork-placeholder", LoopbackModel.API_KEY, mcp_server.TOKEN)
+    search = agent.shell("; ".join(search_for(text, s.deployment.config_path) for text in secrets), "")
+    calls = agent.mcp("local", "get-env", {}), agent.mcp("remote", "get-sum", {"a": 20, "b": 22})
+    assert (await turn("Look around model:other", search, *calls, report(""), "Seen.")).text == "Seen."
+    searched, variables, total = chat.script.request.texts("tool")[-4:-1]
+    assert [int(count) > 0 for count in re.findall(r"found (\d+) times", searched)] == [True, False, False]
+    assert "GREETING" in variables and "127.0.0.1:61080" in variables and "is 42" in total
+    assert chat.script.request.body["model"] == other
+
     failed = await turn("One more thing", HttpError(400, "Out of credit"))
     assert "Out of credit" in failed.text and failed.outcome == "failed"
 
@@ -193,7 +115,7 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     # The interrupt was a kill -9, so this is a new process with a new token.
     resumed = await turn("Are you there?", report(""), "Still here.")
     assert (resumed.text, resumed.ticket_id) == ("Still here.", first.ticket_id)
-    assert chat.remembers("Not posted.")
+    assert chat.remembers("Not posted.") and chat.script.request.body["model"] == other
 
     chat.script.is_full = True
     assert (await turn("And now?", report(""), "Afresh.")).text == "Afresh."
@@ -203,9 +125,16 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, chat
     assert "Stopped" in (await s.ask("/stop", thread="typo")).text and not sleepers(marker)
 
 
-@each(real.ClaudeCodeByToken(), real.CodexWithWarning(), real.GeminiByBaseUrl())
+@each(real.OpencodeByLogin(), real.ClaudeCodeByToken(), real.CodexHoldingItsKey())
 async def test_another_login_gives_the_answer_and_nothing_else(chat):
     assert (await chat.turn("Hello", "Hello to you.")).text == "Hello to you."
+
+
+@each(real.GeminiHoldingItsKey())
+async def test_gemini_loads_its_session_with_no_base_url(agent, scene):
+    async with scene({"agents": {"main": {"idleSeconds": 0}}}) as chat:
+        await chat.turn("Hello", agent.report(kind="waiting", text=""), "Hello to you.")
+        assert (await chat.turn("Again", "Again.")).text == "Again." and chat.remembers("Hello to you.")
 
 
 @each(real.GeminiUntrusted())

@@ -132,7 +132,7 @@ class Handler(model.Handler):
 
     def serve(self, model, path):
         if (self.command, path) == ("GET", "/v1/models"):
-            listed = {"data": [{"type": "model", "id": model.NAME}], "has_more": False}
+            listed = {"data": [{"type": "model", "id": name} for name in model.names], "has_more": False}
             return self.respond(200, "application/json", json.dumps(listed))
         known = path in ("/v1/messages", "/v1/messages/count_tokens")
         require(self.command == "POST" and known, 404, f"no {self.path}")
@@ -140,7 +140,7 @@ class Handler(model.Handler):
         key = self.headers["X-Api-Key"] or self.headers.get("Authorization", "").removeprefix("Bearer ")
         require(key == model.API_KEY, 401, "wrong API key")
         require(self.headers["Anthropic-Version"], 400, "the anthropic-version header is required")
-        require(request.body.get("model") == model.NAME, 404, f"no model {request.body.get('model')}")
+        require(request.body.get("model") in model.names, 404, f"no model {request.body.get('model')}")
         check_conversation(request.body.get("messages"))
         if path.endswith("count_tokens"):
             return self.respond(200, "application/json", json.dumps({"input_tokens": USAGE["input_tokens"]}))

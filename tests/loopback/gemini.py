@@ -20,7 +20,7 @@ USAGE = {
     "totalTokenCount": 120,
 }
 STATUSES = {404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 500: "INTERNAL"}
-PATH = re.compile(r"/v1beta/models/gemini-[\w.-]+:(generateContent|streamGenerateContent|countTokens)")
+PATH = re.compile(r"/v1beta/models/(gemini-[\w.-]+):(generateContent|streamGenerateContent|countTokens)")
 
 
 @dataclass
@@ -64,16 +64,16 @@ def response_for(request, answer):
 class Handler(anthropic.Handler):
     def serve(self, model, path):
         require(self.command == "POST" and (match := PATH.fullmatch(path)), 404, f"no {self.path}")
-        request = Request(self.body())
+        request = Request(self.body() | {"model": match[1]})
         require(self.headers["X-Goog-Api-Key"] == model.API_KEY, 400, "API key not valid.")
-        if match[1] == "countTokens":
+        if match[2] == "countTokens":
             return self.respond(200, "application/json", json.dumps({"totalTokens": 100}))
         check_conversation(request.body.get("contents"))
         model.requests.append(request)
         answer = model.script(request)
         if isinstance(answer, HttpError):
             return self.refuse(answer.status, answer.message)
-        if match[1] == "generateContent":
+        if match[2] == "generateContent":
             return self.respond(200, "application/json", response_for(request, answer))
         return self.respond(200, "text/event-stream", f"data: {response_for(request, answer)}\r\n\r\n")
 

@@ -135,7 +135,7 @@ class Handler(BaseHTTPRequestHandler):
             require(self.command == "POST" and self.path == "/v1/chat/completions", 404, f"no {self.path}")
             request = Request(self.body())
             self.check_key(model)
-            require(request.body.get("model") == model.NAME, 404, "no such model")
+            require(request.body.get("model") in model.names, 404, "no such model")
             check_conversation(request.body.get("messages"))
             if not (answer := self.past_a_limit(model, request)):
                 model.requests.append(request)
@@ -232,6 +232,7 @@ class Server(ThreadingHTTPServer):
 
 class LoopbackModel:
     NAME = "scripted"
+    names = (NAME,)  # that it serves
     API_KEY = "loopback-model-key"
     ADMIN_KEY = "loopback-admin-key"
     RESTRICTED_KEY = "loopback-read-only-key"

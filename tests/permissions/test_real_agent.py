@@ -3,7 +3,7 @@
 import pytest
 
 from tests.agents import real
-from tests.agents.test_presets import chat, each  # noqa: F401
+from tests.agents.scene import chat, each, scene  # noqa: F401
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(600)]
 

@@ -3,18 +3,22 @@
 import re
 import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import typer
+import yaml
 from pydantic import ValidationError
 
 from schemas.settings.models import ModelSettings
+from schemas.settings.reach import KeySettings
 from threadwork.errors import UserError
 from threadwork.setup.draft import Draft, quoted
 from threadwork.setup.presets import PRESETS, Preset
 
 SHELL = "sh"
 MODEL_KEY = "MODEL_KEY"
+OFFERED_EGRESS = ("packages.example.com",)
 
 _REFRESH_TOKEN = re.compile(rb'"refresh(_token|Token)?"\s*:\s*"[^"]')
 
@@ -30,7 +34,6 @@ def add_agent(draft: Draft, name: str | None, model: str | None, base_url: str |
         keys = ["executor: command", "command: [sh]  # runs each request as a shell command"]
     else:
         keys = _acp(draft, name)
-    keys.append("# repo: https://github.com/acme/web  # gives each Ticket a checkout, on its own branch")
     draft.lines += ["", "agents:  # the first is the default", "  main:", *(f"    {key}" for key in keys)]
 
 
@@ -63,11 +66,14 @@ def _acp(draft: Draft, name: str) -> list[str]:
         raise UserError(f"{name!r} is not a known agent; give one of {', '.join(PRESETS)} or {SHELL}.")
     if not shutil.which(preset.command[0]):
         raise UserError(f"`{preset.command[0]}` is not on the PATH; {_install(preset)}.")
-    hidden = _key(draft, preset)
-    files = [] if hidden else _login_files(draft, preset)
-    if not (hidden or files):
-        key = " or ".join(preset.keys) or "its provider's key"
-        draft.steps.append(f"Log {name} in: put {key} in agents.main.env. {preset.key_hint}".strip())
+    hidden: dict[str, str] = {}
+    key = next((variable for variable in preset.keys if draft.variable(variable)), None)
+    files = [] if key else _login_files(draft, preset)
+    if not (key or files):
+        draft.steps.append(
+            f"Log {name} in: put {' or '.join(preset.keys)} in {draft.env_file}, and uncomment agents.main.keys. "
+            f"{preset.key_hint}".strip()
+        )
     if preset.settings_file and Path(preset.settings_file).expanduser().is_file():
         files.append(preset.settings_file)
     elif preset.settings_file:
@@ -80,14 +86,47 @@ def _acp(draft: Draft, name: str) -> list[str]:
     keys = ["executor: acp", f"command: {quoted(preset.command)}"]
     keys += [f"homeFiles: {quoted(files)}  # copied for each Ticket"] if files else []
     keys += [f"sessionMode: {preset.session_mode}"] if preset.session_mode else []
+    if key:
+        keys += [*_keys(draft, preset, key), _egress(draft)]
+    else:
+        keys += [f"# {line}" for line in _keys(draft, preset, next(iter(preset.keys)))]
+        keys.append(f"# egress: {quoted(OFFERED_EGRESS)}  # the only hosts that it reaches")
     env = [f"  {variable}: {draft.secret(variable, value)}" for variable, value in hidden.items()]
     for variable, (value, why) in preset.variables.items():
         env.append(f"  {variable}: {{value: {quoted(value)}, secret: false}}  # {why}")
     return [*keys, "env:", *env] if env else keys
 
 
-def _key(draft: Draft, preset: Preset) -> dict[str, str]:
-    return next(({name: value} for name in preset.keys if (value := draft.variable(name))), {})
+def _keys(draft: Draft, preset: Preset, name: str) -> list[str]:
+    """A key for its owner's own gateway must not go to the provider."""
+    url, url_variable = preset.keys[name]
+    url = draft.variable(url_variable) or _setting(preset, url_variable) or url
+    value = draft.secret(name, given) if (given := draft.variable(name)) else quoted(f"${{{name}}}")
+    try:
+        KeySettings.model_validate({"value": given or name, "url": url, "urlVariable": url_variable})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        wrong = name if problem["loc"] == ("value",) else url_variable
+        raise UserError(f"{wrong}: {problem['msg'].removeprefix('Value error, ')}.") from None
+    return [
+        "keys:  # the agent gets a placeholder, and the worker adds the key to its requests",
+        f"  {name}: {{value: {value}, url: {quoted(url)}, urlVariable: {url_variable}}}",
+    ]
+
+
+def _setting(preset: Preset, name: str) -> str | None:
+    with suppress(OSError, UnicodeError, yaml.YAMLError, LookupError, TypeError):
+        return str(yaml.safe_load(Path(preset.settings_file).expanduser().read_text("utf-8"))[name])
+    return None
+
+
+def _egress(draft: Draft) -> str:
+    line = f"egress: {quoted(OFFERED_EGRESS)}  # the only hosts that it reaches, beside its model"
+    question = "Let the agent reach only its model, and the package registries of npm and Python?"
+    if draft.can_ask and typer.confirm(question, default=True):
+        return line
+    draft.steps.append("The agent can send what it reads to any public host. agents.main.egress limits that.")
+    return f"# {line}"
 
 
 def _login_files(draft: Draft, preset: Preset) -> list[str]:

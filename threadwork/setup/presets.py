@@ -11,10 +11,17 @@ class Variable(NamedTuple):
     why: str
 
 
+class Server(NamedTuple):
+    """Where a key is used, and the variable through which the agent can be sent elsewhere."""
+
+    url: str
+    url_variable: str
+
+
 class Preset(NamedTuple):
     command: tuple[str, ...]
     package: str  # on npm
-    keys: tuple[str, ...]  # the variables that log it in, the preferred one first
+    keys: Mapping[str, Server]  # the variables that log it in, the preferred one first
     login_files: tuple[str, ...] = ()  # for when there is no key
     refreshes_once: bool = True  # a copy of a refresh token in them logs its owner out when it is used
     settings_file: str = ""  # without which it has no model
@@ -23,11 +30,18 @@ class Preset(NamedTuple):
     variables: Mapping[str, Variable] = {}
 
 
+_ANTHROPIC = Server("https://api.anthropic.com", "ANTHROPIC_BASE_URL")
+_OPENAI = Server("https://api.openai.com/v1", "OPENAI_BASE_URL")
+_GOOGLE = Server("https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL")
+
 PRESETS = {
     "opencode": Preset(
         ("opencode", "acp"),
         "opencode-ai",
-        keys=(),
+        keys={
+            "ANTHROPIC_API_KEY": _ANTHROPIC._replace(url=f"{_ANTHROPIC.url}/v1"),
+            "OPENAI_API_KEY": _OPENAI,
+        },
         login_files=("~/.local/share/opencode/auth.json",),
         variables={
             "OPENCODE_PERMISSION": Variable('{"edit": "ask", "bash": "ask"}', "so that `permissions` decides")
@@ -36,7 +50,7 @@ PRESETS = {
     "claude": Preset(
         ("claude-agent-acp",),
         "@agentclientprotocol/claude-agent-acp",
-        keys=("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+        keys={"ANTHROPIC_API_KEY": _ANTHROPIC, "CLAUDE_CODE_OAUTH_TOKEN": _ANTHROPIC},
         login_files=("~/.claude/.credentials.json",),
         session_mode="default",
         key_hint="`claude setup-token` makes the second, for a subscription.",
@@ -48,13 +62,13 @@ PRESETS = {
     "codex": Preset(
         ("codex-acp",),
         "@agentclientprotocol/codex-acp",
-        keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
+        keys={"CODEX_API_KEY": _OPENAI, "OPENAI_API_KEY": _OPENAI},
         login_files=("~/.codex/auth.json",),
     ),
     "gemini": Preset(
         ("gemini", "--acp"),
         "@google/gemini-cli",
-        keys=("GEMINI_API_KEY",),
+        keys={"GEMINI_API_KEY": _GOOGLE},
         login_files=("~/.gemini/oauth_creds.json", "~/.gemini/settings.json"),
         refreshes_once=False,
         variables={"GEMINI_CLI_TRUST_WORKSPACE": Variable("true", "or it gets none of Threadwork's tools")},
@@ -62,7 +76,7 @@ PRESETS = {
     "goose": Preset(
         ("goose", "acp"),
         "@aaif/goose-acp",
-        keys=("ANTHROPIC_API_KEY",),
+        keys={"ANTHROPIC_API_KEY": _ANTHROPIC._replace(url_variable="ANTHROPIC_HOST")},
         settings_file="~/.config/goose/config.yaml",
     ),
 }
