@@ -24,10 +24,12 @@ def page():
 
 def reference():
     seen = {}
+    plain = {key: field for key, field in keys_of(Settings).items() if not section_in(key, field)}
+    yield table("The top level", rows(plain, "", "", seen))
     for key, field in keys_of(Settings).items():
         if field.annotation is ChannelsSettings:
             yield from channels(seen)
-        else:
+        elif key not in plain:
             prefix, model = section_in(key, field)
             yield table(f"`{prefix}`", rows(keys_of(model), "", prefix, seen), field.description)
     shipped = load_server_settings().model_dump(mode="json")

@@ -23,7 +23,12 @@ EXAMPLES = [
     for token in tokens
     if token.type == "fence" and token.info == "yaml"
 ]
-VARIABLES = {"STORE_URL": "postgresql://db/threadwork"}
+VARIABLES = {
+    "STORE_URL": "postgresql://db/threadwork",
+    "SLACK_BOT_TOKEN": "xoxb-for-the-example",
+    "SLACK_APP_TOKEN": "xapp-for-the-example",
+    "TEMPORAL_KEY": "ab" * 32,
+}
 
 
 def links(page):

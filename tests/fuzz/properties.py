@@ -14,7 +14,7 @@ from gateway.feishu.content import Content
 from gateway.feishu.wire import Item, Mention
 from gateway.github import mentions as on_github
 from gateway.github import text as github
-from gateway.kit.markdown import read_mentions
+from gateway.kit.markdown import fenced, read_mentions
 from schemas.address import Address
 from schemas.cron import parse_cron
 from schemas.mandate import Actor
@@ -208,7 +208,7 @@ def github_mentions(data):
     text = GITHUB.text(data)
     assert on_github.read_mentions(f"@bot {text}", "bot").agent
     quoted = "\n".join(f"> {line}" for line in re.split(r"\r\n?|\n", text))
-    for hidden in (quoted, github.fenced(text)):
+    for hidden in (quoted, fenced(text)):
         found = on_github.read_mentions(hidden, "bot")
         assert not (found.agent or found.others)
     defused = github.defuse(text)
