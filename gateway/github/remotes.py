@@ -11,15 +11,20 @@ def site_of(settings: GitHubSettings) -> str:
     return base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
 
 
-def repo_at(settings: GitHubSettings, url: str) -> str | None:
-    """Only a listed repository on this very host, since the answer decides where the token goes."""
+def name_at(settings: GitHubSettings, url: str) -> str | None:
+    """Of a repository on this very host."""
     site = site_of(settings)
     host = site.partition("://")[2]
     for prefix in (f"{site}/", f"git@{host}:", f"ssh://git@{host}/"):
         if url.lower().startswith(prefix):
-            repo = url.lower().removeprefix(prefix).removesuffix("/").removesuffix(".git")
-            return repo if settings.lists(repo) else None
+            return url.lower().removeprefix(prefix).removesuffix("/").removesuffix(".git")
     return None
+
+
+def repo_at(settings: GitHubSettings, url: str) -> str | None:
+    """Only a listed one, since the answer decides where the token goes."""
+    repo = name_at(settings, url)
+    return repo if repo and settings.lists(repo) else None
 
 
 async def authorization(settings: GitHubSettings, api: Api, url: str) -> str | None:

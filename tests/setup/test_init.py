@@ -106,9 +106,11 @@ async def test_on_a_terminal_it_asks_again_and_hides_the_token(discord, aimed, e
         await terminal.answer("The bot's token: ", discord.bot.token)
         await terminal.answer(f"Who may start work (ids) [{discord.alice.id}]", "bob")
         await terminal.answer("'bob' is not", f"{discord.bob.id}, role:7")
+        await terminal.answer("Repositories", "/srv/git/web")
         assert await terminal.exit_status() == 0
         assert discord.bot.token not in terminal.screen()
     assert load_deployment().settings.accounts["discord:default"].allow_from == (discord.bob.id, "role:7")
+    assert load_deployment().settings.repos["web"].url == "/srv/git/web"
     assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
 
 

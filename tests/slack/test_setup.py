@@ -84,6 +84,7 @@ async def test_init_by_flags_checks_the_tokens_before_it_writes(slack, env, tmp_
 async def test_init_on_a_terminal_gives_the_manifests_link_and_asks_until_it_is_right(slack, env, tmp_path):  # noqa: F811
     flags = ["init", "--agent", "sh", "--no-discord", "--slack-api-url", slack.config()["apiBaseUrl"]]
     with on_terminal(*flags, cwd=tmp_path, env=dict(env)) as terminal:
+        await terminal.answer("Repositories", "")
         await terminal.answer("Paste the Bot User OAuth Token", slack.app_token)
         await terminal.shows("starts with xoxb-")
         await eventually(lambda: terminal.screen().count("Paste the Bot") == 2)

@@ -38,6 +38,11 @@ class Draft:
         self.lines += [f"  {kind}:", *(f"    {line}" for line in lines)]
         self.channels.append(kind)
 
+    def add_section(self, *lines: str) -> None:
+        """One at the top level. `channels` stays last, since more may be added to it."""
+        at = self.lines.index("channels:") - 1 if self.channels else len(self.lines)
+        self.lines[at:at] = ["", *lines]
+
     def variable(self, name: str) -> str | None:
         """As the config would read it: from the environment, else from `.env`."""
         try:
