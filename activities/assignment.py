@@ -11,6 +11,7 @@ from sqlmodel import Session
 from temporalio import activity
 from temporalio.client import Client
 
+from activities.checkpoints import ran_elsewhere, save_work, with_closing
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
 from activities.disk_space import DiskSpace
@@ -25,7 +26,7 @@ from activities.texts import stow
 from activities.tools.toolbox import AgentTools
 from activities.turn_host import AssignmentHost, whole_inputs
 from schemas.base import clip
-from schemas.calls import CleanTicket, RunAssignment, SettleAssignment, assignment_id
+from schemas.calls import CleanTicket, RunAssignment, SaveCheckpoint, SettleAssignment, assignment_id
 from schemas.deployment import Deployment
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
@@ -34,7 +35,7 @@ from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.settings.agents import AgentSettings
 from schemas.trigger import INLINE_TEXT_CHARS
 from schemas.turn import Cleanup, Turn, TurnInput, TurnResult
-from store import assignments, triggers, usage
+from store import assignments, checkpoints, triggers, usage
 from store.db import Store, StoreUnavailable
 from store.disk import disk_of
 from workflows.rules.commands import format_duration
@@ -52,6 +53,7 @@ class _Start(NamedTuple):
     inputs: tuple[TurnInput, ...]
     withdrawn: bool  # all that asked for the turn was deleted while it was in the queue
     over_budget: Phrase | None
+    ran_elsewhere: bool
 
 
 class AssignmentActivities:
@@ -68,7 +70,7 @@ class AssignmentActivities:
     ) -> None:
         self._deployment, self._store, self._client = deployment, store, client
         self._edges, self._executor, self._status, self._host = edges, executor, status, host
-        self._stops = stops
+        self._stops, self._has_repos = stops, bool(deployment.settings.every_repo)
         self._disk = DiskSpace(deployment, client)
         limits, agents = deployment.settings.limits, deployment.settings.agents
         per_agent = {name: agent.running_limit for name, agent in agents.items()}
@@ -77,7 +79,10 @@ class AssignmentActivities:
     @performs(RunAssignment)
     async def run(self, request: RunAssignment) -> AssignmentResult:
         if other := self._other(request.host):
-            return AssignmentResult(ending="never_ran", elsewhere=other)
+            can_move = self._has_repos and await self._store.read(
+                checkpoints.have_everything, request.ticket_id
+            )
+            return AssignmentResult(ending="never_ran", elsewhere=other, can_move=can_move)
         agent = self._deployment.settings.agents.get(request.agent_id)
         label = agent.label if agent and agent.label else request.agent_id
         async with AsyncExitStack() as held:
@@ -113,7 +118,7 @@ class AssignmentActivities:
                     # Work that is under way stays open, and holds what bots send meanwhile.
                     result = self._failure(request, refusal, "failed" if request.first else "blocked")
                 else:
-                    result = await self._turn(request, start.inputs, progress, agent)
+                    result = await self._turn(request, start, progress, agent)
                 if await self._stops.stopped(request.ticket_id):  # its agent's death is no result
                     return await self._insist(assignments.settle, request.ticket_id, request.number)
                 # The work is done, and must not be done again for want of a store.
@@ -130,6 +135,7 @@ class AssignmentActivities:
         return _Start(
             whole_inputs(session, inputs),
             withdrawn=bool(gone) and not any(item.wakes for item in inputs),
+            ran_elsewhere=self._has_repos and ran_elsewhere(session, request, self._host),
             over_budget=over_budget(session, self._deployment.settings.limits),
         )
 
@@ -147,7 +153,7 @@ class AssignmentActivities:
                 await asyncio.sleep(SAVE_AGAIN_SECONDS)
 
     async def _turn(
-        self, request: RunAssignment, inputs: tuple[TurnInput, ...], progress: Progress, agent: AgentSettings
+        self, request: RunAssignment, start: _Start, progress: Progress, agent: AgentSettings
     ) -> TurnResult:
         turn = Turn(
             ticket_id=request.ticket_id,
@@ -156,8 +162,9 @@ class AssignmentActivities:
             model=request.model,
             label=request.label,
             mandate=request.mandate,
-            inputs=inputs,
+            inputs=start.inputs,
             first=request.first,
+            ran_elsewhere=start.ran_elsewhere,
             session_id=request.session_id,
             attention=request.attention,
             ruling=request.ruling,
@@ -181,8 +188,12 @@ class AssignmentActivities:
                 result = await self._executor.run(turn, host)
         except TimeoutError:
             result = self._failure(request, _overran(request, agent, watch.stalled), unread=False)
-            return result.model_copy(update={"usage": watch.usage})
-        report = self._with_disk(tools.final(result.report))
+            report = result.report
+        else:
+            report = self._with_disk(tools.final(result.report))
+        if self._has_repos:  # before the result, so that a finished turn is never without its work
+            closing = await save_work(self._executor, request.ticket_id, request.number, self._insist)
+            report = with_closing(report, closing, host.word)
         return TurnResult(report=report, usage=result.usage or watch.usage)
 
     def _with_disk(self, report: Report | None) -> Report | None:
@@ -232,6 +243,14 @@ class AssignmentActivities:
             await self._stops.stopped(request.ticket_id)  # or the Ticket would say that it was cut off
             await self._status.clear(assignment_id(request.ticket_id, request.number))
             return result.model_copy(update={"elsewhere": self._other(result.host or request.host)})
+
+    @performs(SaveCheckpoint)
+    async def save_checkpoint(self, request: SaveCheckpoint) -> Cleanup:
+        if other := self._other(request.host):
+            return Cleanup(elsewhere=other)
+        async with heartbeating():
+            await save_work(self._executor, request.ticket_id, request.number, self._insist)
+        return Cleanup()
 
     @performs(CleanTicket)
     async def clean(self, request: CleanTicket) -> Cleanup:

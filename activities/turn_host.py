@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlmodel import Session
 from temporalio.service import RPCError
 
+from activities.checkpoints import usable_by
 from activities.conversation.around import Conversation
 from activities.conversation.places import Place
 from activities.limits import Watch
@@ -17,18 +18,21 @@ from activities.status import Progress
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
+from schemas.checkpoint import Snapshot
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.ids import digest, is_key, source_of
 from schemas.permission import Action, Ruling
-from schemas.phrase import say
+from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
 from schemas.report import Report
+from schemas.signals import Post
 from schemas.ticket import Input
 from schemas.trigger import Attachment, Trigger
 from schemas.turn import TurnInput
-from store import assignments, blobs, scrollback, triggers
+from store import assignments, blobs, checkpoints, scrollback, triggers
 from store.db import Store
+from store.policies import CurrentPolicy
 
 log = logging.getLogger(__name__)
 
@@ -139,6 +143,19 @@ class AssignmentHost:
 
     async def context(self, seen: Seen | None, room: int | None) -> Context:
         return await self._conversation.context(seen, room)
+
+    async def checkpoints(self) -> Sequence[Snapshot]:
+        settings, request = self._tools.link.deployment.settings, self._request
+        policy = await self._store.read(CurrentPolicy(settings.current_policy).read)
+        saved = await self._store.read(checkpoints.latest, request.ticket_id)
+        return [it for it in saved if usable_by(request.mandate.sender, policy, it.checkpoint)]
+
+    async def tell(self, key: str, phrases: Sequence[Phrase]) -> None:
+        number, text = self._request.number, "\n".join(map(self.word, phrases))
+        try:
+            await self._tools.link.post(Post(assignment=number, id=f"{key}:{number}", text=text))
+        except RPCError as error:  # the turn goes on while Temporal is away
+            log.warning("notice.untold ticket=%s key=%s: %s", self._request.ticket_id, key, error)
 
     async def kept_attachment(self, key: str) -> KeptAttachment | None:
         return await self._store.read(scrollback.kept_attachment, key, self._request.ticket_id)

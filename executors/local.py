@@ -7,6 +7,7 @@ from functools import partial
 from executors.additions import Additions
 from executors.builtin.runner import BuiltinRunner, LoadModel
 from executors.checkouts import unsaved_work
+from executors.checkpoints.making import Checkpoints, ReadOnlyDirectory
 from executors.command import CommandRunner
 from executors.confinement.choice import Sandboxes
 from executors.confinement.refusals import Refusals
@@ -20,6 +21,7 @@ from executors.trees import Trees, finish
 from executors.turn_setup import AgentRunner, TurnSetup
 from executors.ways import skills
 from executors.ways.instructions import instructions_for
+from schemas.checkpoint import KeepCheckpoint
 from schemas.deployment import Deployment
 from schemas.ports import GitCredentials, TurnHost
 from schemas.report import Report
@@ -32,13 +34,16 @@ class LocalExecutor:
         deployment: Deployment,
         load_model: LoadModel | None = None,
         credentials: GitCredentials | None = None,
+        *,
+        warm_starts: bool = True,
     ) -> None:
         self._deployment, self._agents = deployment, deployment.settings.agents
         self._tickets = tickets_folder(deployment.state_dir)
         self._trees = Trees(deployment.mask)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
-        self._preparer = Preparer(deployment, self._trees, self._branches)
+        self._checkpoints = Checkpoints(self._trees, self._sandboxes)
+        self._preparer = Preparer(deployment, self._trees, self._branches, self._checkpoints, warm_starts)
         self._additions = Additions(deployment, self._preparer)
         self._keyring, self._refusals = Keyring(), Refusals()
         self._runners: dict[str, AgentRunner] = {"command": CommandRunner(self._trees)}
@@ -76,7 +81,12 @@ class LocalExecutor:
         try:
             await self._trees.kill_ticket(directory, spare=warm)
             variables = variables_for(turn, agent, directory)
-            fresh = not directory.prepared.exists()
+            if (turn.ran_elsewhere and directory.checkouts()) or (
+                directory.checkout() and not any(directory.work.iterdir())
+            ):
+                directory.prepared.unlink(missing_ok=True)
+            if (fresh := not directory.prepared.exists()) and warm:
+                await warm.kill()
             sandbox = self._sandboxes.of_agent(turn.agent_id, partial(self._refusals.tell, turn.ticket_id))
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
@@ -119,6 +129,9 @@ class LocalExecutor:
 
     async def push(self, ticket_id: str, credentials: GitCredentials, repo: str | None = None) -> Pushed:
         return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials, repo)
+
+    async def checkpoint(self, ticket_id: str, keep: KeepCheckpoint) -> None:
+        await self._checkpoints.make(ReadOnlyDirectory(self._tickets, ticket_id), keep)
 
     async def add_checkout(self, ticket_id: str, repo: str) -> str:
         return await self._additions.add(ticket_id, repo)

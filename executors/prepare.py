@@ -3,17 +3,21 @@
 import asyncio
 import logging
 import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from executors import warm_start
 from executors.attachments import FOLDER as ATTACHMENTS
+from executors.checkpoints.making import Checkpoints
+from executors.checkpoints.restoring import catch_up, rebuild
 from executors.directory import MORE_CHECKOUTS, Checkout, TicketDirectory, move_into
 from executors.errors import TurnFailed
 from executors.repositories.branches import Branches, Fetched
 from executors.trees import Trees, finish
 from executors.turn_setup import TurnSetup
 from executors.warm_start import WarmStarts
+from schemas.checkpoint import Snapshot
 from schemas.deployment import Deployment
 from schemas.ids import digest
 from schemas.mandate import NO_REPO
@@ -25,9 +29,12 @@ MAX_CHECKOUTS = 10
 
 
 class Preparer:
-    def __init__(self, deployment: Deployment, trees: Trees, branches: Branches) -> None:
+    def __init__(
+        self, deployment: Deployment, trees: Trees, branches: Branches, checkpoints: Checkpoints, warm: bool
+    ) -> None:
         self._settings, self._trees, self._branches = deployment.settings, trees, branches
-        self._warm_starts = WarmStarts(deployment.state_dir / "prepared", trees)
+        self._checkpoints = checkpoints
+        self._warm_starts = WarmStarts(deployment.state_dir / "prepared", trees) if warm else None
 
     async def prepare(self, setup: TurnSetup) -> dict[str, Fetched]:
         """Returns what fetching each checkout found, by its folder."""
@@ -37,6 +44,7 @@ class Preparer:
         ):
             # No agent has run yet, so this is only what an unfinished `prepare` or clean left.
             await finish(asyncio.create_task(asyncio.to_thread(directory.empty)))
+            await asyncio.to_thread(shutil.rmtree, directory.root / "checkpoints", ignore_errors=True)
         if setup.agent.home_files:
             await asyncio.to_thread(directory.copy_home_files, setup.agent.home_files, setup.key("homeFiles"))
         fetched = {
@@ -44,6 +52,11 @@ class Preparer:
             for checkout in directory.checkouts()
             if checkout.stage != "begun"
         }
+        saved = await self._saved(setup)
+        for snapshot in saved:
+            name, folder = snapshot.checkpoint.repo, snapshot.checkpoint.folder
+            checkout, found = await self.check_out(setup, name, untouched=not fetched, folder=folder)
+            fetched |= {checkout.folder: found} if found else {}
         earlier = directory.prepared_for()
         # 0.1.0 did not note the agent, so only a hand-over shows that it is another.
         if setup.fresh or (agent_id not in earlier if earlier else setup.turn.handed_over):
@@ -51,25 +64,48 @@ class Preparer:
                 checkout, found = await self.check_out(setup, name, untouched=setup.fresh and not fetched)
                 fetched |= {checkout.folder: found} if found else {}
             await self._prepare_for_agent(setup, earlier)
+        # Only now: neither `prepare` nor its warm start is to depend on what an agent wrote.
+        await rebuild(setup, self._checkpoints, saved, fetched)
+        await self._catch_up(directory, fetched, rebuilt=bool(saved))
         if agent_id not in earlier:
             directory.mark_prepared(agent_id)
         return fetched
 
     async def check_out(
-        self, setup: TurnSetup, name: str, *, untouched: bool = False
+        self, setup: TurnSetup, name: str, *, untouched: bool = False, folder: str | None = None
     ) -> tuple[Checkout, Fetched | None]:
         """Does what is left to do. `untouched`: no agent has run in the directory, which is empty."""
         directory, repo, fetched = setup.directory, self._settings.every_repo[name], None
         checkout = _checkout_of(directory, repo.url)
         if checkout is None or checkout.stage == "begun":
-            folder = checkout.folder if checkout else _new_folder(directory, name, repo.url)
+            folder = checkout.folder if checkout else _new_folder(directory, name, repo.url, folder)
             fetched = await self._branches.check_out(setup, name, folder, borrow=untouched)
             checkout = directory.change_checkout(folder)
         if checkout.stage == "checked_out":
             if isinstance(repo, TeamRepoSettings) and repo.prepare:
                 await self._prepare_repo(setup, checkout, repo, fetched if untouched else None)
+                await self._checkpoints.begin_here(directory, checkout)
             checkout = directory.change_checkout(checkout.folder, stage="prepared")
         return checkout, fetched
+
+    async def _catch_up(self, directory: TicketDirectory, fetched: dict[str, Fetched], rebuilt: bool) -> None:
+        for checkout in directory.checkouts():
+            found = fetched.get(checkout.folder)
+            theirs = found and (found.tips or {}).get(checkout.branch)
+            if found and theirs and (rebuilt or theirs != (checkout.told or {}).get(checkout.branch)):
+                found.notes.extend(
+                    await catch_up(self._checkpoints, directory, found.clone, checkout, theirs)
+                )
+
+    async def _saved(self, setup: TurnSetup) -> list[Snapshot]:
+        """The checkpoints of a directory that is gone or was cleaned up."""
+        if not setup.fresh or setup.turn.first or not (repos := self._settings.every_repo):
+            return []
+        return [
+            snapshot
+            for snapshot in await setup.host.checkpoints()
+            if (repo := repos.get(snapshot.checkpoint.repo)) and repo.url == snapshot.checkpoint.url
+        ]
 
     def _needed(self, setup: TurnSetup) -> list[str]:
         """The Mandate's repository. Where that is an agent's own, a later agent brings its own too."""
@@ -92,13 +128,16 @@ class Preparer:
         done = [(agents[name].repo, agents[name].prepare) for name in earlier if name in agents]
         if agent.prepare and (agent.repo, agent.prepare) not in done:
             await self._run(setup, agent.prepare, folder, setup.key("prepare"))
+            for checkout in setup.directory.checkouts():
+                if checkout.folder == folder:
+                    await self._checkpoints.begin_here(setup.directory, checkout)
 
     async def _prepare_repo(
         self, setup: TurnSetup, checkout: Checkout, repo: TeamRepoSettings, untouched: Fetched | None
     ) -> None:
         assert repo.prepare
         directory, setting = setup.directory, f"{config_key(checkout.name)}.prepare"
-        if untouched is None:
+        if untouched is None or self._warm_starts is None:
             return await self._run(setup, repo.prepare, checkout.folder, setting)
         key = await warm_start.key_of(setup, repo, untouched.clone.mirror, checkout.start)
         if await self._warm_starts.restore(setup, key):
@@ -166,11 +205,15 @@ def _checkout_of(directory: TicketDirectory, url: str) -> Checkout | None:
     return next((checkout for checkout in directory.checkouts() if checkout.url == url), None)
 
 
-def _new_folder(directory: TicketDirectory, name: str, url: str) -> str:
+def _new_folder(directory: TicketDirectory, name: str, url: str, wanted: str | None) -> str:
     checkouts = directory.checkouts()
     if len(checkouts) >= MAX_CHECKOUTS:
         raise TurnFailed(f"A Ticket can have {MAX_CHECKOUTS} checkouts. Start another for {name}.")
-    if not checkouts and all(path.name == ATTACHMENTS for path in directory.work.iterdir()):
+    if (
+        wanted in (None, ".")
+        and not checkouts
+        and all(path.name == ATTACHMENTS for path in directory.work.iterdir())
+    ):
         return "."
     # Keeps it out of the commits of the checkout around it.
     ignore = directory.root / f"ignore-{digest(url)}"

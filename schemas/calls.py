@@ -21,7 +21,7 @@ from schemas.thread import Admission, Admitted, Terms, ThreadMemory
 from schemas.ticket import Input, Ticket, TicketCard
 from schemas.trigger import Trigger
 from schemas.turn import Cleanup
-from schemas.write import Write
+from schemas.write import File, Outcome, Write
 
 # A backlog's batch is hundreds of statements. Cut off for being slow, it would be begun again for ever.
 _BATCH = Timing(600, heartbeats=True, local_first=True)
@@ -290,6 +290,36 @@ class SettleAssignment(OnHost[AssignmentResult | Failed]):
     @property
     def is_stop(self) -> bool:
         return True
+
+
+class SaveCheckpoint(OnHost[Cleanup | Failed]):
+    """For a turn that was cut off. One that finishes saves its own."""
+
+    type: Literal["save_checkpoint"] = "save_checkpoint"
+    number: int
+
+    timing = Timing(1800, A_FEW_TIMES, heartbeats=True)
+    long = True
+
+    def summary(self) -> str:
+        return f"Save the work of Assignment {self.number}"
+
+
+class Shown(Value):
+    lines: tuple[Phrase, ...]
+    file: File | None = None
+    outcome: Outcome = "ok"
+
+
+class ShowChanges(Call[Shown]):
+    type: Literal["show_changes"] = "show_changes"
+    ticket_id: str
+    trigger: Trigger  # the command
+
+    timing = Timing(60)
+
+    def summary(self) -> str:
+        return "Read the Ticket's changes"
 
 
 class Deliver(Call[None]):

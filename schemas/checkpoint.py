@@ -1,6 +1,6 @@
 """A checkpoint: the work in one of a Ticket's checkouts as a turn left it, and what it changed."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal, NamedTuple
 
 from schemas.base import Value
@@ -47,10 +47,11 @@ class Checkpoint(Value):
     branch: str  # the one that the Ticket pushes
     base: str
     start: str  # the commit that was checked out
+    pushed: str | None = None  # the last commit that the Ticket pushed
     head: str
     on: str | None = None  # the branch that HEAD names
     work: str  # `head`, or a commit on top of it with all that was not committed
-    branches: dict[str, str] = {}  # the local ones that the Ticket wrote on, with their commits
+    refs: dict[str, str] = {}  # the branches that the Ticket wrote on, and its last stash
     unpushed: bool = False  # it has work that the remote has never had
     has_bundle: bool = False  # False: the remote has all of it
     left_out: tuple[str, ...] = ()  # the first few paths
@@ -72,12 +73,27 @@ class Snapshot(NamedTuple):
     of_ticket: Diff = Diff()
 
 
+class Bundle(NamedTuple):
+    rests_on: list[str]  # commits that it does not have
+    tip: str  # of BUNDLE_REF
+    pack: bytes
+
+    @classmethod
+    def read(cls, content: bytes) -> "Bundle":
+        header, _, pack = content.partition(b"\n\n")
+        _, *needed, tip = (line.partition(b" ")[0].decode() for line in header.split(b"\n"))
+        return cls([commit.removeprefix("-") for commit in needed], tip, pack)
+
+
 class Unsaved(NamedTuple):
     """A checkout of which no checkpoint could be made."""
 
     folder: str
     title: str
     problem: str
+
+
+KeepCheckpoint = Callable[[Snapshot | Unsaved], Awaitable[None]]
 
 
 class CheckoutChanges(Diff):

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
+from schemas.checkpoint import KeepCheckpoint, Snapshot
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.conversation import Scrollback
 from schemas.hooks import Hooks, Subagent
@@ -180,6 +181,12 @@ class TurnHost(Protocol):
         `room`, in characters, lowers the configured size. What cannot be read is said, and never raised.
         """
 
+    async def checkpoints(self) -> Sequence[Snapshot]:
+        """The latest of each of the Ticket's checkouts, to rebuild its directory from."""
+
+    async def tell(self, key: str, phrases: Sequence[Phrase]) -> None:
+        """Post Threadwork's own words ahead of the answer, once in this turn for each key."""
+
     async def kept_attachment(self, key: str) -> KeptAttachment | None:
         """One that the agent was shown with an earlier message, in any turn."""
 
@@ -224,6 +231,9 @@ class Executor(Protocol):
 
         It may be called during a turn, and again with no harm. The agent never sees the credentials.
         """
+
+    async def checkpoint(self, ticket_id: str, keep: KeepCheckpoint) -> None:
+        """After a turn, pass `keep` each checkout that has changed since it last returned."""
 
     async def add_checkout(self, ticket_id: str, repo: str) -> str:
         """During a turn, check out one more of `repos`. Returns what the agent is told; raises ToolRefused."""

@@ -49,3 +49,4 @@ class AssignmentResult(Value):
     session_id: str | None = None
     host: str | None = None  # where it ran
     elsewhere: str | None = None  # the host with the Ticket's directory, which has not been reached
+    can_move: bool = False  # with `elsewhere`: the checkpoints have all of the Ticket's work

@@ -25,6 +25,7 @@ OptionName = Literal["agent", "model", "repo"]
 CommandName = Literal[
     "agents",
     "attach",
+    "diff",
     "focus",
     "handoff",
     "interrupt",

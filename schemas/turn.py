@@ -45,11 +45,16 @@ class Turn(Value):
     mandate: Mandate
     inputs: tuple[TurnInput, ...]
     first: bool  # no earlier turn of this Ticket has finished or been cut off
+    ran_elsewhere: bool = False  # the last turn did, so any directory on this host is out of date
     session_id: str | None = None  # the agent session to resume; without one, a later turn needs a recap
     attention: Attention | None = None  # the open question that these Inputs answer
     ruling: Ruling | None = None  # where that was a request for permission
     grants: tuple[str, ...] = ()  # what people have allowed for this task
     variables: tuple[Variable, ...] = ()  # registered by Sources
+
+    @property
+    def moved(self) -> bool:
+        return any(item.kind == "resume" and item.id.startswith("moved:") for item in self.inputs)
 
     @property
     def handed_over(self) -> bool:

@@ -1,7 +1,6 @@
 """Checkpoints. Each turn's diff is kept, but only a checkout's latest has the work itself and the whole diff."""
 
 import re
-import shlex
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from schemas.ticket import Ticket
 from store import tickets
 from store.db import dump, insert_new
 from store.tables import CheckpointRow
+from workflows.rules.commands import match_target
 
 _SERVER = re.compile(r"(https?://[^/]+)|(?:\w+://)?(?:[^@/]+@)?([^:/]+)[:/]")
 
@@ -49,13 +49,11 @@ def changes(session: Session, ticket_id: str, turn: int | None = None, *, files:
             by_turn[entry.turn].append(entry.checkpoint.changed)
     problems = {entry.folder: entry.problem for entry in entries if turn in (None, entry.turn)}
     shown = _latest([entry for entry in entries if turn in (None, entry.turn)])
-    several = len(_latest(entries)) > 1
     checkouts = []
     for number, checkpoint in shown:
         column = CheckpointRow.of_ticket if turn is None else CheckpointRow.of_turn
         packed = _read(session, column, ticket_id, checkpoint.folder, number) if files else None
         diff = Diff.model_validate_json(zlib.decompress(packed)) if packed else Diff()
-        command = ("threadwork", "checkout", ticket_id, *(("--repo", checkpoint.title) if several else ()))
         checkouts.append(
             CheckoutChanges(
                 tally=diff.tally,
@@ -63,12 +61,22 @@ def changes(session: Session, ticket_id: str, turn: int | None = None, *, files:
                 checkpoint=checkpoint,
                 turn=number,
                 pull_request=_pull_request(ticket, checkpoint) if ticket else None,
-                command=shlex.join(command),
+                command=f"threadwork checkout {ticket_id}",
                 problem=problems[checkpoint.folder],
             )
         )
     turns = {number: Tally.of(tallies) for number, tallies in by_turn.items()}
     return Changes(ticket_id=ticket_id, turn=turn, turns=turns, checkouts=tuple(checkouts))
+
+
+def changes_of(session: Session, target: str, turn: int | None = None, *, files: bool = True) -> Changes:
+    """Of the Ticket that a person names. Raises LookupError, with words for them."""
+    cards = match_target(target, tickets.cards_named(session, target), "")
+    if not cards:
+        raise LookupError(f"No Ticket is called {target!r}; `threadwork tickets` lists them.")
+    if len(cards) > 1:
+        raise LookupError(f"{target!r} fits several Tickets; give one of {', '.join(it.id for it in cards)}.")
+    return changes(session, cards[0].id, turn, files=files)
 
 
 def latest(session: Session, ticket_id: str) -> list[Snapshot]:

@@ -18,6 +18,7 @@ from activities.after_restore import TurnsAfterRestore
 from activities.announce import Announcer
 from activities.assessment import AssessmentActivities
 from activities.assignment import AssignmentActivities
+from activities.checkpoints import ChangeActivities
 from activities.dead_workers import RunningActivities
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
@@ -106,6 +107,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         AssessmentActivities(deployment, store, policy, load_model),
         turns,
         DeliveryActivities(deployment, store, edges, hooks),
+        ChangeActivities(store, policy, edges),
         RepositoryActivities(deployment.settings, store, policy),
         RecordActivities(store, client, runtime.inbox),
         hooks,

@@ -38,6 +38,7 @@ class Sandbox:
     # The configured commands. A Launch's own words may be a model's, and must not choose what is shown.
     programs: tuple[tuple[str, ...], ...] = ()
     lent: tuple[Path, ...] = ()  # of the state directory, for Threadwork's own commands to read
+    given: tuple[Path, ...] = ()  # the same, to write
 
 
 class Confined:
@@ -68,12 +69,13 @@ class Confined:
         )
         checkout = directory.checkout()
         borrowed = [*([checkout.mirror / "objects"] if checkout else []), *sandbox.lent]
+        written = (directory.work, directory.home, *sandbox.given)
         return [
             shutil.which("bwrap") or "bwrap",
             *_ISOLATION,
             *view(sandbox.private, found, sandbox.mounts),
             *(word for path in borrowed for word in ("--ro-bind-try", str(path), str(path))),
-            *(word for path in (directory.work, directory.home) for word in ("--bind", str(path), str(path))),
+            *(word for path in written for word in ("--bind", str(path), str(path))),
             *("--ro-bind", str(Path(__file__).with_name("entry.py")), _ENTRY),
             *("--remount-ro", "/", "--chdir", str(directory.work)),
             *(python, "-I", "-S", _ENTRY, str(self.inner.fileno())),

@@ -58,6 +58,11 @@ class Clone:
             [f"cd {self._quoted}", f"file=$({found})", 'test ! -f "$file" || cat "$file"']
         )
 
+    async def unpack(self, path: str, archive: bytes) -> None:
+        """A tar archive, into a folder of its git directory."""
+        folder = shlex.quote(f"./{self.folder}/.git/{path}")
+        await self._shell([f"mkdir -p {folder}", f"tar -x -f - --no-same-owner -C {folder}"], archive)
+
     async def exists(self) -> bool:
         return bool(await self._shell([f"test ! -e {self._quoted}/.git || echo yes"]))
 

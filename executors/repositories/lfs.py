@@ -66,15 +66,17 @@ def _keep(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-async def _is_used(mirror: Mirror, repository: Path, commits: Sequence[str]) -> bool:
-    found = ""
+async def is_asked_for(mirror: Mirror, repository: Path, commits: Sequence[str]) -> bool:
     with suppress(GitFailed):  # which is how grep says that there is no match
-        found = await mirror.git.local(
-            repository, "grep", "-l", "filter=lfs", *commits, "--", "*.gitattributes"
-        )
-    if found and not installed():
+        await mirror.git.local(repository, "grep", "-q", "filter=lfs", *commits, "--", "*.gitattributes")
+        return True
+    return False
+
+
+async def _is_used(mirror: Mirror, repository: Path, commits: Sequence[str]) -> bool:
+    if (used := await is_asked_for(mirror, repository, commits)) and not installed():
         raise GitFailed("git-lfs is not installed on the worker.")
-    return bool(found)
+    return used
 
 
 def _through(url: str) -> Command:

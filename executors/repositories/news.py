@@ -14,10 +14,6 @@ async def moves(mirror: Mirror, checkout: Checkout, tips: Tips) -> list[str]:
     moved = {name for name in told.keys() | tips.keys() if told.get(name) != tips.get(name)}
     own = [name for name in (checkout.base, checkout.branch) if name in moved]
     lines = [f"`origin/{name}` {await _move(mirror, told.get(name), tips.get(name))}." for name in own]
-    if checkout.branch in own and checkout.branch in tips:
-        lines.append(
-            f"Someone else pushed to your branch: merge `origin/{checkout.branch}` before you go on."
-        )
     if others := sorted(name for name in moved - set(own) if not name.startswith(BRANCH_PREFIX)):
         more = len(others) - MAX_NAMED_BRANCHES
         named = ", ".join(f"`origin/{name}`" for name in others[:MAX_NAMED_BRANCHES])

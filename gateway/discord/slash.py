@@ -31,6 +31,7 @@ def _target(*, required: bool = False) -> Json:
 COMMANDS = [
     _command("agents", "List the work here, with its state and thread"),
     _command("attach", "Let an agent at work elsewhere hear this thread", _target(required=True)),
+    _command("diff", "Show what the work has changed so far", _target()),
     _command("focus", "Give this thread, or a new one, to an agent", _target(required=True)),
     _command(
         "handoff",

@@ -30,6 +30,7 @@ _REVIEW_THREADS = """query($owner: String!, $name: String!, $number: Int!, $afte
 
 
 class GitHubChannel(ChatChannel):
+    max_file_bytes = 25_000  # a file goes into its comment
     max_chars = 30_000  # leaves room for the marker, and for defusing a text that is all mentions
 
     def __init__(self, api: Api) -> None:

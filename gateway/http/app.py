@@ -13,6 +13,7 @@ from fastapi.security import HTTPBearer
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gateway.http.changes import change_routes
 from gateway.http.routes import api_routes
 from gateway.http.token import TOKEN_FILE
 from gateway.http.wire import API_PREFIX, MAX_BODY_BYTES, Problem, explain
@@ -104,6 +105,7 @@ def create_app(
         },
     )
     api.include_router(api_routes(deployment, store, inbox, closing))
+    api.include_router(change_routes(store))
     api.openapi = partial(_describe, api.openapi)  # type: ignore[method-assign]
     api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     api.add_middleware(_Limits)

@@ -39,6 +39,7 @@ class Host:
         self.session_id = None
         self.shown = []
         self.turns = 0
+        self.saved, self.told = [], []
 
     async def session_started(self, session_id):
         self.session_id = session_id
@@ -54,6 +55,12 @@ class Host:
 
     def word(self, phrase):
         return render(phrase)
+
+    async def checkpoints(self):
+        return self.saved
+
+    async def tell(self, key, phrases):
+        self.told += [phrase.key for phrase in phrases]
 
     async def recap(self):
         return "Ada asked about the build."

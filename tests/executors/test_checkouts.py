@@ -50,10 +50,17 @@ async def test_each_turn_has_fresh_refs_and_hears_once_what_moved(confined, remo
     remote.commit("main", "three")
     remote.commit(BRANCH, "looks good", name="review")
     remote.commit("release", "cut")
-    told = await rig.text(f"prompt; sh git merge -q origin/{BRANCH} && ! git merge origin/main; read file")
+    told = await rig.text("prompt; read review; sh ! git merge origin/main; read file")
     assert "`origin/main` has 2 new commits" in told and f"`origin/{BRANCH}` has 1 new commit:" in told
     assert "deleted: `origin/release`" in told and "mine\n=======\nthree" in told
-    assert "\n- `origin" not in await rig.text("prompt")
+    assert "files now have their work" in told and "looks good" in told
+    assert "\n- `origin" not in await rig.text("prompt; sh echo both > file && git commit -qam Merge")
+    await push(rig)
+    assert not remote.git("rev-list", "main", f"^{BRANCH}") and remote.git("show", f"{BRANCH}:review")
+
+    await rig.text("sh git commit -q --allow-empty -m Unpushed")
+    remote.commit(BRANCH, "one more", name="review")
+    assert f"merge `origin/{BRANCH}` before you go on" in await rig.text("prompt")
 
     remote.path.rename(remote.path.with_name("away"))
     assert "`origin/*` may be out of date" in await rig.text("prompt")

@@ -150,3 +150,29 @@ def test_the_first_rules_choose_nothing():
 def test_a_mistake_in_the_config_is_named(config, words):
     with pytest.raises(ValueError, match=words):
         Settings.model_validate(config)
+
+
+def saves(w):
+    return [job[2].number for job in w.jobs() if isinstance(job[2], calls.SaveCheckpoint)]
+
+
+@pytest.mark.parametrize(
+    ("config", "rules", "saved"), [(TEAM | ROUTED, 2, [1]), ({}, 2, []), (OWN, FIRST_RULES, [])]
+)
+def test_a_stop_is_confirmed_without_waiting_for_the_checkpoint(config, rules, saved):
+    w = World(config, rules=rules)
+    w.say("fix it")
+    w.submit(w.trigger("/stop"))
+    while jobs := [job for job in w.doable() if not isinstance(job[2], calls.SaveCheckpoint)]:
+        w.do(jobs[0])
+    assert (w.said(), saves(w)) == (["stopped"], saved)
+
+
+def test_diff_needs_authority_and_works_after_a_stop():
+    w = World(TEAM | ROUTED)
+    w.say("/diff")
+    w.say("fix it")
+    w.say("/stop")
+    w.say("/diff", by="guest")
+    w.say("/diff")
+    assert w.said() == ["target_needed", "stopped", "diff_no_checkpoint"] and len(w.turns) == 1

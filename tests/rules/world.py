@@ -12,6 +12,7 @@ from activities.repositories import decide
 from schemas import calls
 from schemas.address import Address
 from schemas.binding import BindingPlace
+from schemas.checkpoint import Changes
 from schemas.hooks import HOOK_NAMES, SpawningResult
 from schemas.ids import own_id_of
 from schemas.jobs import Failed
@@ -26,6 +27,7 @@ from schemas.trigger import Trigger
 from schemas.turn import Cleanup
 from schemas.versions import NEWEST_RULES
 from tests.harness.stack import merged
+from workflows.rules.changes import summary
 from workflows.rules.commands import with_command
 from workflows.rules.gate import mandate_holds, standing_of
 from workflows.rules.thread.machine import ThreadMachine
@@ -284,7 +286,9 @@ class World:
                 return decide(effect, effect.request, effect.later, self.policy, self.settings)
             case calls.SettleAssignment():
                 return AssignmentResult(ending="cut_off", session_id="session")
-            case calls.CleanTicket():
+            case calls.ShowChanges():
+                return calls.Shown(lines=tuple(summary(Changes(ticket_id=effect.ticket_id))))
+            case calls.CleanTicket() | calls.SaveCheckpoint():
                 return Cleanup()
             case calls.Deliver(write=write):
                 return (

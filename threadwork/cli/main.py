@@ -7,6 +7,7 @@ import typer
 
 from threadwork.cli import (
     ask,
+    changes,
     codec,
     import_openclaw,
     inspect,
@@ -48,6 +49,7 @@ server.register(app)
 panel.register(app)
 ask.register(app)
 inspect.register(app)
+changes.register(app)
 import_openclaw.register(app)
 policy.register(app)
 writes.register(app)

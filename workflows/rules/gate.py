@@ -6,7 +6,7 @@ from schemas.decision import Standing
 from schemas.ids import SourceId
 from schemas.mandate import Actor, Mandate, Strength
 from schemas.phrase import Phrase, say
-from schemas.policy import AdmissionTable, Guests, Policy, Route, SourcePolicy
+from schemas.policy import AdmissionTable, Guests, Policy, RepoPolicy, Route, SourcePolicy
 from schemas.settings.root import Settings
 from schemas.trigger import Parent, Trigger
 
@@ -82,8 +82,16 @@ def usable_agents(actor: Actor, policy: Policy) -> tuple[str, ...]:
 
 def usable_repos(actor: Actor, agent: str, policy: Policy) -> tuple[str, ...]:
     narrowed = next((known.repos for known in policy.agents if known.id == agent), None)
-    allowed = (r.id for r in policy.repos if r.allow_from is None or is_listed(actor, r.allow_from))
+    allowed = (repo.id for repo in policy.repos if _admits(repo, actor))
     return tuple(name for name in allowed if narrowed is None or name in narrowed)
+
+
+def may_use_repo(actor: Actor, name: str, policy: Policy) -> bool:
+    return any(repo.id == name and _admits(repo, actor) for repo in policy.repos)
+
+
+def _admits(repo: RepoPolicy, actor: Actor) -> bool:
+    return repo.allow_from is None or is_listed(actor, repo.allow_from)
 
 
 def routed_repo(trigger: Trigger, policy: Policy) -> str | None:

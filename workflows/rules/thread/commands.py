@@ -11,7 +11,7 @@ from schemas.trigger import Command, CommandName
 from workflows.rules import responses
 from workflows.rules.commands import format_duration, is_urgent, parse_duration
 from workflows.rules.story import moment
-from workflows.rules.thread import bindings, spawning, stopping
+from workflows.rules.thread import bindings, changes, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
 from workflows.rules.thread.spawning import Grant
 from workflows.rules.thread.targets import (
@@ -190,6 +190,7 @@ def _why(t: ThreadCore, item: Admitted, command: Command) -> None:
 _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = {
     "agents": _agents,
     "attach": _attach,
+    "diff": changes.show,
     "focus": _focus,
     "handoff": _handoff,
     "interrupt": stopping.interrupt,

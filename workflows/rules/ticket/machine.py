@@ -10,7 +10,7 @@ from schemas.phrase import say
 from schemas.signals import TicketSignal
 from schemas.turn import Cleanup
 from workflows.rules.machine import ResultRules, Timer
-from workflows.rules.ticket import bindings, children, inputs, orders, requests, turns
+from workflows.rules.ticket import bindings, children, inputs, orders, repository, requests, turns
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, TicketCore
 
 LINGER = timedelta(seconds=10)  # a revived run waits this long for the signal that it was started for
@@ -215,5 +215,6 @@ _RESULTS = (
     .on(calls.ChooseRepo, turns.on_repo_choice)
     .on(calls.RunAssignment, turns.on_assignment)
     .on(calls.SettleAssignment, turns.on_assignment)
+    .on(calls.SaveCheckpoint, repository.on_saved)
     .on(calls.CleanTicket, TicketMachine._on_cleaned)
 )

@@ -1,8 +1,10 @@
-"""Settling a Ticket's repository, before its first Assignment."""
+"""A Ticket's repository: settling it before the first Assignment, and saving the work of one that is cut off."""
 
-from schemas.calls import ChooseRepo, RepoChoice
+from schemas.calls import ChooseRepo, RepoChoice, SaveCheckpoint
+from schemas.jobs import Failed
 from schemas.phrase import say
 from schemas.ticket import Input
+from schemas.turn import Cleanup
 from schemas.versions import SECOND_RULES
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, TicketCore
 
@@ -56,3 +58,13 @@ def settle(t: TicketCore, choice: RepoChoice) -> None:
         t.write(t.compose(ticket.requester, phrase=choice.notice))
         ticket.running.append(Input(id=f"repo:{ticket.id}", kind="policy", note=choice.notice, wakes=False))
     t.changed()
+
+
+def save_work(t: TicketCore, number: int, host: str | None) -> None:
+    """A job of its own, so that a stop is confirmed without waiting for it. The next turn does wait."""
+    if t.run.rules_version >= SECOND_RULES and t.ticket.terms.has_repos:
+        t.outbox.add(ASSIGNMENT_LANE, SaveCheckpoint(ticket_id=t.ticket.id, host=host, number=number))
+
+
+def on_saved(t: TicketCore, request: SaveCheckpoint, result: Cleanup | Failed) -> None:
+    """If it failed, the next turn's checkpoint has that work too."""

@@ -8,6 +8,7 @@ from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
+from schemas.versions import SECOND_RULES
 from workflows.rules.lifecycles import TicketEvent
 from workflows.rules.ticket import bindings, permissions, repository
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX_QUEUED_WRITES, TicketCore
@@ -152,13 +153,15 @@ def on_assignment(
         if result.ending != "never_ran":
             ticket.last_run, ticket.host, ticket.host_gone = request.number, result.host, False
     t.changed()
+    if result.ending == "cut_off" and not result.elsewhere:
+        repository.save_work(t, request.number, result.host)
     if ticket.phase != "working":
         return  # it was stopped, interrupted or handed over, and its result no longer counts
     if result.ending == "finished":
         ticket.cut_offs = ticket.misfires = 0
         _finished(t, result.report)
     elif isinstance(request, RunAssignment) and result.elsewhere:
-        _host_is_gone(t, result.elsewhere)
+        _host_is_gone(t, result.elsewhere, result.can_move and t.run.rules_version >= SECOND_RULES)
     elif result.ending == "never_ran":
         ticket.misfires += 1
         _again(t, None, say("never_started") if ticket.misfires >= MAX_MISFIRES else None)
@@ -175,10 +178,11 @@ def on_assignment(
             _again(t, note, say("cut_off_repeatedly", count=MAX_CUT_OFFS) if too_often else None)
 
 
-def _host_is_gone(t: TicketCore, host: str) -> None:
-    """Going on elsewhere leaves the directory behind, so it takes a `/retry` from someone who was told so."""
+def _host_is_gone(t: TicketCore, host: str, can_move: bool) -> None:
+    """If going on elsewhere leaves work behind, it takes a `/retry` from someone who was told so."""
     ticket = t.ticket
-    if ticket.host_gone and any(item.kind == "resume" and item.authority for item in ticket.running):
+    retried = any(item.kind == "resume" and item.authority for item in ticket.running)
+    if can_move or (ticket.host_gone and retried):
         forget_directory(t)
         requeue(
             t, Input(id=f"moved:{ticket.assignments}", kind="resume", note=say("note_moved"), wakes=False)

@@ -1,0 +1,32 @@
+"""`/diff`. The store answers it, so it wakes no Ticket, and works on one that is stopped or closed."""
+
+from schemas.calls import ShowChanges, Shown
+from schemas.phrase import say
+from schemas.thread import Admitted
+from schemas.trigger import Command
+from workflows.rules import responses
+from workflows.rules.thread.core import ThreadCore
+from workflows.rules.thread.targets import Refused, implied, named, only_one, require_authority
+
+LANE = "changes"
+MAX_WAITING = 10
+
+
+def show(t: ThreadCore, item: Admitted, command: Command) -> None:
+    if command.target:
+        card = named(t, item, command.target)
+    else:
+        card = only_one(item, implied(t, item), say("target_needed", name=command.name))
+    require_authority(item, card)
+    if card.id in item.admission.unseen:
+        raise Refused(say("diff_not_here", ticket=card.id))
+    if len(t.outbox.lanes.get(LANE, ())) >= MAX_WAITING:
+        raise Refused(say("diff_busy"))
+    t.dispose(item, "command", say("command_done", name=command.name), ticket_id=card.id)
+    t.outbox.add(LANE, ShowChanges(ticket_id=card.id, trigger=item.trigger))
+
+
+def on_shown(t: ThreadCore, request: ShowChanges, shown: Shown) -> None:
+    write = responses.notice(request.trigger, shown.lines[0], shown.outcome, shown.lines[1:])
+    # A Source that shows a response itself can show only words, so one with a file is posted.
+    t.write(write.model_copy(update={"file": shown.file, "held_until": None}) if shown.file else write)
