@@ -61,6 +61,7 @@ class TicketDirectory:
         self.seen = self.root / "seen"  # how much of the conversation that session has been shown
         self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way
         self.cost = self.root / "cost"  # the agent session's running total
+        self.oversize = self.root / "oversize"  # its size in bytes, if a turn left it past `limits.diskMb`
         self.download = self.root / "download"  # a file on its way to the agent
         self._checkout = self.root / "checkout"  # the record of the one in `work`
         self._checkouts = self.root / "checkouts"  # those of the others

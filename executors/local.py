@@ -15,6 +15,7 @@ from executors.directory import TicketDirectory, tickets_folder
 from executors.environment import variables_for
 from executors.errors import TurnFailed
 from executors.keys.keyring import Keyring
+from executors.limits.guards import Guards
 from executors.prepare import Preparer, telling
 from executors.repositories.branches import Branches
 from executors.trees import Trees, finish
@@ -39,7 +40,8 @@ class LocalExecutor:
     ) -> None:
         self._deployment, self._agents = deployment, deployment.settings.agents
         self._tickets = tickets_folder(deployment.state_dir)
-        self._trees = Trees(deployment.mask)
+        self._guards = Guards(self._agents)
+        self._trees = Trees(deployment.mask, self._guards.adopt)
         self._sandboxes = Sandboxes(deployment)
         self._branches = Branches(deployment, self._trees, self._sandboxes, credentials)
         self._checkpoints = Checkpoints(self._trees, self._sandboxes)
@@ -91,11 +93,12 @@ class LocalExecutor:
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
             )
-            with telling(setup, await self._preparer.prepare(setup)):
-                setup = await self._equipped(setup)
-                async with self._additions.during(setup):
-                    with self._keyring.during(turn.ticket_id, directory):
-                        return await runner.run(setup)
+            async with self._guards.during(directory, turn.agent_id):
+                with telling(setup, await self._preparer.prepare(setup)):
+                    setup = await self._equipped(setup)
+                    async with self._additions.during(setup):
+                        with self._keyring.during(turn.ticket_id, directory):
+                            return await runner.run(setup)
         except asyncio.CancelledError:
             # The runner kills what it has in hand, but may not have taken up its warm tree yet.
             if warm:
@@ -148,4 +151,5 @@ class LocalExecutor:
         for runner in self._runners.values():
             await runner.close()
         await self._keyring.close()
+        await self._guards.close()
         await self._trees.close()

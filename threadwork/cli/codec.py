@@ -24,4 +24,4 @@ def codec(config: ConfigOption = None) -> None:
         )
     if not (token := find_token(deployment)):
         raise UserError("There is no token yet; start the gateway, or set http.token.")
-    print(f"{base_url(settings.http)}{CODEC_PREFIX}/{codec_pass(token)}")
+    print(f"{settings.http.public_url or base_url(settings.http)}{CODEC_PREFIX}/{codec_pass(token)}")

@@ -12,7 +12,7 @@ from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok, warning
 from schemas.settings.agents import AgentSettings
 from schemas.settings.root import Settings
-from threadwork.doctor import ways
+from threadwork.doctor import limits, ways
 from threadwork.doctor.reach import SANDBOX_STEPS, reach_finding
 from threadwork.models import load_model
 
@@ -23,7 +23,7 @@ _GREETING = json.dumps(
 
 async def findings(deployment: Deployment) -> AsyncIterator[Finding]:
     yield await asyncio.to_thread(_confinement, deployment.settings)
-    for finding in ways.instruction_findings(deployment):
+    for finding in (*limits.findings(deployment.settings), *ways.instruction_findings(deployment)):
         yield finding
     for name, agent in deployment.settings.agents.items():
         if agent.executor == "builtin":
