@@ -2,8 +2,8 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +11,19 @@ from typing import NamedTuple
 from executors.acp.process import AgentProcess
 from executors.acp.runner import AcpRunner
 from executors.attachments import Fetched
+from executors.directory import TicketDirectory, tickets_folder
 from executors.local import LocalExecutor
 from executors.trees import Trees, check_program
 from executors.turn_setup import AgentRunner, TurnSetup
 from schemas.base import utcnow
+from schemas.checkpoint import Diff, Snapshot, Unsaved
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.permission import Action
 from schemas.phrase import Phrase
 from schemas.phrases.render import render
-from schemas.ports import ChannelRefused, Tool
+from schemas.ports import ChannelRefused, GitCredentials, Tool
 from schemas.report import Report, Usage
 from schemas.trigger import Attachment
 from schemas.turn import Turn, TurnResult
@@ -76,6 +78,11 @@ class _Finder(Idle):
         return TurnResult()
 
 
+class _Resting(Idle):
+    async def run(self, setup: TurnSetup) -> TurnResult:
+        return TurnResult()
+
+
 class _Host:
     async def session_started(self, session_id: str) -> None: ...
 
@@ -96,6 +103,11 @@ class _Host:
 
     async def context(self, seen: Seen | None, room: int | None) -> Context:
         return Context()
+
+    async def checkpoints(self) -> Sequence[Snapshot]:
+        return ()
+
+    async def tell(self, key: str, phrases: Sequence[Phrase]) -> None: ...
 
     async def kept_attachment(self, key: str) -> None:
         return None
@@ -121,8 +133,37 @@ async def try_out(deployment: Deployment, agent_id: str, runner: AgentRunner) ->
     """Sets a turn up for the runner. It gets no `repo`, and no `prepare`."""
     agent = deployment.settings.agents[agent_id].model_copy(update={"repo": None, "prepare": None})
     settings = deployment.settings.model_copy(update={"agents": {agent_id: agent}})
-    executor, name = LocalExecutor(replace(deployment, settings=settings)), f"trial-{secrets.token_hex(4)}"
-    executor.run_with(agent.executor, runner)
+    async with _trial(
+        LocalExecutor(replace(deployment, settings=settings)), deployment, agent_id, runner
+    ) as (_, report):
+        return report
+
+
+async def try_preparing(
+    deployment: Deployment, credentials: GitCredentials, agent_id: str, repo: str
+) -> tuple[str | None, Diff]:
+    """Why a Ticket's directory could not be prepared, and what `prepare` changed in its checkout."""
+    executor, changed = LocalExecutor(deployment, None, credentials, warm_starts=False), [Diff()]
+
+    async def keep(work: Snapshot | Unsaved) -> None:
+        changed.extend([work.of_ticket] if isinstance(work, Snapshot) else [])
+
+    async with _trial(executor, deployment, agent_id, _Resting(), repo) as (name, report):
+        await executor.checkpoint(name, keep)
+    return report.text if report else None, changed[-1]
+
+
+@asynccontextmanager
+async def _trial(
+    executor: LocalExecutor,
+    deployment: Deployment,
+    agent_id: str,
+    runner: AgentRunner,
+    repo: str | None = None,
+) -> AsyncIterator[tuple[str, Report | None]]:
+    """Runs a turn. Its directory, which goes by the name that this yields, lasts to the end of the block."""
+    name = f"trial-{secrets.token_hex(4)}"
+    executor.run_with(deployment.settings.agents[agent_id].executor, runner)
     mandate = Mandate(
         policy_version="",
         scope="",
@@ -133,6 +174,7 @@ async def try_out(deployment: Deployment, agent_id: str, runner: AgentRunner) ->
         trigger_id="",
         addressed=True,
         granted_at=utcnow(),
+        repo=repo,
     )
     turn = Turn(
         ticket_id=name,
@@ -144,7 +186,8 @@ async def try_out(deployment: Deployment, agent_id: str, runner: AgentRunner) ->
         first=True,
     )
     try:
-        return (await executor.run(turn, _Host())).report
+        yield name, (await executor.run(turn, _Host())).report
     finally:
-        await executor.clean(name)
+        await executor.release(name)
+        await asyncio.to_thread(TicketDirectory(tickets_folder(deployment.state_dir), name).remove)
         await executor.close()

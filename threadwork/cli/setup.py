@@ -60,11 +60,17 @@ def init(
         print(f"  {number}. {inert(step)}")
 
 
-def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def doctor(
+    prepare: Annotated[
+        bool, typer.Option("--prepare", help="Also run each `prepare`, which may take minutes.")
+    ] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
     """Check everything, and name each fix."""
     from threadwork.doctor.run import examine
 
-    show_findings(examine(config), as_json, "No check failed.")
+    show_findings(examine(config, prepare), as_json, "No check failed.")
 
 
 def check_upgrade(as_json: JsonOption = False, config: ConfigOption = None) -> None:

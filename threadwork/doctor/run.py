@@ -9,24 +9,24 @@ from schemas.deployment import Deployment
 from schemas.finding import Finding, failed, ok
 from threadwork.config.load import load_deployment
 from threadwork.disks import disk_finding, other_disks, own_disks
-from threadwork.doctor import agents, services, sources
+from threadwork.doctor import agents, repositories, services, sources
 from threadwork.errors import UserError
 from threadwork.storage import open_store
 from threadwork.telemetry.environment import endpoint, metric_interval
 
 
-async def examine(config: Path | None) -> AsyncIterator[Finding]:
+async def examine(config: Path | None, prepare: bool = False) -> AsyncIterator[Finding]:
     try:
         deployment = load_deployment(config)
     except UserError as error:
         for line in str(error).splitlines():
             yield failed("config", line)
         return
-    async for finding in _examine(deployment):
+    async for finding in _examine(deployment, prepare):
         yield finding.model_copy(update={"text": deployment.mask(finding.text)})
 
 
-async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
+async def _examine(deployment: Deployment, prepare: bool) -> AsyncIterator[Finding]:
     path = deployment.config_path
     yield ok("config", f"{path} is valid." if path else "There is none, so the defaults apply.")
     try:
@@ -39,17 +39,17 @@ async def _examine(deployment: Deployment) -> AsyncIterator[Finding]:
     for disk in disks:
         yield disk_finding(disk)
     after_disk = "Free the disk first, which may be the cause. " * any(disk.room == "full" for disk in disks)
-    async for finding in _examine_parts(deployment):
+    async for finding in _examine_parts(deployment, prepare):
         yield finding.model_copy(update={"text": after_disk * (finding.status == "failed") + finding.text})
 
 
-async def _examine_parts(deployment: Deployment) -> AsyncIterator[Finding]:
+async def _examine_parts(deployment: Deployment, prepare: bool) -> AsyncIterator[Finding]:
     async for finding in services.temporal_findings(deployment):
         yield finding
     try:
         store = await asyncio.to_thread(open_store, deployment, services.refuse_newer)
     except UserError as error:
-        yield failed("store", f"{error} Until then the Sources are not checked.")
+        yield failed("store", f"{error} Until then the Sources and repositories are not checked.")
     else:
         with closing(store):
             finding, has_tables = await services.store_finding(store)
@@ -61,6 +61,8 @@ async def _examine_parts(deployment: Deployment) -> AsyncIterator[Finding]:
                 yield disk_finding(disk, host)
             yield await services.gateway_finding(deployment)
             async for finding in sources.findings(deployment, store, has_tables):
+                yield finding
+            async for finding in repositories.findings(deployment, store, prepare):
                 yield finding
     async for finding in agents.findings(deployment):
         yield finding
