@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 
-from bench import chat, panel, paths, processes, scale, server, throughput
+from bench import chat, panel, paths, processes, repositories, scale, server, throughput
 from bench.deployment import subjects_on_a_deployment
 
 
@@ -20,6 +20,8 @@ PARTS = {
     "processes": processes.report,
     "server": server.report,
     "scale": scale.report,
+    "warm-start": repositories.warm_start,
+    "checkpoint": repositories.checkpoint,
     "panel": panel.pages,
 }
 

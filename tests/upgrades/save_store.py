@@ -10,9 +10,21 @@ from pathlib import Path
 from unittest.mock import patch
 
 from schemas.base import utcnow
+from schemas.checkpoint import Checkpoint, Diff, FileChange, Snapshot, Tally
 from schemas.proposal import ChatJob, JobPlan, Proposal
 from schemas.report import Usage
-from store import dismissals, indexing, jobs, memory, proposals, retention, threads, ticket_links, usage
+from store import (
+    checkpoints,
+    dismissals,
+    indexing,
+    jobs,
+    memory,
+    proposals,
+    retention,
+    threads,
+    ticket_links,
+    usage,
+)
 from store.migrate import known_revisions
 from tests.core.probes import ticket_workflow
 from tests.harness.database import rows_of
@@ -44,6 +56,14 @@ def keep_the_teams_ways(session, ticket):
     usage.record_assessment(session, request.sender, Usage(input_tokens=100, output_tokens=20))
 
 
+def a_snapshot():
+    tally, commits = Tally(files=1, added=1), dict.fromkeys(("start", "head", "work"), "1" * 40)
+    diff = Diff(tally=tally, files=[FileChange(path="notes", status="added", added=1, patch="+你好\n")])
+    place = {"url": "https://github.com/acme/web", "folder": ".", "branch": "work", "base": "main"}
+    checkpoint = Checkpoint(repo="web", title="acme/web", changed=tally, **place, **commits)
+    return Snapshot(checkpoint, b"", diff, diff)
+
+
 async def use(s, discord):
     await s.start()
     await until_closed(s, await s.ask("echo to be pruned"))
@@ -59,6 +79,7 @@ async def use(s, discord):
     blocked = s.tickets()[-1]
     s.store.write_now(dismissals.dismiss, {blocked.id: blocked.changed_at})
     s.store.write_now(ticket_links.issue, blocked.id, blocked.request.home, timedelta(hours=1))
+    s.store.write_now(checkpoints.save, blocked.id, 1, a_snapshot())
     s.store.write_now(indexing.catch_up)
     s.store.write_now(keep_the_teams_ways, blocked)
     await eventually(lambda: all(s.store.read_now(rows_of).values()), "a row in every table; add to this run")
