@@ -73,7 +73,7 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, equi
 
     commit = agent.shell("echo Helo > greeting.txt && git add . && git commit -qm Greet && git log -1", "")
     first = await turn("Commit a greeting", commit, report(""), "Committed.")
-    assert (first.text, s.ticket(first.ticket_id).phase) == ("Committed.", "waiting")
+    assert (first.text, s.ticket(first.ticket_id).phase) == ("Committed.\n\n1 file, +1 \u22120", "waiting")
     work = s.ticket_dir(first.ticket_id)
     assert "commit: Greet" in (work / ".git/logs/HEAD").read_text()
     [spent], calls = s.store.read_now(usage.by_day, 2), 3 if agent.counts_every_call else 1
@@ -105,7 +105,8 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, equi
     assert greeting.read_text() == "Helo\n" and chat.remembers("Committed.")
 
     # Nobody is asked about the Report.
-    assert (await turn("Allow once", edit, report("Fixed."), "Not posted.")).text == "Fixed."
+    fixed = await turn("Allow once", edit, report("Fixed."), "Not posted.")
+    assert fixed.text == "Fixed.\n\n1 file, +1 \u22121"
     assert greeting.read_text() == "Hello\n" and s.ticket(asked.ticket_id).state == "open"
 
     marker = await allowed_to_sleep()

@@ -58,7 +58,7 @@ async def test_each_turn_has_fresh_refs_and_hears_once_what_moved(confined, remo
     await push(rig)
     assert not remote.git("rev-list", "main", f"^{BRANCH}") and remote.git("show", f"{BRANCH}:review")
 
-    await rig.text("sh git commit -q --allow-empty -m Unpushed")
+    await rig.text("sh git commit -q --allow-empty -m Unpushed; say Done")
     remote.commit(BRANCH, "one more", name="review")
     assert f"merge `origin/{BRANCH}` before you go on" in await rig.text("prompt")
 

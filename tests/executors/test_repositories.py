@@ -86,8 +86,8 @@ async def test_a_push_replaces_only_its_own_commits_and_comes_back_after_a_clean
     await rig.text("git commit -q --amend -m Better")
     assert (await rig.executor.push("t1", with_token)).head == remote.git("rev-parse", BRANCH) != first.head
 
-    remote.commit(BRANCH, "theirs", name="review")
     await rig.text("git commit -q --allow-empty -m More")
+    remote.commit(BRANCH, "theirs", name="review")
     with pytest.raises(PushRefused, match=f"Merge `origin/{BRANCH}`"):
         await rig.executor.push("t1", with_token)
     assert "unpushed commits" in (await rig.executor.clean("t1")).kept
@@ -112,7 +112,7 @@ async def test_cleanup_keeps_unpushed_work_and_says_so(stack, remote):
 
     async def later_posts():
         posts = (await s.http.get(f"/tickets/{ticket_id}/replies")).json()
-        return [post["text"] for post in posts if post["text"] not in ("", "done")]
+        return [post["text"] for post in posts if post["text"] and not post["text"].startswith("done")]
 
     [notice] = await eventually(later_posts)
     assert "I have kept the directory" in notice and "unpushed commits" in notice
