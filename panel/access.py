@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from typing import Literal
+from urllib.parse import urlsplit
 
 from schemas.settings.http import HttpSettings
 
@@ -55,5 +56,6 @@ def is_our_host(header: str, settings: HttpSettings) -> bool:
     try:
         ipaddress.ip_address(name)
     except ValueError:
-        return name in map(str.lower, ("localhost", settings.host, *settings.panel_hosts))
+        public = urlsplit(settings.public_url or "").hostname or ""
+        return name in map(str.lower, ("localhost", settings.host, public, *settings.panel_hosts))
     return True

@@ -1,23 +1,27 @@
 """The panel as an application, with its guards: Host, session, CSRF and the content security policy."""
 
-import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import ValidationError
 
 from panel.access import LIFETIME_SECONDS, Keys, is_our_host, same
 from panel.actions import action_routes
-from panel.forms import Refusal, fields_of
-from panel.pages import page_routes
-from panel.render import Renderer, language_of, translate
+from panel.failures import SignedOut, explain_failures
+from panel.forms import Refusal, fields_of, own_path, read_uploads
+from panel.language import language_of, translate
+from panel.pages.lists import list_routes
+from panel.pages.overview import overview_routes
+from panel.pages.policy import policy_routes
+from panel.pages.record import record_routes
+from panel.pages.sources import source_routes
+from panel.pages.team import team_routes
+from panel.pages.ticket import shared_routes, ticket_routes
+from panel.render import Renderer
 from panel.wiring import Wiring
-from schemas.ports import InboxUnavailable
-from store.db import StoreUnavailable
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -25,16 +29,22 @@ HEADERS = {
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "same-origin",  # with no-referrer, a browser hides a form's Origin from us too
+    "X-Robots-Tag": "noindex",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+STATIC = Path(__file__).with_name("static")
+_PAGES = (
+    overview_routes,
+    list_routes,
+    ticket_routes,
+    record_routes,
+    policy_routes,
+    source_routes,
+    team_routes,
+)
 _WRONG_HOST = "The panel does not answer under this name. Add it to http.panelHosts, or use the address."
 _OTHER_ORIGIN = "This form came from another site. Behind a proxy, pass the Host header on unchanged."
-
-
-class SignedOut(Exception):
-    pass
 
 
 def create_panel(wiring: Wiring) -> FastAPI:
@@ -47,7 +57,10 @@ def create_panel(wiring: Wiring) -> FastAPI:
         if not keys.holds("session", session):
             raise SignedOut
         request.state.csrf = csrf = keys.csrf(session)
-        if request.method == "POST" and not same((await fields_of(request)).get("csrf", ""), csrf):
+        if request.method != "POST":
+            return
+        await read_uploads(request)
+        if not same((await fields_of(request)).get("csrf", ""), csrf):
             raise Refusal(403, "This form is from another session. Reload the page, and send it again.")
 
     @app.middleware("http")
@@ -67,7 +80,7 @@ def create_panel(wiring: Wiring) -> FastAPI:
     @app.post("/signin")
     async def sign_in(request: Request) -> Response:
         fields = await fields_of(request)
-        then = fields["next"] if _OWN_PATH.fullmatch(fields.get("next", "")) else "/"
+        then = own_path(fields)
         if not keys.admits(fields.get("secret", "").strip()):
             return await render(request, "signin", 401, wrong=True, then=then)
         response = RedirectResponse(then, 303)
@@ -89,39 +102,27 @@ def create_panel(wiring: Wiring) -> FastAPI:
         response.delete_cookie(cookie)
         return response
 
-    guarded.include_router(page_routes(wiring, render))
+    @guarded.get("/signin")
+    async def sign_in_page() -> Response:
+        """Whoever is not signed in gets the form here, as on any page."""
+        return RedirectResponse("/", 303)
+
+    @app.get("/glossary")
+    async def show_glossary(request: Request) -> Response:
+        with suppress(SignedOut):
+            await signed_in(request)
+        return await render(request, "glossary")
+
+    @app.get("/offline.js")
+    async def service_worker() -> Response:
+        """At the root, since it may act only for the pages below it."""
+        return FileResponse(STATIC / "offline.js")
+
+    for routes in _PAGES:
+        guarded.include_router(routes(wiring, render))
     guarded.include_router(action_routes(wiring))
     app.include_router(guarded)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    _explain_failures(app, render, wiring)
+    app.include_router(shared_routes(wiring, render))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    explain_failures(app, render, wiring)
     return app
-
-
-def _explain_failures(app: FastAPI, render: Renderer, wiring: Wiring) -> None:
-    @app.exception_handler(SignedOut)
-    async def signed_out(request: Request, _error: SignedOut) -> Response:
-        return await render(request, "signin", 401, wrong=False, then=None)
-
-    @app.exception_handler(Refusal)
-    async def refused(request: Request, refusal: Refusal) -> Response:
-        """What was typed comes back on the page, so it is not lost."""
-        fields = getattr(request.state, "fields", {})
-        again = request.url.path if fields and refusal.status == 503 else None
-        return await render(request, "refused", refusal.status, refusal=refusal, fields=fields, again=again)
-
-    @app.exception_handler(404)
-    async def unknown(request: Request, _error: Exception) -> Response:
-        return await refused(request, Refusal(404, "There is no such page."))
-
-    @app.exception_handler(ValidationError)
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: ValidationError | RequestValidationError) -> Response:
-        field = next((part for part in error.errors()[0]["loc"] if part not in ("query", "path")), "")
-        sentence = "The value of “{field}” cannot be used. Correct it, and try again."
-        return await refused(request, Refusal(422, sentence, field=field))
-
-    @app.exception_handler(InboxUnavailable)
-    @app.exception_handler(StoreUnavailable)
-    async def away(request: Request, error: Exception) -> Response:
-        sentence = "Temporal or the store does not answer. Once it is back, a repeat is safe."
-        return await refused(request, Refusal(503, sentence, wiring.deployment.mask(str(error))))

@@ -1,4 +1,4 @@
-"""The bilingual glossary behind the (?) button."""
+"""The bilingual glossary: behind the (?) button, and where each term links."""
 
 from typing import get_args
 
@@ -35,6 +35,10 @@ TERMS = {
     "Report": ("报告", "The agent's word on how the work stands.", "智能体对工作进展的交代。"),
     "Attention": ("待人工决定", "A question from an agent that a person has yet to answer.", "智能体提出、还没有人回答的问题。"),
     "Channel": ("渠道", "The way back to a Thread. Each receipt, reply or notice sent there is a write.", "往线程回话的通路。经它发出的回执、答复和通知都叫写入。"),
+    "Allow-list": ("允许名单", "An allowFrom in the config: the ids of those who may start work and give commands.", "配置里的 allowFrom：可以派活、下命令的人的 ID。"),
+    "Job": ("定时任务", "A request that is made again on a calendar, as the person who set it up.", "按日程反复提出的请求，以设置它的人的名义运行。"),
+    "Note": ("备忘", "Something that people asked to be remembered, which later Tickets there are given.", "大家让智能体记住的事，之后在那里的工单都会收到。"),
+    "Transcript": ("过程记录", "What an agent said and did during one turn.", "智能体在一轮里说过的话、做过的事。"),
 }  # fmt: skip
 
 VALUES = {
@@ -44,3 +48,8 @@ VALUES = {
     "Assignment": ("pending", "running", "ended"),
     "Report": get_args(ReportKind),
 }
+
+
+def anchor(term: str) -> str:
+    assert term in TERMS, f"{term} is not in the glossary"
+    return "term-" + term.lower().replace(" ", "-")

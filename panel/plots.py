@@ -1,9 +1,13 @@
 """The geometry of a stacked bar plot, in per cent of its height. A template draws it as SVG."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
 from itertools import count
 from typing import NamedTuple
+
+MAX_SERIES = 5
+OTHER = "(other)"
 
 _ROUND_TOPS = (2, 3, 4, 5, 6, 8, 10, 12, 16)  # their halves are round too
 
@@ -34,3 +38,13 @@ def stacked(days: Mapping[date, Mapping[str, int]], series: Sequence[str]) -> Pl
             bars[day].append(Piece(name, values.get(name, 0), round(top, 2), round(height, 2)))
     totals = {name: sum(values.get(name, 0) for values in days.values()) for name in series}
     return Plot(bars, totals, ceiling)
+
+
+def largest(days: Mapping[date, Counter[str]]) -> Plot:
+    """The largest series, and all the rest as one."""
+    series = [name for name, _ in sum(days.values(), Counter[str]()).most_common(MAX_SERIES)]
+    kept = {day: {name: values[name] for name in series} for day, values in days.items()}
+    whole = {
+        day: kept[day] | {OTHER: values.total() - sum(kept[day].values())} for day, values in days.items()
+    }
+    return stacked(whole, [*series, OTHER])

@@ -1,9 +1,9 @@
-"""Fills the templates, in one language. Every value is escaped, and nothing is marked safe."""
+"""Fills the templates, in one language. Every value is escaped; only `markdown` and `names` make HTML."""
 
 import asyncio
+import operator
 import re
 import secrets
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -12,46 +12,43 @@ from urllib.parse import quote, urlencode
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from sqlmodel import Session
 
+from panel import forms, glossary
 from panel.chinese import CHINESE
-from panel.glossary import TERMS, VALUES
+from panel.language import COOKIE, COOKIE_SECONDS, HEADER, language_of, span, translate
+from panel.markdown import highlighted, markdown, without_colours
+from panel.names import Names
+from panel.naming import Naming
 from panel.triggers import question_id
 from panel.wiring import Wiring
 from panel.wording import said, stored, via
 from schemas.base import clip, headline, utcnow
-from schemas.ids import source_of, thread_workflow_id, ticket_workflow_id
+from schemas.ids import thread_workflow_id, ticket_workflow_id
 from schemas.settings.accounts import Language
 from schemas.ticket import Ticket
+from store import config_states, policies
 from workflows.rules.story import moment
 
-LANGUAGE_COOKIE = "threadwork_language"
-LANGUAGE_SECONDS = 365 * 24 * 3600
-
 _WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
-_UNITS = (("{n} d", 86_400), ("{n} h", 3_600), ("{n} min", 60), ("{n} s", 1))
 
 
-def is_asking(ticket: Ticket) -> bool:
-    return ticket.is_asking
+def state_of(ticket: Ticket) -> str:
+    """One word for how it stands. Stopping a Ticket that has ended does not change how it ended."""
+    if ticket.is_asking:
+        return "attention"
+    report = ticket.last_report
+    if (
+        (ticket.phase == "ended" or ticket.stopped_after_end)
+        and report
+        and report.kind in ("ready", "failed")
+    ):
+        return report.kind
+    return ticket.phase
 
 
 def trigger_path(trigger_id: str) -> str:
     return "/why?" + urlencode({"id": trigger_id})
-
-
-def translate(language: Language, text: str, **values: object) -> str:
-    words = CHINESE[text] if language == "zh" and text in CHINESE else text.replace("_", " ")
-    return words.format(**values) if values else words
-
-
-def span(language: Language, length: timedelta, units: int = 1) -> str:
-    """In its largest units, rounded down."""
-    left, parts = max(0, int(length.total_seconds())), list[str]()
-    for name, seconds in _UNITS:
-        count, left = divmod(left, seconds)
-        if count or parts or seconds == 1:
-            parts.append(translate(language, name, n=count))
-    return " ".join(parts[:units])
 
 
 def compact(number: float) -> str:
@@ -61,14 +58,9 @@ def compact(number: float) -> str:
     return f"{number:g}"
 
 
-def language_of(request: Request) -> Language:
-    chosen = request.query_params.get("lang") or request.cookies.get(LANGUAGE_COOKIE)
-    return "zh" if (chosen or request.headers.get("accept-language", "")).startswith("zh") else "en"
-
-
 class Renderer:
     def __init__(self, wiring: Wiring) -> None:
-        self._wiring = wiring
+        self._wiring, self.naming = wiring, Naming(wiring)
         self._environments = {language: self._environment(language) for language in get_args(Language)}
 
     async def __call__(self, request: Request, page: str, status: int = 200, **values: Any) -> Response:
@@ -81,15 +73,25 @@ class Renderer:
             "csrf": getattr(request.state, "csrf", None),
             "here": lambda **changes: f"{path}?{urlencode(_without_none(query | changes))}".rstrip("?"),
         }
-        # The Sources share this event loop, and their heartbeats should not wait for a long page.
-        html = await asyncio.to_thread(self._fill, language, page, values)
+        # The Sources share this event loop and the store's threads, and should not wait for a long page.
+        html, names = await asyncio.to_thread(self._wiring.store.read_now, self._fill, language, page, values)
+        self.naming.want(names.asked)
         response = HTMLResponse(html, status)
-        if "lang" in query:
-            response.set_cookie(LANGUAGE_COOKIE, language, LANGUAGE_SECONDS, httponly=True)
+        if "lang" in query and HEADER not in request.headers:
+            response.set_cookie(COOKIE, language, COOKIE_SECONDS, httponly=True)
         return response
 
-    def _fill(self, language: Language, page: str, values: dict[str, Any]) -> str:
-        return self._environments[language].get_template(f"{page}.html").render(values)
+    def _fill(
+        self, session: Session, language: Language, page: str, values: dict[str, Any]
+    ) -> tuple[str, Names]:
+        """The session connects only once a template asks, so an error's page needs no store."""
+        names = Names(session, list(self._wiring.deployment.settings.accounts), operator=bool(values["csrf"]))
+        reading = {
+            "names": names,
+            "config_states": partial(config_states.of_all, session),
+            "version_in_force": partial(policies.current_version, session),
+        }
+        return self._environments[language].get_template(f"{page}.html").render(values | reading), names
 
     def _history(self, workflow_id: str) -> str | None:
         base, namespace = self._wiring.temporal_ui, self._wiring.deployment.settings.temporal.namespace
@@ -110,10 +112,9 @@ class Renderer:
             t=partial(translate, language),
             now=utcnow,
             new_key=partial(secrets.token_hex, 12),
-            agents=list(settings.agents),
-            sources=list(settings.accounts),
-            terms=TERMS,
-            term_values=VALUES,
+            settings=settings,
+            forms=forms,
+            glossary=glossary,
             chinese=CHINESE,
             ticket_history=lambda name: self._history(ticket_workflow_id(name)),
             thread_history=lambda key: self._history(thread_workflow_id(key)),
@@ -121,17 +122,22 @@ class Renderer:
         environment.filters.update(
             clip=clip,
             compact=compact,
-            headline=headline,
+            headline=lambda text, limit: headline(without_colours(text[: 8 * limit]), limit),
+            highlighted=highlighted,
+            markdown=markdown,
             moment=moment,
+            plain=without_colours,
             question_id=question_id,
             said=partial(said, language),
-            source=lambda key: source_of(key).removesuffix(":default"),
             span=partial(span, language),
+            state=state_of,
             stored=partial(stored, language),
             trigger_path=trigger_path,
             via=partial(via, language),
         )
-        environment.tests.update(asking=is_asking, web_link=lambda link: bool(link and _WEB_LINK.match(link)))
+        environment.tests.update(
+            contains=operator.contains, web_link=lambda link: bool(link and _WEB_LINK.match(link))
+        )
         return environment
 
 

@@ -10,7 +10,8 @@ from schemas.ids import ThreadKey, digest, scoped, source_id
 from schemas.mandate import Actor
 from schemas.report import Attention
 from schemas.settings.http import OPERATOR
-from schemas.trigger import Command, Trigger
+from schemas.ticket import Ticket
+from schemas.trigger import Command, Quote, Trigger
 
 SOURCE = source_id("http", None)
 API_PLACE = "api"  # the same as the API's, so that one route governs both
@@ -35,6 +36,18 @@ def answer(key: str, text: str, ticket_id: str, home: ThreadKey, reply_to: Addre
     """In a Thread of the Ticket's, whichever Source has it, so that the next reply stays where people are."""
     aim = {"replies_to_ticket": ticket_id, "only_a_reply": True}
     return _trigger(key, text, home, reply_to).model_copy(update=aim)
+
+
+def echo_of(text: str) -> str:
+    """As a quotation, so that people can tell the operator's words from the agent's."""
+    return "\n".join(f"> {line}" for line in text.strip().splitlines())
+
+
+def recap_of(ticket: Ticket) -> tuple[Quote, ...]:
+    """For a new Ticket that follows one which can go on no more."""
+    asked = Quote(relation="opener", author=ticket.mandate.sender.name, text=ticket.request.text)
+    report = ticket.last_report
+    return (asked, Quote(relation="reply", author=ticket.agent.id, text=report.text)) if report else (asked,)
 
 
 def unbind(key: str, binding: Binding) -> Trigger:

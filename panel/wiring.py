@@ -1,9 +1,10 @@
 """What the panel is given by the process that serves it."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from schemas.conversation import Scrollback
 from schemas.deployment import Deployment
 from schemas.ids import SourceId
 from schemas.policy import Policy
@@ -23,3 +24,4 @@ class Wiring:
     policy_settings: Callable[[Policy], dict[str, Any]]
     policy_changes: Callable[[Policy, Policy], Iterable[str]]
     temporal_ui: str | None = None
+    scrollbacks: Callable[[], Mapping[SourceId, Scrollback]] = dict  # for the names of places

@@ -8,17 +8,17 @@ from sqlmodel import Session
 
 from panel.chinese import STORED, VIAS
 from schemas.masking import Masker
-from schemas.phrase import Phrase
+from schemas.phrase import Phrase, say
 from schemas.phrases import en, zh
 from schemas.phrases.render import render
 from schemas.settings.accounts import Language
 from schemas.write import Reply, Write
-from store import blobs, ledger
+from store import blobs, causes, ledger
 
 MAX_SENTENCE_CHARS = 1_000
 
-# These reach the store already in words: as a turn's Report, or above a write that was sent elsewhere.
-_REPORTED = ("agent_gone", "over_budget", "queue_full", "stalled", "timed_out", "rerouted")
+# These reach the store already in words: as a turn's Report.
+_REPORTED = ("agent_gone", "over_budget", "queue_full", "stalled", "timed_out")
 _REROUTED = tuple(phrases["rerouted"].removesuffix("{error}") for phrases in (en.PHRASES, zh.PHRASES))
 _NESTED = ("by", "cause", "error")  # the parameters that can hold another sentence of ours
 
@@ -51,7 +51,7 @@ def via(language: Language, text: str) -> str:
 
 
 def said(language: Language, phrase: Phrase) -> str:
-    return render(Phrase(key=phrase.key, params=_within(language, phrase.params)), language)
+    return render(phrase.model_copy(update={"params": _within(language, phrase.params)}), language)
 
 
 def reworded(session: Session, writes: list[R], language: Language, mask: Masker) -> list[R]:
@@ -65,7 +65,7 @@ def _lines(session: Session, entry: Reply, language: Language) -> Iterator[str]:
         yield entry.text
         return
     if row.error and row.text.startswith(_REROUTED):
-        yield stored(language, row.text.partition("\n")[0])
+        yield said(language, say("rerouted", error=row.error).because(causes.of(row)))
     write = Write.model_validate_json(row.body)
     yield from (said(language, phrase) for phrase in (write.phrase, *write.lines) if phrase)
     text = blobs.whole_text(session, write.text, write.body)

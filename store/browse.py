@@ -1,30 +1,35 @@
-"""Pages of Tickets and Triggers, newest first. A page costs the same however much is stored."""
+"""Pages of Tickets and Triggers, newest first, with their totals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from sqlalchemy import JSON, ColumnElement, cast, func, type_coerce
+from sqlalchemy import ColumnElement, func, tuple_
 from sqlmodel import Session, col, select
 
-from schemas.decision import Disposition
+from schemas.decision import Disposition, Fate, fate_of
 from schemas.ticket import OPEN_PHASES, Ticket
 from schemas.trigger import Trigger
-from store import triggers
-from store.db import is_sqlite
-from store.tables import DispositionRow, TicketRow, TriggerRow
+from store import dismissals, search, triggers
+from store.tables import DispositionRow, SearchRow, TicketRow, TriggerRow
 
 PAGE_ROWS = 50
-MAX_SEARCHED_ROWS = 5_000  # for one page; the next goes on from there
 
-_OPEN = col(TicketRow.phase).in_(OPEN_PHASES)
-# A Ticket keeps its Attention during the turn that reads the answer.
-ASKING = _OPEN & col(TicketRow.attention)
+T = TypeVar("T")
+_Conditions = list[ColumnElement[bool]]
+
+_PHASE = col(TicketRow.phase)
+_OPEN = _PHASE.in_(OPEN_PHASES)
+_FAILED = col(TicketRow.failed) == True  # noqa: E712 (a comparison, so that the index serves it)
+_STANDS = dismissals.stands(TicketRow.id, TicketRow.changed_at)
 TICKET_FILTERS: dict[str, ColumnElement[bool]] = {
     "open": _OPEN,
-    "attention": ASKING,
-    "failed": col(TicketRow.failed) == True,  # noqa: E712 (a comparison, so that the index serves it)
+    "running": _PHASE.in_(("starting", "working", "finishing")),
+    "attention": _OPEN & col(TicketRow.attention),
+    "stuck": _PHASE.in_(("blocked", "interrupted")) & ~col(TicketRow.attention) & _STANDS,
+    "undismissed": _FAILED & _STANDS,
+    "failed": _FAILED,
     **{
         phase: col(TicketRow.phase) == phase
         for phase in ("working", "waiting", "blocked", "interrupted", "ended", "stopped")
@@ -33,10 +38,18 @@ TICKET_FILTERS: dict[str, ColumnElement[bool]] = {
 
 
 class Cursor(NamedTuple):
-    """A page begins after this. With no id, everything of that moment has been looked at."""
+    """A page begins beside this row."""
 
     at: datetime
     id: str = ""
+    newer: bool = False
+
+
+class Page(NamedTuple, Generic[T]):
+    rows: list[T]
+    total: int
+    newer: Cursor | None
+    older: Cursor | None
 
 
 class Judged(NamedTuple):
@@ -45,40 +58,43 @@ class Judged(NamedTuple):
     received_at: datetime
     dispositions: list[Disposition]
 
+    @property
+    def fate(self) -> Fate:
+        return fate_of(self.dispositions)
+
 
 def ticket_page(
-    session: Session, after: Cursor | None, text: str = "", show: str = "", agent: str = ""
-) -> tuple[list[Ticket], Cursor | None]:
+    session: Session, start: Cursor | None, text: str = "", show: str = "", agent: str = ""
+) -> Page[Ticket]:
+    def load(ids: Sequence[str]) -> dict[str, Ticket]:
+        bodies = session.exec(select(TicketRow.body).where(col(TicketRow.id).in_(ids)))
+        return {ticket.id: ticket for ticket in map(Ticket.model_validate_json, bodies)}
+
     wanted = [TICKET_FILTERS[show]] if show else []
-    searched = [col(TicketRow.agent) == agent] if agent else []
-    if text:
-        searched.append(
-            col(TicketRow.label).icontains(text, autoescape=True)
-            | col(TicketRow.id).startswith(text, autoescape=True)
-            | col(TicketRow.sender).icontains(text, autoescape=True)
-            | _field(session, TicketRow, "mandate", "sender", "name").icontains(text, autoescape=True)
-            | col(TicketRow.place).icontains(text, autoescape=True)
-        )
-    rows, more = _page(session, TicketRow, "created_at", after, wanted, searched)
-    return [Ticket.model_validate_json(row.body) for row in rows], more
+    wanted += [col(TicketRow.agent) == agent] if agent else []
+    if not text:
+        return page(session, TicketRow.created_at, TicketRow.id, wanted, start, load)
+    joined = [col(SearchRow.subject).in_(select(TicketRow.id).where(*wanted))] if wanted else []
+    return _searched(session, text, [col(SearchRow.kind) == "ticket", *joined], start, load)
 
 
 def trigger_page(
-    session: Session, after: Cursor | None, text: str = "", kind: str = "", source: str = ""
-) -> tuple[list[Judged], Cursor | None]:
-    wanted = [col(TriggerRow.source) == source] if source else []
-    searched: list[ColumnElement[bool]] = []
-    if text:
-        searched.append(
-            _field(session, TriggerRow, "text").icontains(text, autoescape=True)
-            | _field(session, TriggerRow, "actor", "name").icontains(text, autoescape=True)
-            | col(TriggerRow.sender).icontains(text, autoescape=True)
-        )
+    session: Session, start: Cursor | None, text: str = "", kind: str = "", source: str = "", fate: str = ""
+) -> Page[Judged]:
+    def load(ids: Sequence[str]) -> dict[str, Judged]:
+        rows = session.exec(select(TriggerRow).where(col(TriggerRow.id).in_(ids))).all()
+        return {item.trigger.id: item for item in with_dispositions(session, rows)}
+
+    if not (text or kind or fate):
+        wanted = [col(TriggerRow.source) == source] if source else []
+        return page(session, TriggerRow.received_at, TriggerRow.id, wanted, start, load)
+    asked = ((SearchRow.kind, "trigger"), (SearchRow.source, source), (SearchRow.fate, fate))
+    wanted = [col(column) == value for column, value in asked if value]
     if kind:
-        judged = select(DispositionRow.kind).where(DispositionRow.trigger_id == TriggerRow.id)
-        searched.append(judged.where(DispositionRow.kind == kind).exists())
-    rows, more = _page(session, TriggerRow, "received_at", after, wanted, searched)
-    return with_dispositions(session, rows), more
+        wanted += [
+            col(SearchRow.subject).in_(select(DispositionRow.trigger_id).where(DispositionRow.kind == kind))
+        ]
+    return _searched(session, text, wanted, start, load)
 
 
 def with_dispositions(session: Session, rows: Sequence[TriggerRow]) -> list[Judged]:
@@ -91,32 +107,46 @@ def with_dispositions(session: Session, rows: Sequence[TriggerRow]) -> list[Judg
     ]
 
 
-def _field(session: Session, table: Any, *path: str) -> ColumnElement[str]:
-    # PostgreSQL reads no field of a document that has a NUL anywhere.
-    readable = func.replace(table.body, r"\u0000", r"\ufffd")
-    body = type_coerce(table.body, JSON) if is_sqlite(session) else cast(readable, JSON)
-    found: ColumnElement[str] = body[path].as_string()
+def _searched(
+    session: Session,
+    text: str,
+    wanted: _Conditions,
+    start: Cursor | None,
+    load: Callable[[Sequence[str]], dict[str, T]],
+) -> Page[T]:
+    for words in ([it] for it in search.readings(session, text)) if text else [[]]:
+        if (found := page(session, SearchRow.at, SearchRow.subject, wanted + words, start, load)).total:
+            break
     return found
 
 
-def _page(
+def page(
     session: Session,
-    table: Any,
-    order: str,
-    after: Cursor | None,
-    indexed: list[ColumnElement[bool]],
-    searched: list[ColumnElement[bool]],
-) -> tuple[Sequence[Any], Cursor | None]:
-    """No index serves the `searched` conditions, so they are tried on a bounded stretch of rows."""
-    at, floor = getattr(table, order), None
-    if after:
-        indexed = [*indexed, at <= after.at, (at < after.at) | (table.id < after.id)]
-    if searched:
-        stretch = select(at).where(*indexed).order_by(at.desc())
-        floor = session.exec(stretch.offset(MAX_SEARCHED_ROWS).limit(1)).first()
-    query = select(table).where(*indexed, *searched, *([at >= floor] if floor else []))
-    rows = session.exec(query.order_by(at.desc(), table.id.desc()).limit(PAGE_ROWS + 1)).all()
-    if len(rows) > PAGE_ROWS:
-        last = rows[PAGE_ROWS - 1]
-        return rows[:PAGE_ROWS], Cursor(getattr(last, order), last.id)
-    return rows, Cursor(floor) if floor else None
+    at: Any,
+    key: Any,
+    wanted: _Conditions,
+    start: Cursor | None,
+    load: Callable[[Sequence[str]], dict[str, T]],
+) -> Page[T]:
+    """In the order of two columns. `load` gives the items for some values of `key`."""
+    total = session.exec(select(func.count()).select_from(at.class_).where(*wanted)).one()
+    query, newer = select(at, key).where(*wanted), start is not None and start.newer
+    if start:
+        place, there = tuple_(at, key), (start.at, start.id)
+        query = (
+            query.where(at >= start.at, place > there)
+            if newer
+            else query.where(at <= start.at, place < there)
+        )
+    query = query.order_by(at, key) if newer else query.order_by(at.desc(), key.desc())
+    found = session.exec(query.limit(PAGE_ROWS + 1)).all() if total else []
+    more, rows = len(found) > PAGE_ROWS, found[:PAGE_ROWS][:: -1 if newer else 1]
+    if start and total and not (more if newer else rows):
+        return page(session, at, key, wanted, None, load)  # the newest page is always a full one
+    items = load([row[1] for row in rows])
+    return Page(
+        [items[row[1]] for row in rows if row[1] in items],
+        total,
+        Cursor(rows[0][0], rows[0][1], newer=True) if start and rows else None,
+        Cursor(rows[-1][0], rows[-1][1]) if more else None,
+    )

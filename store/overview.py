@@ -2,32 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple, get_args
+from typing import Generic, NamedTuple, TypeVar, get_args
 
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from schemas.base import utcnow
-from schemas.binding import Binding
 from schemas.decision import Decision, DispositionKind
 from schemas.ids import SourceId
 from schemas.report import Usage
 from schemas.story import WriteRecord
 from schemas.ticket import Ticket
 from schemas.trigger import Trigger
-from store import assignments, leases, ledger, tickets, triggers, usage
-from store.browse import ASKING, TICKET_FILTERS
+from store import assignments, dismissals, leases, triggers, usage
+from store.browse import TICKET_FILTERS, Cursor, Page, page
 from store.story import write_record
-from store.tables import BindingRow, DecisionRow, DispositionRow, LeaseRow, TicketRow, TriggerRow
+from store.tables import DecisionRow, DispositionRow, LeaseRow, TicketRow, TriggerRow, WriteRow
 
-MAX_LISTED = 20
-MAX_ENDED = 5
-MAX_BINDINGS = 200
+MAX_LISTED = 5
+MAX_ASKING = 20
 MAX_OBSERVED = 1_000
 MAX_EXAMPLES = 5
 PLOTTED_DAYS = 14
-FAILED_WITHIN = timedelta(hours=24)
 OBSERVED_WITHIN = timedelta(days=7)
+
+T = TypeVar("T")
+
+_UNDELIVERED = (col(WriteRow.status) == "undelivered") & dismissals.stands(WriteRow.id, WriteRow.finished_at)
 
 
 class Health(NamedTuple):
@@ -42,15 +43,20 @@ class Health(NamedTuple):
         return "up" if self.lease.up and self.lease.expires_at > utcnow() else "down"
 
 
-class Overview(NamedTuple):
-    """Each list has one more than MAX_LISTED if there are more."""
+class Some(NamedTuple, Generic[T]):
+    """The latest MAX_LISTED."""
 
-    asking: list[Ticket]
-    stuck: list[Ticket]
-    failed: list[Ticket]
-    undelivered: list[WriteRecord]
-    running: list[Ticket]
-    ended: list[Ticket]  # the last MAX_ENDED that did not fail
+    rows: list[T]
+    total: int
+
+
+class Overview(NamedTuple):
+    asking: Some[Ticket]
+    stuck: Some[Ticket]
+    failed: Some[Ticket]
+    undelivered: Some[WriteRecord]
+    running: Some[Ticket]
+    ended: list[Ticket]  # the last that did not fail
     queued: set[str]
     sources: list[Health]
     activity: dict[date, dict[str, int]]  # Dispositions by UTC day and kind, oldest first
@@ -63,27 +69,45 @@ class Observed(NamedTuple):
 
 
 def overview(session: Session, sources: Iterable[SourceId]) -> Overview:
-    phase, recent = col(TicketRow.phase), col(TicketRow.changed_at) > utcnow() - FAILED_WITHIN
     days = _days()
+    ended = (col(TicketRow.phase) == "ended") & col(TicketRow.failed).is_not(True)
+    lost = select(WriteRow).where(_UNDELIVERED).order_by(col(WriteRow.created_at).desc()).limit(MAX_LISTED)
     return Overview(
-        asking=_tickets(session, ASKING),
-        stuck=_tickets(session, phase.in_(("blocked", "interrupted")) & ~col(TicketRow.attention)),
-        failed=_tickets(session, TICKET_FILTERS["failed"] & recent),
-        undelivered=[write_record(row) for row in ledger.undelivered(session, MAX_LISTED + 1)],
-        running=_tickets(session, phase.in_(("starting", "working", "finishing"))),
-        ended=_tickets(session, (phase == "ended") & col(TicketRow.failed).is_not(True), MAX_ENDED),
+        asking=_some(session, TICKET_FILTERS["attention"], MAX_ASKING),
+        stuck=_some(session, TICKET_FILTERS["stuck"]),
+        failed=_some(session, TICKET_FILTERS["undismissed"]),
+        undelivered=Some(
+            [write_record(row) for row in session.exec(lost)],
+            session.exec(select(func.count()).select_from(WriteRow).where(_UNDELIVERED)).one(),
+        ),
+        running=_some(session, TICKET_FILTERS["running"]),
+        ended=_tickets(session, ended, MAX_LISTED),
         queued=assignments.queued(session),
-        sources=[Health(source, leases.get(session, source), _last(session, source)) for source in sources],
+        sources=health(session, sources),
         activity={start.date(): _activity(session, start, end) for start, end in days},
         spend={start.date(): usage.between(session, start, end) for start, end in days},
     )
 
 
-def bound(session: Session) -> list[tuple[Binding, Ticket | None]]:
-    """The soonest to expire first; one more than MAX_BINDINGS if there are more."""
-    query = select(BindingRow.body).order_by(col(BindingRow.expires_at).nulls_last()).limit(MAX_BINDINGS + 1)
-    found = map(Binding.model_validate_json, session.exec(query).all())
-    return [(binding, tickets.get(session, binding.ticket_id)) for binding in found]
+def health(session: Session, sources: Iterable[SourceId]) -> list[Health]:
+    return [Health(source, leases.get(session, source), _last(session, source)) for source in sources]
+
+
+def failures_up_to(session: Session, at: datetime) -> dict[str, datetime]:
+    query = select(TicketRow.id, TicketRow.changed_at).where(TICKET_FILTERS["undismissed"])
+    return dict(session.exec(query.where(TicketRow.changed_at <= at)).all())
+
+
+def undelivered_page(session: Session, start: Cursor | None) -> Page[WriteRecord]:
+    """The dismissed ones too."""
+
+    def load(ids: Sequence[str]) -> dict[str, WriteRecord]:
+        rows = session.exec(select(WriteRow).where(col(WriteRow.id).in_(ids)))
+        return {row.id: write_record(row) for row in rows}
+
+    return page(
+        session, WriteRow.created_at, WriteRow.id, [col(WriteRow.status) == "undelivered"], start, load
+    )
 
 
 def observed(session: Session) -> dict[str, Observed]:
@@ -105,7 +129,12 @@ def _examples(session: Session, decisions: Sequence[Decision]) -> list[tuple[Dec
     return [(item, trigger) for item in latest if (trigger := triggers.get(session, item.trigger_id))]
 
 
-def _tickets(session: Session, wanted: ColumnElement[bool], limit: int = MAX_LISTED + 1) -> list[Ticket]:
+def _some(session: Session, wanted: ColumnElement[bool], limit: int = MAX_LISTED) -> Some[Ticket]:
+    total = session.exec(select(func.count()).select_from(TicketRow).where(wanted)).one()
+    return Some(_tickets(session, wanted, limit) if total else [], total)
+
+
+def _tickets(session: Session, wanted: ColumnElement[bool], limit: int) -> list[Ticket]:
     query = select(TicketRow.body).where(wanted).order_by(col(TicketRow.changed_at).desc())
     return [Ticket.model_validate_json(body) for body in session.exec(query.limit(limit))]
 

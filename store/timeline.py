@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sqlmodel import Session, col, select
 
 from schemas.address import Address
-from schemas.decision import Decision
+from schemas.decision import Decision, Disposition
 from schemas.ids import ThreadKey
 from schemas.report import Report
 from schemas.story import WriteRecord
@@ -17,6 +17,7 @@ from store import assignments, threads, tickets
 from store.browse import Judged, with_dispositions
 from store.story import write_record
 from store.tables import AssignmentRow, DecisionRow, DispositionRow, TriggerRow, WriteRow
+from workflows.rules.sight import is_private
 
 MAX_OF_A_KIND = 100
 
@@ -40,6 +41,32 @@ class Timeline(NamedTuple):
     triggers: dict[str, Judged]
     clipped: bool  # older entries are left out
 
+    def seen_from(self, thread: ThreadKey) -> "Timeline":
+        """Only what was said in one of its Threads, and the turns that this started. Others may be private."""
+        request = self.ticket.request
+        heard = {
+            name: item
+            for name, item in self.triggers.items()
+            if thread in (item.trigger.home, item.trigger.reply_to.thread)
+            or (name == request.id and not is_private(request))
+        }
+
+        def shown(entry: Entry) -> bool:
+            match entry.item:
+                case RecordedTurn(inputs=inputs):
+                    return all(name in heard for name in inputs if name in self.triggers)
+                case WriteRecord() as write:
+                    return write.thread == thread and not write.held
+                case Judged(trigger=trigger):
+                    return trigger.id in heard and (trigger.command is None or trigger.id == request.id)
+            return False
+
+        return self._replace(entries=list(filter(shown, self.entries)), triggers=heard)
+
+    @property
+    def turns(self) -> dict[int, RecordedTurn]:
+        return {it.item.row.number: it.item for it in self.entries if isinstance(it.item, RecordedTurn)}
+
 
 def of_ticket(session: Session, ticket_id: str) -> Timeline | None:
     ticket = tickets.get(session, ticket_id)
@@ -52,16 +79,25 @@ def of_ticket(session: Session, ticket_id: str) -> Timeline | None:
     decided = select(DecisionRow.body).where(DecisionRow.ticket_id == ticket_id)
     decisions = session.exec(decided.order_by(col(DecisionRow.at).desc()).limit(MAX_OF_A_KIND)).all()
     turns = assignments.of_ticket(session, ticket_id, MAX_OF_A_KIND)
-    written = select(WriteRow).where(WriteRow.ticket_id == ticket_id, WriteRow.kind != "silence")
+    written = select(WriteRow).where(
+        WriteRow.ticket_id == ticket_id, col(WriteRow.kind).not_in(("silence", "receipt"))
+    )
     writes = session.exec(written.order_by(col(WriteRow.created_at).desc()).limit(MAX_OF_A_KIND)).all()
     entries = [
         *(Entry(_arrival(item), "trigger", name, item) for name, item in judged.items()),
         *(Entry(it.at, "decision", it.id, it) for it in map(Decision.model_validate_json, decisions)),
         *(_turn(row, ticket) for row in turns),
-        *(Entry(row.created_at, "write", row.id, write_record(row)) for row in writes),
+        *(Entry(row.created_at, "write", row.id, write_record(row)) for row in writes if not _is_echo(row)),
     ]
     clipped = MAX_OF_A_KIND in map(len, (latest, decisions, turns, writes))
     return Timeline(ticket, sorted(entries, key=lambda entry: entry.at), judged, clipped)
+
+
+def never_started(session: Session, ticket_id: str) -> list[Disposition]:
+    """What is recorded of a Ticket that has no row: it was accepted, and then perhaps discarded."""
+    query = select(DispositionRow.body).where(DispositionRow.ticket_id == ticket_id)
+    bodies = session.exec(query.order_by(col(DispositionRow.at)).limit(MAX_OF_A_KIND))
+    return [Disposition.model_validate_json(body) for body in bodies]
 
 
 def way_in(session: Session, ticket: Ticket) -> tuple[ThreadKey, Address] | None:
@@ -74,6 +110,12 @@ def way_in(session: Session, ticket: Ticket) -> tuple[ThreadKey, Address] | None
         if binding.ticket_id == ticket.id if binding else ticket.subscriptions.get(thread) != "followed":
             return thread, address
     return None
+
+
+def _is_echo(row: WriteRow) -> bool:
+    """It repeats a Trigger that is an entry already."""
+    phrase = Write.model_validate_json(row.body).phrase
+    return row.status != "undelivered" and phrase is not None and phrase.key == "said_in_panel"
 
 
 def _arrival(item: Judged) -> datetime:

@@ -55,5 +55,6 @@ def panel_for(runtime: Runtime, token: str, leased: Collection[SourceId]) -> Fas
         policy_settings=settings_of,
         policy_changes=difference_lines,
         temporal_ui=temporal.ui_url or os.environ.get(UI_VARIABLE),
+        scrollbacks=runtime.connectors.scrollbacks,
     )
     return create_panel(wiring)

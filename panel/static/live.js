@@ -1,49 +1,55 @@
 // Keeps a page current by fetching it again and changing only what differs.
-// It never touches a form, and never removes or moves what a person is using.
+// It never touches a form, and never removes or moves what is under the pointer or has the focus.
+
+import { inUse, withoutMoving } from "./steady.js";
 
 const PAUSE_MS = 2000;
 const TIMEOUT_MS = 15000;
-const CLOCK = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 
-export function showLocalTimes(root) {
-  const format = new Intl.DateTimeFormat(document.documentElement.lang, CLOCK);
-  for (const time of root.querySelectorAll("time[data-clock]")) time.textContent = format.format(new Date(time.dateTime));
-}
+export const IN_THIS_LANGUAGE = { "Threadwork-Language": document.documentElement.lang };
+export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 export async function keepCurrent(main) {
-  const offline = document.getElementById("offline");
+  const [offline, held] = ["offline", "held"].map((id) => document.getElementById(id));
+  let latest = null;
+  const update = () => mergeChildren(main, latest.querySelector("main").cloneNode(true));
+  held.addEventListener("click", () => {
+    main.focus({ preventScroll: true });
+    update();
+    held.hidden = true;
+  });
   for (;;) {
     await new Promise((resume) => setTimeout(resume, PAUSE_MS));
     if (document.hidden) continue;
-    const page = await fetchPage();
+    const page = await fetchPage(location.href);
     offline.hidden = page !== null;
     if (page) {
-      showLocalTimes(page);
+      latest = page;
       document.title = page.title;
-      mergeChildren(main, page.querySelector("main"));
+      held.hidden = withoutMoving(main, update);
     }
   }
 }
 
-async function fetchPage() {
+export async function fetchPage(address) {
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    return response.ok ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
+    const response = await fetch(address, { headers: IN_THIS_LANGUAGE, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    return response.ok ? parse(await response.text()) : null;
   } catch {
     return null;
   }
 }
 
 const kindOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
-const hasFocus = (node) => node.contains(document.activeElement);
 const hasDraft = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => field.value);
 
 function merge(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-  } else if (old.nodeName === "FORM") {
-    old.classList.remove("stale"); // it keeps its draft and its idempotency key
-  } else {
+  } else if (old.nodeName === "FORM" || old.loaded) {
+    old.classList.remove("stale"); // a form keeps its draft and its idempotency key
+  } else if (!old.isEqualNode(fresh)) {
+    if (old.nodeName === "DETAILS") fresh.open = old.open; // as the reader left it
     for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
     for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
     mergeChildren(old, fresh);
@@ -58,11 +64,11 @@ function mergeChildren(old, fresh) {
     const node = kept ?? wanted;
     const early = kept && previous && previous.compareDocumentPosition(kept) & Node.DOCUMENT_POSITION_PRECEDING;
     if (kept) merge(kept, wanted);
-    if (!kept || (early && !hasFocus(kept))) old.insertBefore(node, previous ? previous.nextSibling : old.firstChild);
-    if (!(early && hasFocus(kept))) previous = node;
+    if (!kept || (early && !inUse(kept))) old.insertBefore(node, previous ? previous.nextSibling : old.firstChild);
+    if (!(early && inUse(kept))) previous = node;
   }
   for (const node of [...unmatched.values()].flat()) {
-    if (hasFocus(node) || hasDraft(node)) node.classList.add("stale");
+    if (inUse(node) || hasDraft(node)) node.classList.add("stale");
     else node.remove();
   }
 }

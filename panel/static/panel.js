@@ -1,7 +1,9 @@
+import { restoreDrafts } from "./drafts.js";
+import { sendFormsInPlace } from "./forms.js";
 import { watchHealth } from "./health.js";
-import { keepCurrent, showLocalTimes } from "./live.js";
+import { fetchPage, keepCurrent } from "./live.js";
 
-const glossary = document.getElementById("glossary");
+const glossary = document.querySelector("dialog#glossary");
 const main = document.querySelector("main");
 const banners = [...document.querySelectorAll("[data-check]")];
 
@@ -16,11 +18,28 @@ function signInByLink() {
   }
 }
 
-document.getElementById("help").addEventListener("click", () => glossary.showModal());
+// An agent's models are a group under its name, and the first agent is the default.
+function offerOnlyTheAgentsModels() {
+  const { agent, model } = document.getElementById("start")?.elements ?? {};
+  for (const group of model?.querySelectorAll("optgroup") ?? []) {
+    group.hidden = group.disabled = group.label !== (agent.value || agent.options[1].value);
+    if (group.hidden && group.contains(model.selectedOptions[0])) model.value = "";
+  }
+}
 
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+async function unfold({ target: details }) {
+  if (!details.open || !details.dataset.from || details.loaded) return;
+  const transcript = (await fetchPage(details.dataset.from))?.querySelector(".transcript");
+  if (transcript) details.querySelector(".transcript").replaceWith(transcript);
+  details.loaded = Boolean(transcript);
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='/glossary']");
+  if (!link || !glossary || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  glossary.showModal();
+  if (link.hash) glossary.querySelector(link.hash).focus();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -28,15 +47,22 @@ document.addEventListener("keydown", (event) => {
   if (event.target.matches("input, textarea, select")) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
   } else if (event.key === "?") {
-    glossary.showModal();
+    glossary?.showModal();
   } else if (event.key === "/" && search) {
     event.preventDefault();
     search.focus();
   }
 });
 
+document.addEventListener("toggle", unfold, true);
+document.addEventListener("change", offerOnlyTheAgentsModels);
 addEventListener("hashchange", signInByLink);
 signInByLink();
-showLocalTimes(document);
+restoreDrafts();
+offerOnlyTheAgentsModels();
+sendFormsInPlace();
 if ("live" in main.dataset) keepCurrent(main);
-if (banners.length) watchHealth(banners);
+if (banners.length) {
+  watchHealth(banners);
+  navigator.serviceWorker?.register("/offline.js"); // there is none on plain HTTP, except on this machine
+}

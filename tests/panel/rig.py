@@ -28,14 +28,14 @@ class NoTemporal:
 
 
 @contextmanager
-def wired(directory, **config):
+def wired(directory, inbox=None, **config):
     deployment = Deployment(Settings.model_validate(CONFIG | config), directory, Masker([TOKEN]))
     store, away = open_store(deployment), NoTemporal()
     try:
         yield Wiring(
             deployment,
             store,
-            away,
+            inbox or away,
             TOKEN,
             (DISCORD, GITHUB),
             away.submit,

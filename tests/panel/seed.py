@@ -31,8 +31,13 @@ CONFIG = {
     "temporal": {"uiUrl": "http://127.0.0.1:8233"},
     "policy": {"rules": RULES},
     "agents": {name: {"executor": "command", "command": ["sh"]} for name in ("coder", "ops")},
+    "repos": {name: f"https://github.com/acme/{name}" for name in ("web", "api")},
     "channels": {
-        "discord": {"token": "not-a-discord-token", "allowFrom": ["1001", "role:4177"]},
+        "discord": {
+            "token": "not-a-discord-token",
+            "allowFrom": ["1001", "role:4177"],
+            "routes": [{"channel": "2", "listen": "all"}],
+        },
         "github": {"token": "not-a-github-token", "allowFrom": ["mei"], "repos": ["acme/web"]},
     },
 }
@@ -133,6 +138,7 @@ class Seeder:
             ending="finished" if report else None,
             agent=ticket.agent.id,
             sender=trigger.sender,
+            repo=("web", "api", None)[tokens % 3],
             inputs=f'["{trigger.id}"]',
             report=dump(report) if report else None,
             input_tokens=tokens,
@@ -146,8 +152,8 @@ class Seeder:
             write = Write(
                 id="w" + digest(row.id), kind="reply", address=trigger.reply_to, ticket_id=ticket.id
             )
-            write = write.model_copy(update={"answers": (trigger.id,)})
             text = report.attention.question if report.attention else report.text
+            write = write.model_copy(update={"answers": (trigger.id,), "text": text})
             entry = ledger.enter(self.session, write, write.address, text, held=False, done=False)
             ledger.finish(self.session, write.id, "undelivered" if error else "delivered", error)
             entry.created_at = entry.finished_at = ticket.changed_at = ended
@@ -173,10 +179,9 @@ class Seeder:
 
     def save(self, ticket):
         tickets.save(self.session, ticket, False)
-        if ticket.state == "open":
-            listening = [Subscription(ticket=ticket.card, kind="origin")]
-            memory = ThreadMemory(subscriptions=listening, binding=ticket.binding)
-            threads.save(self.session, ticket.request.home, memory)
+        listening = [Subscription(ticket=ticket.card, kind="origin")]
+        memory = ThreadMemory(subscriptions=listening, binding=ticket.binding)
+        threads.save(self.session, ticket.request.home, memory)
 
     def history(self, days, a_day):
         tasks = cycle(TASKS)

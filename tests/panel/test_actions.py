@@ -54,7 +54,7 @@ async def test_start_retry_and_stop(stack, sign_in):
         await double_click(operator, page.form("/stop")), "for good, as operator asked"
     )
     for order in ("retry", "stop"):
-        await operator.sees(page.url, f"/{order} {ticket.id}")
+        await operator.sees(page.url, f"operator /{order}")
     await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped"])
 
     # The first form again, as the Back button can bring it.
@@ -76,7 +76,7 @@ async def test_answer_resend_and_unbind_reach_a_discord_thread(discord, deploy, 
     url = await double_click(operator, form, text="turns")
     assert (await discord.wait_for_post(thread, "turn 2")).webhook_id
     [ticket] = s.tickets()
-    await operator.sees(url, f"It went to {ticket.id}")
+    await operator.sees(url, "It went to “call ask")
     await eventually(lambda: s.ticket(ticket.id).attention is None)
     assert (await operator.submit(form, text="turns")).status == 200  # a repeat, however late
     second = await operator.submit(form, text="on second thoughts")

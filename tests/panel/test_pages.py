@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import timedelta
 from pathlib import Path
 from typing import get_args
 
@@ -9,12 +10,14 @@ import httpx
 import pytest
 
 import panel
+from panel import forms
 from panel.access import LIFETIME_SECONDS, sign_in_link
 from panel.app import create_panel
 from panel.chinese import CHINESE, STORED, VIAS
 from panel.glossary import VALUES
 from panel.render import trigger_path
 from panel.wording import stored
+from schemas.decision import Fate
 from schemas.mandate import Actor, MandateStanding
 from schemas.phrase import say
 from schemas.phrases.render import render
@@ -22,12 +25,25 @@ from schemas.policy import AcceptMode
 from schemas.report import Attention, Report
 from schemas.signals import Stop
 from schemas.ticket import Phase, SubscriptionKind
+from schemas.transcript import CallState, Verb
 from schemas.write import Write, WriteKind, WriteStatus
-from store import browse, ledger, tickets, triggers, usage
+from store import browse, ledger, ticket_links, tickets, triggers, usage
+from tests.harness.database import rows_of
 from tests.panel.rig import TOKEN, Operator, wired
 from tests.panel.seed import Seeder, seed
 
-PAGES = ("/", "/tickets", "/tickets/new", "/triggers", "/policy", "/bindings")
+PAGES = (
+    "/",
+    "/tickets",
+    "/tickets/new",
+    "/triggers",
+    "/policy",
+    "/bindings",
+    "/sources",
+    "/jobs",
+    "/notes",
+    "/spend",
+)
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +76,26 @@ async def operator(visitor):
 
 async def test_nothing_is_shown_or_done_before_signing_in(visitor, team):
     ticket = f"/tickets/{team.asking.id}"
-    for path in (*PAGES, ticket, trigger_path(team.red.id), "/writes/w"):
+    for path in (
+        *PAGES,
+        ticket,
+        f"{ticket}/changes",
+        f"{ticket}/turns/1",
+        "/writes",
+        trigger_path(team.red.id),
+        "/writes/w",
+    ):
         page = await visitor.open(path)
         assert page.status == 401 and page.form("/signin")[1] == {"next": path}
-    for path in ("/tickets", f"{ticket}/stop", f"{ticket}/answer", "/bindings/unbind", "/writes/w/resend"):
+    for path in (
+        "/tickets",
+        f"{ticket}/stop",
+        f"{ticket}/answer",
+        f"{ticket}/messages",
+        "/dismiss",
+        "/bindings/unbind",
+        "/writes/w/resend",
+    ):
         assert (await visitor.post(path)).status_code == 401
     for wrong in ("", "令牌", TOKEN[:-1], "9999999999.a.b"):
         refused = await visitor.sign_in(wrong)
@@ -148,18 +180,18 @@ async def test_peoples_text_stays_text_and_pages_need_nothing_inline(operator, w
 async def test_the_overview_puts_first_what_needs_a_person(operator, team, wiring):
     text = (await operator.open("/")).text
     expected = (
+        team.working.label,
         "GitHub answered 502",
         "Copy them too?",
         "refuses my login",
         "lacks Send Messages",
-        team.working.label,
+        team.failed.label,  # days ago, but nobody has dismissed it
         team.lost.label,
         "USD",
     )
     assert sorted(expected, key=text.index) == list(expected)
     spent = wiring.store.read_now(usage.by_day, 14)
     assert f"reported {sum(it.cost_usd for it in spent):.2f} USD" in text
-    assert team.failed.label not in text  # days ago
     failed = (await operator.open("/tickets?show=failed")).text
     assert team.failed.label in failed and team.blocked.label not in failed
     asker = team.blocked.mandate.sender.name
@@ -168,15 +200,19 @@ async def test_the_overview_puts_first_what_needs_a_person(operator, team, wirin
 
 async def test_a_ticket_is_one_timeline_with_its_links(operator, team):
     page = await operator.open(f"/tickets/{team.asking.id}")
-    kinds = [it["class"] for tag, it in page.tags if tag == "li" and it.get("class", "").startswith("is-")]
+    kinds = [
+        it["class"].split()[0]
+        for tag, it in page.tags
+        if tag == "li" and it.get("class", "").startswith("is-")
+    ]
     assert [kind[3:] for kind in kinds] == [
         "trigger",
-        "decision",
         "assignment",
         "write",
         "trigger",
         "assignment",
         "write",
+        "decision",
     ]
     assert team.asking.request.link in page.links()
     assert f"http://127.0.0.1:8233/namespaces/default/workflows/ticket%2F{team.asking.id}" in page.links()
@@ -185,11 +221,11 @@ async def test_a_ticket_is_one_timeline_with_its_links(operator, team):
 
 async def test_why_and_what_observe_would_have_accepted(operator, team, wiring):
     why = await operator.open("/triggers", params={"q": team.red.link})
-    assert why.url.path == "/why" and "would start work if policy.acceptMode were `auto`" in why.text
+    assert why.url.path == "/why" and "would start work if policy.acceptMode were auto" in why.text
     policy = await operator.open("/policy")
     assert re.search(r"red-main.*accepted 1 .*CI failed on main.*crash-report.*accepted 0 ", policy.text)
     assert re.search(r'- policy.acceptMode: "off"\s*\+ policy.acceptMode: "observe"', policy.text)
-    assert re.search(r"channels.discord .*? allowFrom\[1001, role:4177\]", policy.text)
+    assert re.search(r"channels.discord .*? allowFrom ?\[alice 1001, role:4177\]", policy.text)
     assert f"/tickets/{team.blocked.id}" in (await operator.open("/triggers")).links()
     found = (await operator.open("/triggers", params={"q": "DEPLOY", "kind": "filtered"})).text
     assert "add 2044 to channels.discord.allowFrom" in found and team.blocked.label not in found
@@ -201,9 +237,8 @@ async def test_why_and_what_observe_would_have_accepted(operator, team, wiring):
         assert "test_checkout" not in text and "branch is red" not in text
 
 
-async def test_paging_and_a_bounded_search_miss_and_repeat_nothing(operator, wiring, monkeypatch):
+async def test_paging_and_a_search_miss_and_repeat_nothing(operator, wiring, monkeypatch):
     monkeypatch.setattr(browse, "PAGE_ROWS", 2)
-    monkeypatch.setattr(browse, "MAX_SEARCHED_ROWS", 3)
     everything = wiring.store.read_now(tickets.latest, 100)
     for words in ("", "the"):
         seen, following = [], [f"/tickets?q={words}"]
@@ -269,7 +304,7 @@ async def test_notices_and_stored_reasons_follow_the_reader_but_an_agents_words_
 
     ticket = wiring.store.write_now(add)
     english = (await operator.open(f"/tickets/{ticket.id}")).text
-    assert f"belongs. 403 Forbidden {render(failed)} {render(timed_out)}" in english
+    assert f"belongs. 403 Forbidden {render(failed)} {render(timed_out)}".replace("`", "") in english
     assert not re.search("[\u4e00-\u9fff]", english.replace("中文", ""))
 
     chinese = (await operator.open(f"/tickets/{ticket.id}?lang=zh")).text
@@ -283,14 +318,49 @@ async def test_notices_and_stored_reasons_follow_the_reader_but_an_agents_words_
     assert "内容是空的" in (await operator.submit(form, text=" ")).text
 
 
+async def test_a_link_shows_only_what_was_said_where_it_was_posted(visitor, wiring):
+    def add(session):
+        s = Seeder(session, wiring.deployment.settings)
+        s.count = 7_000
+        ticket = s.ticket(s.trigger("In the open", 9), "ended", Report(kind="ready", text="For all."))
+        s.turn(ticket, aside := s.trigger("In a DM", 5, direct=True), Report(kind="ready", text="For one."))
+        s.dispose(aside, "fanned_out", say("fanned_out", ticket=ticket.id), ticket_id=ticket.id)
+        return ticket_links.issue(session, ticket.id, ticket.request.home, timedelta(hours=1))
+
+    key = wiring.store.write_now(add)
+    text = (await visitor.open(f"/shared/{key}")).text
+    assert "For all." in text and "In a DM" not in text and "For one." not in text
+    paths = (f"{key}/turns/1", f"{key}/turns/2", f"{key}/changes", key[:-1])
+    assert [(await visitor.get(f"/shared/{path}")).status_code for path in paths] == [200, 404, 403, 404]
+    assert key not in str(wiring.store.read_now(rows_of))
+
+
+async def test_too_much_attached_is_refused_before_anything_is_sent(operator, monkeypatch):
+    action, fields = (await operator.open("/tickets/new")).form("/tickets")
+    monkeypatch.setattr(forms, "MAX_FILE_BYTES", 10)
+    for files, status in (([b"x"] * 11, 413), ([b"x" * 6] * 2, 413), ([b"x" * 5] * 2, 503)):
+        sent = [("files", ("a.txt", content)) for content in files]
+        assert (await operator.post(action, data=fields | {"text": "hi"}, files=sent)).status_code == status
+
+
 def test_every_word_has_its_chinese():
     folder = Path(panel.__file__).parent
-    source = "".join(path.read_text() for path in (*folder.glob("*.py"), *folder.glob("templates/*")))
+    source = "".join(path.read_text() for path in (*folder.rglob("*.py"), *folder.glob("templates/*")))
     said = re.findall(
-        r'(?:\bt\(|badge\(|Refusal\(\s*\d+,\s*|repeated\(form, |(?:sentence|_HOST|_ORIGIN) = )"([^"]+)"',
+        r'(?:\bt\(|badge\(|Refusal\(\s*\d+,\s*|repeated\(\s*form,\s*|(?:sentence|_HOST|_ORIGIN) = )"([^"]+[^"_])"',
         source,
     )
-    literals = (Phase, SubscriptionKind, WriteKind, WriteStatus, MandateStanding, AcceptMode)
+    literals = (
+        Phase,
+        SubscriptionKind,
+        WriteKind,
+        WriteStatus,
+        MandateStanding,
+        AcceptMode,
+        Fate,
+        Verb,
+        CallState,
+    )
     values = [value for group in (*VALUES.values(), *map(get_args, literals)) for value in group]
     assert len(said) > 100 and {*said, *values, *browse.TICKET_FILTERS} - set(CHINESE) == set()
     for english, chinese in (CHINESE | STORED | VIAS).items():

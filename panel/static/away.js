@@ -1,0 +1,10 @@
+import { draftedTexts } from "./drafts.js";
+
+const PAUSE_MS = 2000;
+
+for (const text of draftedTexts()) {
+  const shown = Object.assign(document.createElement("p"), { className: "card text", textContent: text });
+  document.querySelector("main").append(shown);
+}
+
+setInterval(() => fetch("/offline.js", { cache: "no-store" }).then(() => location.reload(), () => {}), PAUSE_MS);
