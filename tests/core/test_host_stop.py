@@ -13,17 +13,17 @@ from tests.harness.waiting import eventually
 pytestmark = [pytest.mark.full, pytest.mark.one_worker]
 
 
-async def test_it_kills_the_agent_while_temporal_is_down_and_the_stop_holds(stack, tmp_path):
+async def test_it_kills_the_agent_while_temporal_is_down_and_the_stop_holds(stack):
     s = await stack({"agents": AGENTS}, private_temporal=True)
-    runs, pids = tmp_path / "runs", tmp_path / "pids"
-    asked = await s.post(f"/spawn touch {runs}; spawn {pids}; wait never label:build")
-    tree = await tree_in(pids)
+    asked = await s.post("touch runs; spawn pids; wait never")
     [ticket] = await eventually(s.tickets)
+    await eventually(s.ticket_dir(ticket.id).exists)
+    runs, tree = s.ticket_dir(ticket.id) / "runs", await tree_in(s.ticket_dir(ticket.id) / "pids")
     s.temporal.kill()
 
     unknown = await s.cli("stop", "nothing")
     assert unknown.returncode == 1 and "Temporal does not answer" in unknown.stderr and living(tree)
-    done = await s.cli("stop", "build", "--json")
+    done = await s.cli("stop", ticket.label, "--json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["ticketId"] == ticket.id and not living(tree)
 

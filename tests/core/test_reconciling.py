@@ -62,7 +62,7 @@ async def test_only_a_forgotten_ticket_is_wound_up_and_its_answer_is_kept(discor
 
 async def test_a_host_that_was_down_at_cleanup_removes_what_is_not_unsaved_work(stack, caplog):
     config = {"cleanup": OFTEN | {"afterHours": 8 * SECOND}, "temporal": {"hostPatienceSeconds": 1}}
-    s = await stack(config, workers=2, apart=True, start=("gateway",))
+    s = await stack(config, workers=2, apart=True, postgres=True, start=("gateway",))
     away, other = s.workers
     await away.start()
     plain, unsaved = [(await s.reply(it)).ticket_id for it in [await s.post("touch file"), await s.post(GIT)]]

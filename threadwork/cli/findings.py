@@ -17,6 +17,8 @@ def show_findings(checks: AsyncIterator["Finding"], as_json: bool, all_well: str
     import asyncio
     import logging
 
+    from threadwork.telemetry.core import forward_core_logs
+
     async def run() -> list["Finding"]:
         findings = []
         async for finding in checks:
@@ -27,6 +29,7 @@ def show_findings(checks: AsyncIterator["Finding"], as_json: bool, all_well: str
                 typer.echo(f"{status}  {text}")
         return findings
 
+    forward_core_logs()
     logging.disable()  # the findings say it all, and are masked
     findings = asyncio.run(run())
     failures = sum(finding.status == "failed" for finding in findings)

@@ -79,8 +79,10 @@ def resend(
 
 async def _resend(store: "Store", settings: "TemporalSettings", write_id: str) -> bool:
     from threadwork.resend import start_resend
+    from threadwork.telemetry.core import forward_core_logs
     from threadwork.temporal import connect
 
+    forward_core_logs()
     workflow = await start_resend(store, await connect(settings), settings, write_id)
     with suppress(TimeoutError):
         await asyncio.wait_for(workflow.result(), WAIT_SECONDS)

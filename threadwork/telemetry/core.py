@@ -14,10 +14,19 @@ from temporalio.runtime import (
 from threadwork.telemetry.environment import endpoint, metric_interval, otlp_variable
 
 
+def _forwarding() -> TelemetryConfig:
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), append_target_to_name=False)
+    return TelemetryConfig(logging=replace(LoggingConfig.default, forwarding=forwarding))
+
+
+def forward_core_logs() -> None:
+    """For a command. The core would write its retries to standard output, among the results."""
+    Runtime.set_default(Runtime(telemetry=_forwarding()), error_if_already_set=False)
+
+
 def set_up_core(role: str) -> None:
     """Once in a process, before its first Temporal client."""
-    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), append_target_to_name=False)
-    config = TelemetryConfig(logging=replace(LoggingConfig.default, forwarding=forwarding))
+    config = _forwarding()
     if url := endpoint("METRICS"):
         from opentelemetry.util.re import parse_env_headers
 
