@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from types import MappingProxyType
 
 from schemas.masking import Masker
-from threadwork.cli.output import inert
+from threadwork.inert import inert
 
 # At INFO these log every request or migration step, and a request's URL can hold a webhook's token.
 _CHATTY = ("temporalio.worker._worker", "alembic", "discord", "httpcore", "httpx", "mcp", "uvicorn")

@@ -79,7 +79,7 @@ class Machine:
         """`start-dev` or `roles`. None while it is down."""
         for process in psutil.Process(self.child.pid).children():
             with suppress(psutil.Error):
-                if word in process.cmdline():
+                if any(it.endswith(word) for it in process.cmdline()):
                     return process
         return None
 

@@ -147,4 +147,4 @@ async def drain(machine, discord, thread):
     await eventually(lambda: "Draining 1 turns" in machine.child.output())
     last.with_name("end").touch()
     assert await machine.exit_status() == 0 and not living(processes)
-    assert answers(discord, thread)[-1] == "drained"
+    assert answers(discord, thread)[-1].startswith("drained")

@@ -1,21 +1,15 @@
 """Printing what people and agents wrote, so that none of it can steer the terminal."""
 
 import json
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
+from threadwork.inert import inert as inert
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-# Control characters but tab and newline, and those that reorder what follows them.
-_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def inert(text: str) -> str:
-    return _STEERING.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def print_json(value: object) -> None:

@@ -19,7 +19,6 @@ AloneOption = Annotated[bool, typer.Option("--alone", hidden=True)]
 def register(app: typer.Typer) -> None:
     for command in (dev, serve, worker, gateway):
         app.command()(command)
-    app.command(hidden=True)(roles)
 
 
 def dev(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
@@ -41,13 +40,6 @@ def serve(ui_port: UiPortOption = None, config: ConfigOption = None) -> None:
     from threadwork.server.launch import launch
 
     launch(load_deployment(config), ui_port)
-
-
-def roles(config: ConfigOption = None) -> None:
-    """The worker and the gateway of `serve`."""
-    from threadwork.server.roles import main
-
-    main(config)
 
 
 def worker(config: ConfigOption = None, alone: AloneOption = False) -> None:

@@ -12,9 +12,11 @@ from threadwork.dev.preflight import free_listeners, sole_use_of
 from threadwork.dev.temporal_cli import find_temporal_cli
 from threadwork.dev.temporal_server import embedded_command, server_settings_of
 from threadwork.errors import UserError
+from threadwork.storage import open_store
 
-# Go lets its heap double between collections. A variable of the operator's own comes before this.
-TEMPORAL_VARIABLES = {"GOGC": "50"}
+# Less idle memory. A variable of the operator's own comes before these.
+TEMPORAL_VARIABLES = {"GOGC": "50"}  # Go lets its heap double between collections
+ROLES_VARIABLES = {"MALLOC_ARENA_MAX": "2"}  # glibc keeps free memory apart for each thread
 
 
 def require_agents(deployment: Deployment) -> Path:
@@ -31,14 +33,16 @@ def launch(deployment: Deployment, ui_port: int | None) -> NoReturn:
     config, settings = require_agents(deployment), server_settings_of(deployment)
     with sole_use_of(deployment.state_dir) as lock:
         server, ui, api = free_listeners(deployment.settings, ui_port)
+        open_store(deployment).close()  # migrated here, so that no process that stays has loaded Alembic
         temporal = embedded_command(find_temporal_cli(), deployment, settings, server, ui)
         temporal += ["--log-format", "text" if sys.stdout.isatty() else "json"]
         # Without -P, a worker.py or a store/ in the working directory would be imported in place of ours.
-        roles = [sys.executable, "-P", "-m", "threadwork", "roles", "--config", str(config)]
+        roles = [sys.executable, "-P", "-m", "threadwork.server.roles", str(config)]
+        variables = ROLES_VARIABLES | {UI_VARIABLE: ui.url}
         plan = {
             "parts": [
                 {"name": "Temporal", "command": temporal, "env": TEMPORAL_VARIABLES, "quiet": True},
-                {"name": "Threadwork", "command": roles, "env": {UI_VARIABLE: ui.url}, "quiet": False},
+                {"name": "Threadwork", "command": roles, "env": variables, "quiet": False},
             ],
             "lock": lock,
             "drainSeconds": deployment.settings.temporal.drain_seconds,

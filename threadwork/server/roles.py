@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -49,7 +50,11 @@ def _import_gateway() -> Role:
     return run_gateway
 
 
-def main(config: Path | None) -> None:
+def main(config: Path) -> None:
     terminated, supervisor = asyncio.Event(), os.getppid()
     role = partial(run_roles, terminated=terminated)
     serve(role, "server", config, terminated, announce=lambda: os.kill(supervisor, READY))
+
+
+if __name__ == "__main__":  # not through the command line, whose libraries would stay in memory
+    main(Path(sys.argv[1]))
