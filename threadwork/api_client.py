@@ -13,16 +13,16 @@ from gateway.http.token import find_token, token_path
 from gateway.http.wire import API_PREFIX, base_url
 from schemas.deployment import Deployment
 from schemas.progress import Progress, Stage
+from schemas.transcript import Entry, Position, Step
 from schemas.write import Reply
-from threadwork.cli.output import inert
 from threadwork.errors import UserError
+from threadwork.inert import inert
 from threadwork.remote import Remote
 
 POLL_SECONDS = 25
 TIMEOUT = httpx.Timeout(POLL_SECONDS + 15, connect=5)
 RETRY_SECONDS = 0.5
 MAX_OUTAGE_SECONDS = 300
-PROGRESS_SECONDS = 0.5
 AWAY = (502, 503, 504)  # a proxy says the first and the last while the gateway restarts
 
 _STAGES: dict[Stage, str] = {
@@ -60,10 +60,14 @@ def _token_of(server: Deployment | Remote) -> str | None:
 
 class ApiClient:
     def __init__(
-        self, deployment: Deployment | Remote, progress: Callable[[str], None] | None = None
+        self,
+        deployment: Deployment | Remote,
+        progress: Callable[[str], None] | None = None,
+        steps: Callable[[Step], None] | None = None,
     ) -> None:
         """With no `progress`, nobody is watching, and waiting takes fewer requests."""
-        self._progress, token = progress, _token_of(deployment)
+        self._progress, self._steps, token = progress, steps, _token_of(deployment)
+        self._shown = Position()  # a stream that is opened again begins with the first step
         if isinstance(deployment, Remote):
             self._url, self._setting, self._start = deployment.url, "the URL", "check that the server runs"
         else:
@@ -116,13 +120,28 @@ class ApiClient:
         return httpx.Client(headers=self._headers, timeout=timeout, trust_env=tls, verify=tls)
 
     def _reply(self, http: httpx.Client, own_id: str) -> Reply:
-        path, wait = f"/messages/{segment(own_id)}", PROGRESS_SECONDS if self._progress else POLL_SECONDS
-        while True:
-            if replies := self._call(http, "GET", f"{path}/replies", params={"wait": wait}):
-                return Reply.model_validate(replies[0])
-            if self._progress:
-                progress = Progress.model_validate(self._call(http, "GET", f"{path}/progress"))
-                self._progress(_STAGES[progress.stage].format(progress.ticket_id))
+        path = f"/messages/{segment(own_id)}"
+        if self._progress and (reply := self._watch(http, path, self._progress)):
+            return reply
+        while not (replies := self._call(http, "GET", f"{path}/replies", params={"wait": POLL_SECONDS})):
+            pass
+        return Reply.model_validate(replies[0])
+
+    def _watch(self, http: httpx.Client, path: str, show: Callable[[str], None]) -> Reply | None:
+        """None if the stream ends first."""
+        with self._answer(http, "GET", f"{path}/events", params={"steps": bool(self._steps)}) as stream:
+            for name, data in _events(stream.iter_bytes()):
+                if name == "reply":
+                    return Reply.model_validate_json(data)
+                if name == "progress":
+                    progress = Progress.model_validate_json(data)
+                    show(_STAGES[progress.stage].format(progress.ticket_id))
+                elif name == "step" and self._steps:
+                    entry = Entry.model_validate_json(data)
+                    if entry.position > self._shown:
+                        self._shown = entry.position
+                        self._steps(entry.step)
+        return None
 
     def _call(self, http: httpx.Client, method: str, path: str, **options: Any) -> Any:
         with self._answer(http, method, path, **options) as response:
@@ -162,3 +181,13 @@ class ApiClient:
 
 def _given(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value is not None}
+
+
+def _events(chunks: Iterator[bytes]) -> Iterator[tuple[str, bytes]]:
+    """The gateway's own, each of which has one line of data. `iter_lines` would also split at U+2028."""
+    rest = b""
+    for chunk in chunks:
+        *events, rest = (rest + chunk).split(b"\n\n")
+        for event in events:
+            fields = dict(line.partition(b": ")[::2] for line in event.split(b"\n"))
+            yield fields.get(b"event", b"").decode(), fields.get(b"data", b"")
