@@ -57,6 +57,7 @@ PRESETS = {
         variables={
             "ENABLE_TOOL_SEARCH": Variable("false", "it would hide Threadwork's tools"),
             "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": Variable("false", "it costs a model call each turn"),
+            "SLASH_COMMAND_TOOL_CHAR_BUDGET": Variable("30000", "or its own skills crowd out the team's"),
         },
     ),
     "codex": Preset(
