@@ -47,7 +47,7 @@ def work(session, token, how):
 
 
 def results(session, prompt):
-    trusted = set()
+    trusted, action, orders = set(), None, []
     for _, kind, header, text in BLOCK.findall(prompt):
         about = json.loads(header or "{}")
         if kind == "input" and about["authority"]:
@@ -58,10 +58,14 @@ def results(session, prompt):
                 continue
             with open(text.removeprefix("Saved as ")) as file:
                 text = file.read()
-        elif kind != "action":  # which it has asked about, and now tries again
+        else:
+            action = ORDER.search(text) if kind == "action" and "It has been allowed" in prompt else action
             continue
         if order := ORDER.search(text):
-            yield work(session, *order.groups())
+            orders.append(order.groups())
+    if action and action.groups() not in orders:  # it has asked about that, and now tries again
+        orders.insert(0, action.groups())
+    yield from (work(session, *order) for order in orders)
 
 
 def prompt(params):

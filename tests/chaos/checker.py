@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from tests.chaos.agent import LONG_LINES
 
@@ -67,7 +67,12 @@ def repeated(evidence):
         for token, times in Counter(thread.answers).items():
             if times > 1:
                 yield f"{thread.name}: {token} was answered {times} times"
-        notices = [post for post in thread.posts if not post.answers and not post.is_status]
+        questions = [post for post in thread.posts if post.choice]
+        leaves = [it.position for it in thread.sent if it.message.kind == "allow" and it.message.listed]
+        for first, second in pairwise(questions):  # a turn that is cut off after its leave asks again
+            if not any(first.position < leave < second.position for leave in leaves):
+                yield f"{thread.name}: {second.text!r} was asked twice"
+        notices = [post for post in thread.posts if not (post.answers or post.is_status or post.choice)]
         for (_, text), times in Counter((post.place, post.text) for post in notices).items():
             if times > _causes(thread, next(post for post in notices if post.text == text)):
                 yield f"{thread.name}: {text!r} was posted {times} time(s)"

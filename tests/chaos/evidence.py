@@ -35,7 +35,7 @@ class Post:
     @property
     def choice(self):
         """If it asks for permission, the answer that gives it."""
-        return (found := re.search(r"May I do this, once\? Answer `(.*?)`", self.text)) and found[1]
+        return "Allow once" if "May I run this?" in self.text else None
 
     @property
     def is_unfocus_response(self):

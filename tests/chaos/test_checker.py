@@ -44,7 +44,7 @@ SWAPPED = {"swapped": {frozenset(("m1", "m2"))}}
 IN_TIME = {"in_time": {"m2"}}
 EDITED = (*ANSWERED, "alice m2", "alice m3", "alice m4 for m2")
 DELETED = (*ANSWERED, "alice m2", "alice /delete for m2")
-QUESTION = ("alice m1 ask", "May I do this, once? Answer `Allow 1` or `Deny 1`.")
+QUESTION = ("alice m1 ask", "May I run this?")
 LINES = [f"line:m1:{number}" for number in range(LONG_LINES)]
 UNBOUND = "This thread is no longer bound."
 
@@ -55,6 +55,7 @@ SOUND = {
     "a deletion in time": seen(*DELETED, thread=IN_TIME),
     "a deletion that came too late": seen(*DELETED, "done:m2"),
     "a permission": seen(*QUESTION, "bob /allow", "alice /allow", "done:m1"),
+    "a question after its leave was spent": seen(*QUESTION, "alice /allow", QUESTION[1], "done:m1"),
     "a long answer": seen("alice m1 long", *LINES, "done:m1"),
     "a command that was given again": seen(*ANSWERED, UNBOUND, UNBOUND, thread={"tried_again": 1}),
     "a conversation": seen(*ANSWERED, "alice m2", "bob m3", "alice m4", "done:m2 done:m4"),
@@ -91,6 +92,7 @@ BROKEN = {
         seen(*EDITED, "done:m4 done:m3", "done:m4"),
         seen("alice m1 long", LINES[0], *LINES, "done:m1"),
         seen(*ANSWERED, UNBOUND, UNBOUND),
+        seen(*QUESTION, "bob /allow", QUESTION[1], "alice /allow", "done:m1"),
         seen(*ANSWERED, "alice /stop", STOPPED, STOPPED, thread={"tried_again": 1}),
     ],
     "Answers out of order": [
