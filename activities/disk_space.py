@@ -14,6 +14,7 @@ from schemas.deployment import Deployment
 from schemas.ids import ticket_workflow_id
 from schemas.settings.agent_limits import MB
 from schemas.signals import WaitsForDisk
+from store.disk import disk_of
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,8 @@ class DiskSpace:
 
     def is_short(self) -> bool:
         total, _, free = shutil.disk_usage(self._folder)
-        return free < (min(KEPT_BYTES, KEPT_SHARE * total) if self._kept_mb is None else self._kept_mb * MB)
+        kept = min(KEPT_BYTES, KEPT_SHARE * total) if self._kept_mb is None else self._kept_mb * MB
+        return kept > 0 and (free < kept or disk_of(self._folder).room == "full")  # it may be full of files
 
     async def wait(self, request: RunAssignment) -> None:
         """Until there is room, or the worker is leaving."""

@@ -10,3 +10,4 @@ Stage = Literal["unseen", "deciding", "queued", "working", "answered"]
 class Progress(Value):
     stage: Stage
     ticket_id: str | None = None
+    notice: str | None = None  # why it is queued, where that is not the usual reason

@@ -37,5 +37,14 @@ def progress_of(session: Session, trigger_id: str) -> Progress:
     if ticket_id is None:
         claim = session.exec(select(TriggerRow.claim).where(TriggerRow.id == trigger_id)).first()
         return Progress(stage="deciding" if claim else "unseen")
-    running = any(row.state == "running" for row in assignments.of_ticket(session, ticket_id, 1))
-    return Progress(stage="working" if running else "queued", ticket_id=ticket_id)
+    if any(row.state == "running" for row in assignments.of_ticket(session, ticket_id, 1)):
+        return Progress(stage="working", ticket_id=ticket_id)
+    return Progress(stage="queued", ticket_id=ticket_id, notice=_disk_notice(session, ticket_id))
+
+
+def _disk_notice(session: Session, ticket_id: str) -> str | None:
+    """It answers nothing, so a caller who waits for a reply would not see it."""
+    query = select(WriteRow).where(WriteRow.ticket_id == ticket_id).order_by(col(WriteRow.created_at).desc())
+    last = session.exec(query.limit(1)).first()
+    phrase = Write.model_validate_json(last.body).phrase if last else None
+    return last.text if last and phrase and phrase.key == "waits_for_disk" else None

@@ -20,7 +20,8 @@ async def test_turns_wait_for_the_disk_with_one_notice_and_a_limit_fails_only_it
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage(path)._replace(total=99 * GIB, free=free[0]))
     agents = {"main": {"executor": "command", "command": ["sh"], "limits": {"processes": 10}}}
     async with LoopbackSlack() as slack:
-        s = await stack({"agents": agents, "channels": {"slack": slack.config(allowFrom=[slack.alice.id])}})
+        channels = {"slack": slack.config(allowFrom=[slack.alice.id])}
+        s = await stack({"agents": agents, "channels": channels})
         await slack.connected()
         kept, stopped, greedy = (
             slack.mention(slack.alice, slack.general, text)
@@ -31,8 +32,16 @@ async def test_turns_wait_for_the_disk_with_one_notice_and_a_limit_fails_only_it
         slack.mention(slack.alice, stopped, "/stop")
         await slack.wait_for_post(stopped, "Stopped")
 
+        called = await s.post("echo called")
+
+        async def is_told():
+            return "nearly full" in (
+                (await s.http.get(f"/messages/{called.id}/progress")).json()["notice"] or ""
+            )
+
+        await eventually(is_told)
         await s.worker.restart()
-        await eventually(lambda: sum(it.assignments > 1 for it in s.tickets()) == 2)
+        await eventually(lambda: sum(it.assignments > 1 for it in s.tickets()) == 3)
         assert not (s.state_dir / "tickets").exists()
         free[0] = GIB
         await slack.wait_for_post(kept, "waited")
@@ -40,4 +49,5 @@ async def test_turns_wait_for_the_disk_with_one_notice_and_a_limit_fails_only_it
         assert "agents.main.limits.processes" in failure.text
         assert len(slack.posts(None, "disk is nearly full")) == 3
         assert not [it for it in slack.posts(stopped) if it.text == "too late"]
+        assert (await s.reply(called)).text == "called"
         await assert_sound(s)
