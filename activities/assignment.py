@@ -15,6 +15,7 @@ from activities.checkpoints import ran_elsewhere, save_work, with_closing
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
 from activities.disk_space import DiskSpace
+from activities.groundwork import groundwork_for
 from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.kept_stops import StopRelay
 from activities.limits import Watch, over_budget
@@ -155,6 +156,9 @@ class AssignmentActivities:
     async def _turn(
         self, request: RunAssignment, start: _Start, progress: Progress, agent: AgentSettings
     ) -> TurnResult:
+        groundwork = await groundwork_for(request, self._deployment, self._store, self._edges)
+        if groundwork.pull:
+            progress.set_pull(groundwork.pull)
         turn = Turn(
             ticket_id=request.ticket_id,
             assignment_id=request.id,
@@ -169,11 +173,19 @@ class AssignmentActivities:
             attention=request.attention,
             ruling=request.ruling,
             grants=request.grants,
+            groundwork=groundwork,
             variables=tuple(self._edges.variables()),
         )
         conversation = Conversation(Reader(request, self._deployment, self._store, self._edges))
         tools = AgentTools(
-            request, self._deployment, self._store, self._client, progress, self._executor, conversation
+            request,
+            self._deployment,
+            self._store,
+            self._client,
+            progress,
+            self._executor,
+            conversation,
+            groundwork.pull,
         )
         watch = Watch(self._store, request.id, agent.stall_limit)
         host = AssignmentHost(request, self._store, self._edges, progress, tools, watch, conversation)

@@ -11,6 +11,7 @@ from schemas.mandate import NO_REPO
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
 from schemas.policy import Policy
+from schemas.pull_request import PullBranch
 from schemas.report import MAX_CHOICES, Attention, Report
 from schemas.settings.repo import full_name
 from schemas.settings.root import Settings
@@ -80,7 +81,11 @@ def title_of(name: str | None, settings: Settings) -> str | None:
     return full_name(repo.url) if repo else None
 
 
-def place_of_work(request: RunAssignment, settings: Settings) -> Phrase | None:
+def place_of_work(
+    request: RunAssignment, settings: Settings, pull: PullBranch | None = None
+) -> Phrase | None:
     """For the first turn's status."""
+    if pull and request.first:
+        return say("working_on_pull", name=pull.name, text=pull.branch)
     title = title_of(request.mandate.repo, settings) if request.first else None
     return say("working_in", repo=title, branch=branch_of(request.ticket_id)) if title else None

@@ -19,6 +19,7 @@ from schemas.hooks import DeliveryTargetEvent
 from schemas.ids import digest
 from schemas.phrase import say
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
+from schemas.pull_request import PullBranch
 from schemas.write import Status
 from store import assignments
 from store.db import Store, StoreUnavailable
@@ -40,12 +41,17 @@ class Progress:
     def __init__(self) -> None:
         self.text = ""
         self.queued = False
+        self.pull: PullBranch | None = None
         self.changed = asyncio.Event()
         self.urgent = asyncio.Event()  # show it now, however young the turn is
 
     def set_queued(self, queued: bool) -> None:
         self.queued = queued
         self.urgent.set()
+        self.changed.set()
+
+    def set_pull(self, pull: PullBranch) -> None:
+        self.pull = pull
         self.changed.set()
 
     def set(self, text: str) -> None:
@@ -117,7 +123,9 @@ class StatusMessages:
             progress.changed.clear()
             state = say("queued" if progress.queued else "working", agent=agent_label)
             title = word(state, address.source, self._deployment, self._edges)
-            if not progress.queued and (place := place_of_work(request, self._deployment.settings)):
+            if not progress.queued and (
+                place := place_of_work(request, self._deployment.settings, progress.pull)
+            ):
                 title += " " + word(place, address.source, self._deployment, self._edges)
             doing = headline(self._deployment.mask(progress.text), MAX_PROGRESS_CHARS)
             status = Status(

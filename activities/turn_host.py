@@ -64,6 +64,7 @@ def _whole(session: Session, item: Input) -> TurnInput:
         link=trigger.link,
         context=trigger.context,
         attachments=trigger.attachments,
+        ci_failed=trigger.actor.kind == "ci" and any(quote.relation == "detail" for quote in trigger.context),
     )
 
 
@@ -126,7 +127,9 @@ class AssignmentHost:
         language = self._tools.link.deployment.settings.language(self._request.address.source)
         self.progress(render(say("permission_waiting"), language))
         try:
-            return await self._questions.ask(action, grants)
+            if isinstance(outcome := await self._questions.ask(action, grants), Report):
+                await self._tools.answer.post_now()  # the turn ends with the question, and so has no answer
+            return outcome
         finally:
             self.progress("")
 

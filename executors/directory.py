@@ -12,6 +12,7 @@ from typing import Literal
 
 from executors.errors import TurnFailed
 from schemas.base import Value
+from schemas.pull_request import PullBranch
 from schemas.settings.repo import full_name, is_own_repo
 
 MORE_CHECKOUTS = ".repos"  # in `work`, which itself holds the first
@@ -30,6 +31,12 @@ class Checkout(Value):
     folder: str = "."  # relative to `work`
     stage: Literal["begun", "checked_out", "prepared"] = "prepared"
     told: dict[str, str] | None = None  # the remote's branches, as the agent last heard of them
+    pull: PullBranch | None = None  # the pull request that it started from
+
+    @property
+    def is_on_pull(self) -> bool:
+        """Until the agent opens one of its own."""
+        return self.pull is not None and self.branch == self.pull.local
 
     @property
     def title(self) -> str:
@@ -57,6 +64,7 @@ class TicketDirectory:
             self.root / "prepared"
         )  # exists once `prepare` has succeeded, and lists for which agents
         self.allowed = self.root / "allowed"  # holds the key of the latest question whose leave was used
+        self.fork_mirror = self.root / "fork.git"  # a stranger's commits stay out of the shared one
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
         self.seen = self.root / "seen"  # how much of the conversation that session has been shown
         self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way

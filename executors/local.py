@@ -17,6 +17,7 @@ from executors.errors import TurnFailed
 from executors.keys.keyring import Keyring
 from executors.limits.guards import Guards
 from executors.prepare import Preparer, telling
+from executors.repositories import pulls
 from executors.repositories.branches import Branches
 from executors.trees import Trees, finish
 from executors.turn_setup import AgentRunner, TurnSetup
@@ -24,7 +25,7 @@ from executors.ways import skills
 from executors.ways.instructions import instructions_for
 from schemas.checkpoint import KeepCheckpoint
 from schemas.deployment import Deployment
-from schemas.ports import GitCredentials, TurnHost
+from schemas.ports import AllowPush, GitCredentials, TurnHost
 from schemas.report import Report
 from schemas.turn import Cleanup, Pushed, Turn, TurnResult
 
@@ -82,7 +83,6 @@ class LocalExecutor:
         directory.claim()
         try:
             await self._trees.kill_ticket(directory, spare=warm)
-            variables = variables_for(turn, agent, directory)
             if (turn.ran_elsewhere and directory.checkouts()) or (
                 directory.checkout() and not any(directory.work.iterdir())
             ):
@@ -90,6 +90,8 @@ class LocalExecutor:
             if (fresh := not directory.prepared.exists()) and warm:
                 await warm.kill()
             sandbox = self._sandboxes.of_agent(turn.agent_id, partial(self._refusals.tell, turn.ticket_id))
+            pulls.require_confined(directory, sandbox, f"agents.{turn.agent_id}.sandbox")
+            variables = variables_for(turn, agent, directory, sandbox)
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
             )
@@ -130,8 +132,14 @@ class LocalExecutor:
         directory.revoke_claim()
         await self._trees.kill_ticket(directory)
 
-    async def push(self, ticket_id: str, credentials: GitCredentials, repo: str | None = None) -> Pushed:
-        return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials, repo)
+    async def push(
+        self,
+        ticket_id: str,
+        credentials: GitCredentials,
+        repo: str | None = None,
+        allow: AllowPush | None = None,
+    ) -> Pushed:
+        return await self._branches.push(TicketDirectory(self._tickets, ticket_id), credentials, repo, allow)
 
     async def checkpoint(self, ticket_id: str, keep: KeepCheckpoint) -> None:
         await self._checkpoints.make(ReadOnlyDirectory(self._tickets, ticket_id), keep)

@@ -60,6 +60,7 @@ async def compose(
         parts.append(fill("earlier", earlier="\n\n".join(said)))
     if setup.checkouts:
         parts.append(fill("checkouts", checkouts=blocks.wrap("checkouts", "\n\n".join(setup.checkouts))))
+    parts += _groundwork(setup, blocks, fill, briefed)
     if turn.attention and turn.attention.action:
         if not holds(setup.directory.allowed, turn.attention.key):  # or a turn that was cut off made the call
             action = blocks.wrap("action", turn.attention.question)
@@ -70,7 +71,31 @@ async def compose(
     # A new agent session also gets what the first request linked to, though that is no longer an Input.
     current = {item.id for item in turn.inputs}
     inputs += (blocks.of_link(link) for link in context.brought if link.input_id not in current)
-    return "\n\n".join([*parts, fill("inputs", inputs="\n\n".join(inputs))])
+    parts.append(fill("inputs", inputs="\n\n".join(inputs)))
+    if setup.checkouts and any(item.ci_failed for item in turn.inputs):
+        parts.append(fill("red_ci"))
+    return "\n\n".join(parts)
+
+
+def _groundwork(
+    setup: TurnSetup, blocks: "_Blocks", fill: Callable[..., str], briefed: bool
+) -> Iterator[str]:
+    known = setup.turn.groundwork
+    if known.co_author and setup.checkouts and not briefed:
+        yield fill("co_author", person=known.co_author)
+    if (pull := known.pull) is None:
+        return
+    checkout = next((it for it in setup.directory.checkouts() if it.pull), None)
+    if checkout is None:
+        yield fill("pull_elsewhere" if setup.sandbox or not pull.fork else "pull_unconfined", name=pull.name)
+    elif checkout.is_on_pull and known.no_push:
+        yield fill("pull_no_push", name=pull.name, cause=blocks.wrap("cause", known.no_push))
+    elif checkout.is_on_pull:
+        yield fill("pull_push", name=pull.name)
+    if checkout and pull.fork:
+        yield fill("pull_fork")
+    if known.briefing:
+        yield fill("pull_briefing", name=pull.name, briefing=blocks.wrap("pull-request", known.briefing))
 
 
 def _latest(recap: str, room: int | None) -> str:

@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 from starlette.types import ASGIApp
 
 from schemas.address import Address
+from schemas.calls import RunAssignment
 from schemas.conversation import Scrollback
 from schemas.deployment import Deployment
 from schemas.finding import Finding
@@ -14,6 +15,7 @@ from schemas.hooks import Hooks
 from schemas.ids import SourceId, ThreadKey, own_id_of
 from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
+from schemas.pull_request import Groundwork
 from schemas.settings.accounts import AccountSettings
 from schemas.turn import Variable
 from store import triggers
@@ -77,6 +79,10 @@ class Connector(Generic[S]):
 
     async def git_authorization(self, url: str) -> str | None:
         """The `Authorization` header for fetching an agent's `repo`, if that is on this account's service."""
+        return None
+
+    async def groundwork(self, turn: RunAssignment, *, briefing: bool) -> Groundwork | None:
+        """For a Ticket of any Source, if this service has to do with its request. Raises as a Channel does."""
         return None
 
     def variables(self) -> Sequence[Variable]:

@@ -6,12 +6,14 @@ from typing import Any
 from gateway import kinds
 from gateway.connector import Account, Connector
 from schemas.address import Address
+from schemas.calls import RunAssignment
 from schemas.conversation import Scrollback
 from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, ThreadKey, source_id, source_of
 from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
+from schemas.pull_request import Groundwork
 from schemas.settings.root import Settings
 from schemas.turn import Variable
 from store.db import Store
@@ -67,6 +69,12 @@ class Connectors:
             if authorization := await connector.git_authorization(url):
                 return authorization
         return None
+
+    async def groundwork(self, turn: RunAssignment, *, briefing: bool) -> Groundwork:
+        found = [await connector.groundwork(turn, briefing=briefing) for connector in self.by_source.values()]
+        return max(
+            filter(None, found), key=lambda it: (bool(it.pull), bool(it.co_author)), default=Groundwork()
+        )
 
     def variables(self) -> Sequence[Variable]:
         return [variable for connector in self.by_source.values() for variable in connector.variables()]

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
+from schemas.calls import RunAssignment
 from schemas.checkpoint import KeepCheckpoint, Snapshot
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.conversation import Scrollback
@@ -19,6 +20,7 @@ from schemas.ids import SourceId, ThreadKey
 from schemas.mandate import Mandate
 from schemas.permission import Action, Ruling
 from schemas.phrase import Phrase
+from schemas.pull_request import Groundwork, PullBranch
 from schemas.report import Report, Usage
 from schemas.signals import Follow, Post, ThreadSignal
 from schemas.ticket import Input
@@ -137,9 +139,22 @@ class Tool:
     call: Callable[[Any], Awaitable[str]]  # takes an `arguments`; raises ToolRefused
 
 
+AllowPush = Callable[[PullBranch], Awaitable[None]]  # raises PushRefused
+
+
 class Push(Protocol):
-    def __call__(self, repo: str | None = None, /) -> Awaitable[Pushed]:
-        """Push the Ticket's own branch. With several checkouts, `repo` says of which. Raises PushRefused."""
+    def __call__(self, repo: str | None = None, allow: AllowPush | None = None, /) -> Awaitable[Pushed]:
+        """Push the Ticket's own branch. With several checkouts, `repo` says of which. Raises PushRefused.
+
+        With `allow`, a checkout of someone's pull request is pushed to that one's branch instead.
+        """
+
+
+class TurnAnswer(Protocol):
+    address: Address  # where it goes
+
+    def give(self, text: str) -> None:
+        """Begin the turn's answer with this. With no text, a tool has posted the answer by itself."""
 
 
 @dataclass(frozen=True)
@@ -155,6 +170,9 @@ class ToolContext:
     inputs: Sequence[Input]  # this turn's
     send: Callable[[Follow | Post], Awaitable[None]]  # masks and stores a Post's text; raises ToolRefused
     push: Push
+    request: Trigger  # that the Ticket began with
+    pull: PullBranch | None  # the open pull request that this is about
+    answer: TurnAnswer
 
 
 class TurnHost(Protocol):
@@ -226,8 +244,14 @@ class Executor(Protocol):
     async def release(self, ticket_id: str) -> None:
         """Kill every process of this Ticket on this host, whichever worker started it."""
 
-    async def push(self, ticket_id: str, credentials: GitCredentials, repo: str | None = None) -> Pushed:
-        """Push the Ticket's own branch, and nothing else, to where it was checked out from. Raises PushRefused.
+    async def push(
+        self,
+        ticket_id: str,
+        credentials: GitCredentials,
+        repo: str | None = None,
+        allow: AllowPush | None = None,
+    ) -> Pushed:
+        """Push one branch, as `Push` says, to where it was checked out from. Raises PushRefused.
 
         It may be called during a turn, and again with no harm. The agent never sees the credentials.
         """
@@ -264,6 +288,9 @@ class Edges(Protocol):
 
     async def git_authorization(self, url: str) -> str | None:
         """GitCredentials, from whichever account the repository belongs to."""
+
+    async def groundwork(self, turn: RunAssignment, *, briefing: bool) -> Groundwork:
+        """Its `request` is whole. Raises as a Channel does."""
 
     def plugin_hooks(self) -> Sequence[Hooks]: ...
 

@@ -34,6 +34,7 @@ class Report(Value):
     text: str = ""
     body: str | None = None  # the blob with the whole text, where `text` is only its start
     attention: Attention | None = None
+    in_passing: bool = False  # the turn ended with no words, so these are what the agent said on the way
     unread: bool = False  # the turn failed before any agent saw its Inputs
 
 

@@ -9,6 +9,7 @@ from schemas.answers import read_answer
 from schemas.base import Scrubbed, Value, clip
 from schemas.mandate import Mandate
 from schemas.permission import Ruling
+from schemas.pull_request import Groundwork
 from schemas.report import Attention, Report, Usage
 from schemas.trigger import INLINE_TEXT_CHARS, Attachment, Quote
 
@@ -34,6 +35,7 @@ class TurnInput(Value):
     link: str | None = None
     context: tuple[Quote, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    ci_failed: bool = False
 
 
 class Turn(Value):
@@ -50,6 +52,7 @@ class Turn(Value):
     attention: Attention | None = None  # the open question that these Inputs answer
     ruling: Ruling | None = None  # where that was a request for permission
     grants: tuple[str, ...] = ()  # what people have allowed for this task
+    groundwork: Groundwork = Groundwork()
     variables: tuple[Variable, ...] = ()  # registered by Sources
 
     @property

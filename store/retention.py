@@ -28,6 +28,7 @@ from store.tables import (
     PostRow,
     ProposalRow,
     PrunedRow,
+    PullRequestRow,
     SearchRow,
     SubscriptionRow,
     ThreadRow,
@@ -172,7 +173,7 @@ def _prune_threads(session: Session, keys: Collection[ThreadKey]) -> None:
         .exists(),
     )
     gone = session.exec(query).all()
-    _delete(session, gone, ThreadRow.key, SubscriptionRow.thread)
+    _delete(session, gone, ThreadRow.key, SubscriptionRow.thread, PullRequestRow.thread)
     titles.forget(session, gone)
 
 

@@ -92,6 +92,13 @@ class BindingRow(SQLModel, table=True):
     body: str = Field(sa_type=Text)
 
 
+class PullRequestRow(SQLModel, table=True):
+    __tablename__ = "pull_requests"
+
+    thread: str = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
+
+
 class TicketRow(SQLModel, table=True):
     __tablename__ = "tickets"
     __table_args__ = (

@@ -9,6 +9,7 @@ from temporalio.client import Client
 from activities.conversation.around import Conversation
 from activities.status import Progress
 from activities.tools import arguments
+from activities.tools.answer import Answer
 from activities.tools.checkouts import Checkouts
 from activities.tools.files import Files
 from activities.tools.link import TicketLink
@@ -21,6 +22,7 @@ from schemas.deployment import Deployment
 from schemas.phrase import Phrase
 from schemas.phrases.render import render
 from schemas.ports import Edges, Executor, Tool, ToolContext
+from schemas.pull_request import PullBranch
 from schemas.report import Report
 from schemas.signals import Follow, Post
 from store.db import Store
@@ -36,11 +38,13 @@ class AgentTools:
         progress: Progress,
         executor: Executor,
         conversation: Conversation,
+        pull: PullBranch | None,
     ) -> None:
         self._executor = executor
         self.link = link = TicketLink(request, deployment, store, client)
         self._reports, self._spawns = Reports(progress), Spawns(link)
         self._threads, self._files = Threads(link), Files(link)
+        self.answer, self.pull = Answer(link), pull
         self._reader = ThreadReader(conversation, self._threads.own)
 
     def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
@@ -51,7 +55,7 @@ class AgentTools:
 
     def final(self, said: Report | None) -> Report | None:
         """The turn's Report: what the tools were told, else what the Executor made of the agent's words."""
-        return self._reports.final(said)
+        return self.answer.added_to(self._reports.final(said))
 
     async def tell(self, post_id: str, phrase: Phrase) -> None:
         """Post Threadwork's own words where the turn is answered, ahead of the answer."""
@@ -71,6 +75,9 @@ class AgentTools:
             inputs=request.inputs,
             send=self._send,
             push=partial(self._executor.push, request.ticket_id, edges.git_authorization),
+            request=request.request,
+            pull=self.pull,
+            answer=self.answer,
         )
 
     async def _send(self, request: Follow | Post) -> None:

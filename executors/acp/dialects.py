@@ -108,6 +108,15 @@ class Goose(Dialect):
         server, _, tool = (_at(meta, "goose", "toolCall", "toolName") or "").partition("__")
         return tool if server == SERVER_NAME else None
 
+    def tool_name(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
+        return _at(meta, "goose", "toolCall", "toolName")
+
+    def kind_of(self, call: Mapping[str, Any], meta: Mapping[str, Any]) -> ActionKind | None:
+        """It gives every call the kind `other`."""
+        kinds: dict[str, ActionKind] = {"shell": "shell", "edit": "edit", "write": "edit", "tree": "read"}
+        built_in = _at(meta, "goose", "toolCall", "extensionName") == "developer"
+        return kinds.get(self.tool_name(call, meta) or "") if built_in else None
+
     def tells_of_failure(self, update: object) -> bool:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):

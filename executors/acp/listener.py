@@ -124,7 +124,7 @@ class Hearing:
         if stop_reason in _STOP_REASONS:
             return Report(kind="failed", text=f"{_STOP_REASONS[stop_reason]}\n\n{final}".strip())
         text = final or self._narration
-        return Report(kind="ready", text=text) if text else None
+        return Report(kind="ready", text=text, in_passing=not final) if text else None
 
     def _track(self, call: schema.ToolCallStart | schema.ToolCallProgress) -> None:
         self._actions[call.tool_call_id].update(call)

@@ -13,6 +13,7 @@ from acp import schema
 
 from executors.acp.dialects import Dialect
 from executors.permissions.diffs import diff_of
+from executors.permissions.rules import relative
 from schemas.permission import Action, ActionKind
 
 _KINDS: dict[str, ActionKind] = {
@@ -54,7 +55,9 @@ class ToolCall:
         match kind:
             case "shell":
                 command = _command(given.get("command", given.get("cmd"))) or (not given and title)
-                return made((command,)) if command else made(arguments=arguments)
+                folder = given.get("cwd", given.get("workdir", "."))
+                here = command and isinstance(folder, str) and relative(folder, work) == "."
+                return made((command,) if command else (), arguments="" if here else arguments)
             case "edit":
                 diff = "\n".join(diff_of(path, old, new, work) for path, old, new in self._changes())
                 if given.get("replace_all") or given.get("replaceAll"):  # which a diff of one place hides

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from executors.confinement.choice import Sandboxes
 from executors.directory import Checkout, TicketDirectory
 from executors.errors import TurnFailed
-from executors.repositories import lfs, news, pushing, submodules
+from executors.repositories import lfs, news, pulls, pushing, submodules
 from executors.repositories.clone import Clone, Command, saving
 from executors.repositories.git import Git, GitFailed
 from executors.repositories.mirror import Mirror, Tips
@@ -22,7 +22,7 @@ from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from schemas.deployment import Deployment
 from schemas.ids import branch_of
-from schemas.ports import GitCredentials, PushRefused
+from schemas.ports import AllowPush, GitCredentials, PushRefused
 from schemas.settings.repo import RepoSettings, config_key
 from schemas.turn import Pushed
 
@@ -69,6 +69,7 @@ class Branches:
         try:
             async with asyncio.timeout(REFRESH_TIMEOUT_SECONDS):
                 mirror = await self._mirrors.for_fetching(git, checkout.url, self._settings_of(checkout))
+                mirror = pulls.aim(mirror, directory, checkout.pull)
                 return await self._refresh(directory, self._clone(mirror, checkout.folder), checkout)
         except TimeoutError:
             cause = f"It took more than {REFRESH_TIMEOUT_SECONDS} seconds."
@@ -76,14 +77,22 @@ class Branches:
             cause = str(failure)
         return Fetched(clone, None, [f"It could not be fetched, so `origin/*` may be out of date: {cause}"])
 
-    async def push(self, directory: TicketDirectory, credentials: GitCredentials, repo: str | None) -> Pushed:
+    async def push(
+        self,
+        directory: TicketDirectory,
+        credentials: GitCredentials,
+        repo: str | None,
+        allow: AllowPush | None,
+    ) -> Pushed:
         checkout = self._to_push(directory, repo)
+        if allow and checkout.pull and checkout.is_on_pull:
+            await allow(checkout.pull)
         if not directory.share_claim():
             raise PushRefused("This Ticket has been stopped.")
         try:
             async with asyncio.timeout(PUSH_TIMEOUT_SECONDS):
                 with tempfile.TemporaryDirectory(dir=directory.root, prefix="push-") as stage:
-                    return await self._push(directory, checkout, credentials, Path(stage))
+                    return await self._push(directory, checkout, credentials, Path(stage), own=allow is None)
         except TimeoutError:
             raise PushRefused(f"The push took more than {PUSH_TIMEOUT_SECONDS} seconds. Try again.") from None
         except (GitFailed, TurnFailed, OSError) as failure:
@@ -93,13 +102,28 @@ class Branches:
         self, setup: TurnSetup, name: str, repo: RepoSettings, folder: str, borrow: bool
     ) -> Fetched:
         directory, branch = setup.directory, branch_of(setup.turn.ticket_id)
+        groundwork, pull = setup.turn.groundwork, pulls.to_check_out(setup.turn, name, setup.sandbox)
+        if groundwork.problem:  # or it would work on the wrong branch
+            raise TurnFailed(
+                f"The pull request could not be read, so nothing was checked out. {groundwork.problem}"
+            )
         mirror = await self._mirrors.for_fetching(Git(self._trees, directory), repo.url, repo)
+        mirror = pulls.aim(mirror, directory, pull)
         tips, clone = await mirror.fetch(), self._clone(mirror, folder)
-        base = await mirror.base_among(tips, repo.base)
+        base = await mirror.base_among(tips, pull.base if pull else repo.base)
+        if pull and branch not in tips:
+            branch = await mirror.base_among(tips, pull.local)
         trusted = tips.get(base) or await mirror.empty_root()
         start = tips.get(branch, trusted)  # a revived Ticket continues from what it pushed
         checkout = Checkout(
-            url=repo.url, mirror=mirror.path, branch=branch, base=base, start=start, name=name, folder=folder
+            url=repo.url,
+            mirror=mirror.path,
+            branch=branch,
+            base=base,
+            start=start,
+            name=name,
+            folder=folder,
+            pull=pull,
         )
         directory.save_checkout(checkout.model_copy(update={"stage": "begun"}))
         commands = [clone.fetching(start), ("checkout", "-q", "-B", branch, start), saving("start", start)]
@@ -114,6 +138,8 @@ class Branches:
                 ("config", "user.email", COMMITTER_EMAIL),
             ]
         await clone.create(*commands, *lfs.configuring(), borrow=borrow)
+        if groundwork.co_author:
+            await pulls.credit(clone, groundwork.co_author)
         notes = await self._fetch_parts(clone, trusted, start, check_out=True)
         directory.save_checkout(checkout.model_copy(update={"stage": "checked_out", "told": tips}))
         return Fetched(clone, tips, notes)
@@ -158,14 +184,30 @@ class Branches:
         return checkout
 
     async def _push(
-        self, directory: TicketDirectory, checkout: Checkout, credentials: GitCredentials, stage: Path
+        self,
+        directory: TicketDirectory,
+        checkout: Checkout,
+        credentials: GitCredentials,
+        stage: Path,
+        *,
+        own: bool,
     ) -> Pushed:
         mirror = await self._mirrors.for_pushing(Git(self._trees, directory), checkout.url, credentials)
+        mirror = pulls.aim(mirror, directory, checkout.pull)
         tips, clone = await mirror.fetch(), self._clone(mirror, checkout.folder)
-        checkout = await self._level(directory, clone, checkout, tips)
+        before = checkout = await self._level(directory, clone, checkout, tips)
+        if own and checkout.is_on_pull:
+            checkout = await pulls.as_own(clone, checkout, directory.root.name, tips)
         head = await pushing.push(clone, self._mirrors, checkout, tips, stage)
+        if (
+            checkout.branch != before.branch
+            and await clone.run(("branch", "--show-current")) == before.branch
+        ):
+            await clone.run(("symbolic-ref", "HEAD", f"refs/heads/{checkout.branch}"))
         told = None if checkout.told is None else checkout.told | {checkout.branch: head}
-        directory.change_checkout(checkout.folder, pushed=head, told=told)
+        directory.change_checkout(
+            checkout.folder, branch=checkout.branch, base=checkout.base, pushed=head, told=told
+        )
         await clone.run(
             ("update-ref", f"refs/remotes/origin/{checkout.branch}", head), saving("pushed", head)
         )

@@ -66,6 +66,13 @@ class Clone:
     async def exists(self) -> bool:
         return bool(await self._shell([f"test ! -e {self._quoted}/.git || echo yes"]))
 
+    async def add_hook(self, name: str, script: str) -> None:
+        path = f".git/hooks/{name}"
+        await self._shell(
+            [f"cd {self._quoted}", "mkdir -p .git/hooks", f"cat > {path}", f"chmod +x {path}"],
+            script.encode(),
+        )
+
     @property
     def _quoted(self) -> str:
         return shlex.quote(f"./{self.folder}")

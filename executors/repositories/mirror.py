@@ -27,12 +27,20 @@ Start the repository
 class Mirror:
     def __init__(self, git: Git, path: Path, url: str, authorization: str | None) -> None:
         self.git, self.path, self.url, self.authorization = git, path, url, authorization
+        self.more: dict[
+            str, str
+        ] = {}  # other refs of the remote, which are fetched as branches of these names
 
     async def fetch(self) -> Tips:
         async with self.locked():
             await self.local("init", "-q", "--bare", "--template=")
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-            await self.remote(self.path, "fetch", "-q", "--prune", self.url, *refs)
+            more = [
+                spec
+                for name, ref in self.more.items()
+                for spec in (f"+{ref}:refs/heads/{name}", f"^refs/heads/{name}")
+            ]
+            await self.remote(self.path, "fetch", "-q", "--prune", self.url, *refs, *more)
             listing = await self.local(
                 "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
             )

@@ -1,10 +1,11 @@
 """Pushes a Ticket's branch. The git that holds the credentials never opens the agent's repository."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from executors.directory import Checkout
-from executors.repositories import lfs, submodules
+from executors.repositories import lfs, pulls, submodules
 from executors.repositories.clone import NOT_SAVED, Clone
 from executors.repositories.git import GitFailed
 from executors.repositories.mirror import Tips
@@ -19,6 +20,12 @@ async def push(clone: Clone, mirrors: Mirrors, checkout: Checkout, tips: Tips, s
     """Only a pack crosses over, into the empty `stage`. Returns the commit that the remote's branch now has."""
     git, mirror, ref = clone.git, clone.mirror, f"refs/heads/{checkout.branch}"
     head, theirs = await _committed(clone, checkout.branch), tips.get(checkout.branch, "")
+    pull = checkout.pull if checkout.is_on_pull else None
+    if pull and not theirs:
+        raise GitFailed("It has been deleted.")
+    if pull and head == theirs != checkout.pushed:
+        advice = f"Commit your work on it first. {await left_out(clone, head)}"
+        raise GitFailed(f"It has no commit that `origin/{checkout.branch}` lacks. {advice}".strip())
     if head == theirs:
         return head
     base = tips.get(checkout.base, checkout.start) if tips else await mirror.empty_root()
@@ -31,12 +38,18 @@ async def push(clone: Clone, mirrors: Mirrors, checkout: Checkout, tips: Tips, s
     (stage / "HEAD").write_text(f"{base}\n")
     await git.local(stage, "index-pack", "--strict", "--stdin", stdin=pack)
     # A Ticket may rewrite what it pushed itself, but never drop a commit that someone else added.
-    if theirs not in ("", checkout.pushed) and await git.local(stage, "rev-list", "-1", theirs, f"^{head}"):
+    replaceable = theirs == checkout.pushed and not pull
+    if theirs and not replaceable and await git.local(stage, "rev-list", "-1", theirs, f"^{head}"):
         raise GitFailed(f"It has commits that yours lacks. Merge `origin/{checkout.branch}`, and push again.")
     if not theirs and not await git.local(stage, "rev-list", "-1", head, f"^{base}"):
         advice = f"Commit your work on it first. {await left_out(clone, head)}"
         raise GitFailed(f"It has no commit that `{checkout.base}` lacks. {advice}".strip())
     await submodules.check_pushed(clone, mirrors, base, head)
+    if pull:  # with no force of any kind
+        remote = pulls.remote_of(mirror, pull)
+        await lfs.push(replace(clone, mirror=remote), stage, head, known)
+        await remote.remote(stage, "push", *_ONLY, remote.url, f"{head}:refs/heads/{pull.branch}")
+        return head
     await lfs.push(clone, stage, head, known)
     if not tips:  # first, since a server takes its first branch for the default
         await mirror.remote(stage, "push", *_ONLY, mirror.url, f"{base}:refs/heads/{checkout.base}")
@@ -65,7 +78,7 @@ async def _committed(clone: Clone, branch: str) -> str:
         current = await clone.run(("branch", "--show-current"))
         where = f"`{current}`" if current else "a detached HEAD, as in an unfinished rebase"
         raise GitFailed(
-            f"Your latest commits are on {where}, and this Ticket can push only its own branch. Nothing was "
-            f"pushed. To offer them in a pull request of your own, merge or cherry-pick them onto `{branch}`."
+            f"Your latest commits are on {where}, and this Ticket pushes only `{branch}`. Nothing was "
+            "pushed. Merge or cherry-pick them onto that branch."
         )
     return head

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -27,6 +28,7 @@ PAGE_SIZE = 100
 MAX_PAGES = 100
 MAX_CACHED_PAGES = 3_000
 MAX_LOG_SECONDS = 30
+MAX_DOWNLOAD_SECONDS = 120
 LIMITED_SECONDS = 60  # where GitHub does not say how long
 
 _HEADERS = {
@@ -59,6 +61,8 @@ class Api:
         self._settings, self._key, self.mask = settings, key, mask
         self._base = settings.api_base_url
         self._graphql = self._base.removesuffix("/v3") + "/graphql"
+        self._search = f"{self._base}/search/"
+        self.site = settings.site
         self._tokens = Tokens(settings, key, mask)
         self._pages: LRUCache[str, _Page] = LRUCache(MAX_CACHED_PAGES)
         self._writing = asyncio.Lock()
@@ -122,6 +126,32 @@ class Api:
 
     async def all(self, model: type[M], path: str, under: str | None = None, **query: str) -> list[M]:
         return [item async for item in self.each(model, path, under, **query)]
+
+    async def page(self, model: type[M], path: str, under: str | None, **query: str) -> tuple[list[M], bool]:
+        """The one page that `query` names, and whether there is another."""
+        page = await self._page(model, str(httpx.URL(self._base + path, params=query)), under)
+        return page.items, page.next is not None
+
+    async def rendered(self, path: str) -> str:
+        """A text as HTML, in which its images have links that need no token."""
+        response = await self._request(
+            "GET", self._base + path, {"Accept": "application/vnd.github.full+json"}
+        )
+        return str(response.json().get("body_html") or "")
+
+    async def save(self, url: str, to: Path, most_bytes: int) -> None:
+        """With no token."""
+        try:
+            async with asyncio.timeout(MAX_DOWNLOAD_SECONDS), self._client.stream("GET", url) as response:
+                if not response.is_success:
+                    raise ChannelRefused(f"GitHub answered {response.status_code} for the file.")
+                with to.open("wb") as file:
+                    async for chunk in response.aiter_bytes():
+                        file.write(chunk)
+                        if file.tell() > most_bytes:
+                            raise ChannelRefused(f"The file is larger than {most_bytes >> 20} MiB.")
+        except (httpx.HTTPError, TimeoutError) as error:
+            raise ChannelUnavailable(f"The download failed with {type(error).__name__}.") from None
 
     async def post(self, path: str, **body: object) -> Any:
         return await self._write(self._base + path, body)
@@ -201,7 +231,7 @@ class Api:
     async def _send(
         self, method: str, url: str, token: str, headers: dict[str, str], json: object
     ) -> httpx.Response:
-        quota = "graphql" if url == self._graphql else "core"
+        quota = "graphql" if url == self._graphql else "search" if url.startswith(self._search) else "core"
         self._refuse_if_limited(quota)
         try:
             response = await self._client.request(

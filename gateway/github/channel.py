@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+from gateway.github import images
 from gateway.github.api import Api, Missing
 from gateway.github.refs import COMMIT, REPLY_IN, RESOLVE, Ref
 from gateway.github.text import marked, marker_of
@@ -13,6 +15,7 @@ from gateway.kit.markdown import escaped, fenced
 from schemas.address import Address
 from schemas.ids import ThreadKey, own_id_of
 from schemas.ports import ChannelRefused
+from schemas.trigger import Attachment
 from schemas.write import Part
 
 MAX_BODY_CHARS = 65_536
@@ -78,6 +81,9 @@ class GitHubChannel(ChatChannel):
             await self._api.post(f"{address.message}/reactions", content="eyes")
         else:
             await self._api.graphql(_REACT, id=address.message)
+
+    async def download(self, attachment: Attachment, to: Path) -> None:
+        await images.download(self._api, attachment, to)
 
     async def _resolve(self, ref: Ref, top: str) -> str:
         (owner, name), after = ref.repo.split("/"), None

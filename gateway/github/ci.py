@@ -10,6 +10,7 @@ from gateway.connector import Account
 from gateway.github.actors import CI
 from gateway.github.api import Api, Missing
 from gateway.github.checks import FAILED, PASSED, Check, CheckReader
+from gateway.github.records import Records
 from gateway.github.refs import COMMIT, Ref
 from gateway.github.wire import GitRef, Pull, Repository
 from schemas.address import Address
@@ -35,9 +36,9 @@ class Checks:
     def __init__(self, account: Account[GitHubSettings], api: Api) -> None:
         self._source, self._settings, self._store = account.source, account.settings, account.store
         self._api, self._reader = api, CheckReader(api)
-        self._heads: dict[Ref, str | None] = {}  # None: closed, or an issue
+        self._heads: dict[Ref, Pull | None] = {}  # None: closed, or an issue
         self._looked_at: dict[Ref, int] = {}
-        self._polls = 0
+        self._polls, self._records = 0, Records(account)
 
     def changed(self, ref: Ref) -> None:
         """Its head may have moved, and it goes first."""
@@ -45,7 +46,7 @@ class Checks:
         self._looked_at.pop(ref, None)
 
     def hint(self, sha: str) -> None:
-        for ref in [ref for ref, head in self._heads.items() if head == sha]:
+        for ref in [ref for ref, pull in self._heads.items() if pull and pull.head.sha == sha]:
             self.changed(ref)
 
     async def poll(self, inbox: Inbox) -> None:
@@ -76,14 +77,17 @@ class Checks:
             found = None
             with suppress(Missing):
                 pull = await self._api.get(Pull, ref.pull)
-                found = pull.head.sha if pull.state == "open" else None
+                found = pull if pull.state == "open" else None
             self._heads[ref] = found
-            return found
+            return found.head.sha if found else None
 
         # A push moves a listed repository's feed, but need not cause a notification.
-        if sha := (self._settings.lists(ref.repo) and self._heads.get(ref)) or await head():
-            address = ref.address(self._source)
-            await self._report(inbox, address, ref.repo, f"pull request {ref}", sha, head, since)
+        if not (self._settings.lists(ref.repo) and self._heads.get(ref)):
+            await head()
+        if pull := self._heads.get(ref):
+            address, sha = ref.address(self._source), pull.head.sha
+            checks = await self._report(inbox, address, ref.repo, f"pull request {ref}", sha, head, since)
+            await self._records.of_checks(ref, pull, checks)
 
     async def _default_branch(self, inbox: Inbox, repo: str) -> None:
         branch = (await self._api.get(Repository, f"/repos/{repo}")).default_branch
@@ -108,17 +112,17 @@ class Checks:
         sha: str,
         head: Callable[[], Awaitable[str | None]],
         since: datetime,
-    ) -> None:
+    ) -> list[Check]:
         checks, unread = await self._reader.read(repo, sha)
         if not (verdict := _verdict(checks, self._api.now)):
-            return
+            return checks
         failed, at = verdict
         place = own_id_of(address.thread)
         news, key = sorted(str(check.id) for check in failed) or [f"passed-{sha}"], f"ci:{place}"
         told = await self._store.read(positions.note, self._source, key) or ""
         if at < since or set(news) <= set(told.split()):
-            return  # one of two failures that passes when run again is no news
-        details = [await self._detail(repo, check) for check in failed[:MAX_LOGS]]
+            return checks  # one of two failures that passes when run again is no news
+        details = [await detail_of(self._api, repo, check) for check in failed[:MAX_LOGS]]
         lines = [f"- {check.name}: {check.result} {check.link or ''}".rstrip() for check in failed]
         lines += [f"Threadwork may not read {kind}, so any of those are left out." for kind in unread]
         trigger = Trigger(
@@ -140,16 +144,18 @@ class Checks:
         if await head() == sha:
             await inbox.submit([trigger])
             await self._store.write(positions.set_note, self._source, key, " ".join(news))
+        return checks
 
-    async def _detail(self, repo: str, check: Check) -> Quote:
-        text = clip(check.said, DETAIL_CHARS)
-        if check.has_log:
-            try:
-                tail = await self._api.tail(f"/repos/{repo}/actions/jobs/{check.id}/logs", LOG_BYTES)
-                text += f"\nThe end of its log:\n{_up_to_the_error(tail)}"
-            except ChannelRefused as error:
-                text += f"\nIts log could not be read. {error}"
-        return Quote(relation="detail", author=check.name, text=text.strip())
+
+async def detail_of(api: Api, repo: str, check: Check) -> Quote:
+    text = clip(check.said, DETAIL_CHARS)
+    if check.has_log:
+        try:
+            tail = await api.tail(f"/repos/{repo}/actions/jobs/{check.id}/logs", LOG_BYTES)
+            text += f"\nThe end of its log:\n{_up_to_the_error(tail)}"
+        except ChannelRefused as error:
+            text += f"\nIts log could not be read. {error}"
+    return Quote(relation="detail", author=check.name, text=text.strip())
 
 
 async def _refusal_of(step: Awaitable[None]) -> ChannelRefused | None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from gateway.github.api import Api
+from gateway.github.images import images_in
 from gateway.github.mentions import read_mentions
 from gateway.github.refs import Anchor, Ref
 from gateway.github.text import unmarked
 from gateway.github.wire import Comment, InlineComment, Issue, IssueEvent, Review, User
 from schemas.ids import digest
-from schemas.trigger import Quote
+from schemas.trigger import Attachment, Quote
 
 MAX_HUNK_CHARS = 1_000
 MAX_QUOTES = 30
@@ -39,6 +40,8 @@ class Happening:
     inline: InlineComment | None = None  # if that is all of a review, it is answered in its thread
     answers: int | None = None  # the comment that it follows there
     context: tuple[Quote, ...] = ()
+    images: tuple[Attachment, ...] = ()
+    unlabels: bool = False  # the label that asks for work was taken off
 
     @property
     def version(self) -> str:
@@ -63,11 +66,12 @@ class Conversation:
     events: list[IssueEvent] = field(default_factory=list)
     reviews: list[Review] = field(default_factory=list)
     inline: list[InlineComment] = field(default_factory=list)
+    label: str | None = None  # that asks for work
 
     @classmethod
-    async def read(cls, api: Api, ref: Ref, issue: Issue) -> "Conversation":
+    async def read(cls, api: Api, ref: Ref, issue: Issue, label: str | None = None) -> "Conversation":
         # Events first: whatever was said before a merge is then read with it.
-        read = cls(ref, issue, events=await api.all(IssueEvent, f"{ref.issue}/events"))
+        read = cls(ref, issue, label=label, events=await api.all(IssueEvent, f"{ref.issue}/events"))
         read.comments = await api.all(Comment, f"{ref.issue}/comments")
         if issue.pull_request:
             # In this order, a review is never seen without its inline comments.
@@ -115,11 +119,15 @@ class Conversation:
             react_at=self.ref.issue,
             addressed=said.agent,
             opens=True,
+            images=images_in((self.ref.issue, issue.body)),
             editable=(issue.node_id,) if issue.updated_at > issue.created_at else (),
         )
 
     def _comment(self, comment: Comment, login: str) -> Happening:
-        said = read_mentions(comment.body, login)
+        said, path = (
+            read_mentions(comment.body, login),
+            f"/repos/{self.ref.repo}/issues/comments/{comment.id}",
+        )
         return Happening(
             id=f"comment-{comment.id}",
             user=comment.user,
@@ -127,7 +135,8 @@ class Conversation:
             at=comment.created_at,
             updated=comment.updated_at,
             link=comment.html_url,
-            react_at=f"/repos/{self.ref.repo}/issues/comments/{comment.id}",
+            react_at=path,
+            images=images_in((path, comment.body)),
             addressed=said.agent,
             aimed_elsewhere=said.others and not said.agent,
             editable=(comment.node_id,) if comment.updated_at > comment.created_at else (),
@@ -164,6 +173,10 @@ class Conversation:
             editable=(review.node_id, *edited) if review.body else tuple(edited),
             message_id=str(review.id),
             inline=lone,
+            images=images_in(
+                (f"{self.ref.pull}/reviews/{review.id}", review.body),
+                *((f"/repos/{self.ref.repo}/pulls/comments/{it.id}", it.body) for it in comments),
+            ),
             answers=before[0].id if lone and before[0] else None,
             context=tuple(_surroundings(comments, before))[:MAX_QUOTES],
         )
@@ -175,14 +188,19 @@ class Conversation:
     def _events(self, login: str) -> Iterator[Happening]:
         issue = self.issue
         name = f"{issue.noun} {self.ref}"
+        title = f"“{issue.title}”"  # or its author could end it with an option, such as `repo:api`
         merged = issue.pull_request and issue.pull_request.merged_at
         merged = merged or next((it.created_at for it in self.events if it.event == "merged"), None)
         for event in self.events:
             user, by = None, event.actor.login
             if event.event == "assigned" and event.assignee and event.assignee.login == login:
-                user, text = event.assigner or event.actor, f"Work on {name}: {issue.title}"
+                user, text = event.assigner or event.actor, f"Work on {name}: {title}"
             elif event.event == "review_requested" and (it := event.requested_reviewer) and it.login == login:
-                user, text = event.review_requester or event.actor, f"Review {name}: {issue.title}"
+                user, text = event.review_requester or event.actor, f"Review {name}: {title}"
+            elif event.event == "labeled" and self._asks(event):
+                user, text = event.actor, f"Work on {name}: {title}"
+            elif event.event == "unlabeled" and self._asks(event):
+                user, text = event.actor, "/interrupt"
             elif event.event == "closed":
                 verb = "merged" if merged and event.created_at >= merged else "closed"
                 text = f"{by} {verb} {name}: {issue.html_url}"
@@ -197,10 +215,14 @@ class Conversation:
                 at=event.created_at,
                 updated=event.created_at,
                 link=issue.html_url,
-                react_at=self.ref.issue if user else None,
+                react_at=self.ref.issue if user and event.event != "unlabeled" else None,
                 addressed=user is not None,
                 closes=event.event == "closed",
+                unlabels=event.event == "unlabeled",
             )
+
+    def _asks(self, event: IssueEvent) -> bool:
+        return bool(self.label and event.label and event.label.name.casefold() == self.label.casefold())
 
 
 def place_of(comment: InlineComment) -> str:

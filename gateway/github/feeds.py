@@ -14,6 +14,7 @@ from gateway.github.api import Api, Missing
 from gateway.github.auth import BadCredentials
 from gateway.github.conversation import Conversation
 from gateway.github.cursor import OVERLAP, Cursor
+from gateway.github.records import Records
 from gateway.github.refs import Ref
 from gateway.github.translate import Translator
 from gateway.github.wire import Issue, Notification
@@ -54,6 +55,7 @@ class Feed:
     ) -> None:
         self.name = name
         self._account, self._api, self._translator, self._changed = account, api, translator, changed
+        self._label, self._records = account.settings.label_of(name), Records(account)
         self._settled: dict[Ref, datetime] = {}
         self._hints: set[Ref] = set()
         self._saved: Cursor | None = None
@@ -128,7 +130,7 @@ class Feed:
         for ref, (_, issue) in changes.items():
             try:
                 conversation = await Conversation.read(
-                    self._api, ref, issue or await self._api.get(Issue, ref.issue)
+                    self._api, ref, issue or await self._api.get(Issue, ref.issue), self._label
                 )
             except self._GONE:
                 continue
@@ -149,7 +151,7 @@ class Feed:
             if unread and await self._translator.awaits_pin(ref, issue):
                 cursor.held[str(ref)] = floor
                 return
-            conversation = await Conversation.read(self._api, ref, issue)
+            conversation = await Conversation.read(self._api, ref, issue, self._label)
         except BadCredentials:
             raise
         except self._GONE as error:
@@ -161,6 +163,7 @@ class Feed:
             it for it in conversation.happenings(login) if it.updated >= floor and not it.is_among(known)
         ]
         found = await self._translator.triggers(conversation, fresh, known, floor, via)
+        await self._records.of_pull(ref, issue, is_asked_on=any(trigger.addressed for trigger in found))
         if found := [trigger for trigger in found if trigger.id not in known]:
             await inbox.submit(found)
         cursor.held.pop(str(ref), None)

@@ -6,14 +6,9 @@ from gateway.github.api import Api
 from schemas.settings.github import GitHubSettings
 
 
-def site_of(settings: GitHubSettings) -> str:
-    base = settings.api_base_url
-    return base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
-
-
 def name_at(settings: GitHubSettings, url: str) -> str | None:
     """Of a repository on this very host."""
-    site = site_of(settings)
+    site = settings.site
     host = site.partition("://")[2]
     for prefix in (f"{site}/", f"git@{host}:", f"ssh://git@{host}/"):
         if url.lower().startswith(prefix):

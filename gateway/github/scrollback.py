@@ -8,7 +8,6 @@ from gateway.github.actors import Actors, actor_of
 from gateway.github.api import Api, Missing
 from gateway.github.conversation import Conversation, place_of
 from gateway.github.refs import Link, Ref, repo_of
-from gateway.github.remotes import site_of
 from gateway.github.text import unmarked
 from gateway.github.wire import Issue, Repository, User
 from schemas.conversation import Linked, Message, Places, Scrollback, ThreadTitle
@@ -19,20 +18,20 @@ from schemas.settings.github import GitHubSettings
 
 class GitHubScrollback(Scrollback):
     def __init__(self, account: Account[GitHubSettings], api: Api) -> None:
-        self._source, self._site = account.source, site_of(account.settings)
+        self._source, self._site = account.source, account.settings.site
         self._api, self._actors = api, Actors(account, api)
 
     async def earlier(self, places: Places, until: datetime) -> AsyncIterator[Message]:
         """GitHub lists comments only from the oldest on, so all are read. An unchanged page costs no quota."""
         if ref := Ref.parse(places[0]):
             conversation = await Conversation.read(self._api, ref, await self._api.get(Issue, ref.issue))
-            for message in reversed(await self._messages(conversation)):
+            for message in reversed(await self.messages(conversation)):
                 yield message
 
     async def opener(self, places: Places) -> Message | None:
         if (ref := Ref.parse(places[0])) is None:
             return None
-        return (await self._messages(Conversation(ref, await self._api.get(Issue, ref.issue))))[0]
+        return (await self.messages(Conversation(ref, await self._api.get(Issue, ref.issue))))[0]
 
     async def linked(self, url: str) -> Linked | None:
         if (link := Link.parse(self._site, url)) is None:
@@ -49,7 +48,7 @@ class GitHubScrollback(Scrollback):
         except Missing:
             return None
         wanted = scoped(self._source, conversation.id_of(link.anchor))
-        for message in await self._messages(conversation):
+        for message in await self.messages(conversation):
             if message.id == wanted:
                 return Linked(thread=ref.thread(self._source), places=ref.places, message=message)
         return None
@@ -66,7 +65,7 @@ class GitHubScrollback(Scrollback):
             return sender
         return await self._actors.of(User(login=sender.id), repo_of(places[0]))
 
-    async def _messages(self, conversation: Conversation) -> list[Message]:
+    async def messages(self, conversation: Conversation) -> list[Message]:
         """Oldest first, from the title and description on. A review is one, as it is one Trigger."""
         login, messages = await self._api.login(), []
         public = not (await self._api.get(Repository, f"/repos/{conversation.ref.repo}")).private
@@ -88,6 +87,7 @@ class GitHubScrollback(Scrollback):
                     link=it.link,
                     own=it.user.login == login,
                     public=public,
+                    attachments=it.images,
                 )
             )
         return messages

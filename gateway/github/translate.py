@@ -68,7 +68,8 @@ class Translator:
     ) -> list[Trigger]:
         """A happening that began before `floor`, or whose id is `known`, is an edit."""
         ref, login, found = conversation.ref, await self._api.login(), []
-        heard = self._settings.hears_all(ref.repo) or await self._store.read(self._is_joined, ref)
+        joined = await self._store.read(self._is_joined, ref)
+        heard = joined or self._settings.hears_all(ref.repo)
         for happening in fresh:
             if (happening.user and happening.user.login == login) or not (heard or happening.addressed):
                 continue
@@ -76,6 +77,10 @@ class Translator:
             if edited and happening.opens and not await self._store.read(self._is_reworded, ref, happening):
                 continue
             if trigger := await self._trigger(conversation, happening, floor if edited else None, via):
+                if happening.addressed and not joined:  # "fix this" often means the description's screenshot
+                    images = (*conversation.opening(login).images, *happening.images)
+                    unique = tuple({image.name: image for image in images}.values())
+                    trigger, joined = trigger.model_copy(update={"attachments": unique}), True
                 found.append(trigger)
                 heard = True
         if found and not (await self._api.get(Repository, f"/repos/{ref.repo}")).private:
@@ -96,6 +101,9 @@ class Translator:
     def _is_joined(self, session: Session, ref: Ref) -> bool:
         joined = positions.note(session, self._source, f"joined:{ref}") is not None
         return joined or bool(threads.subscribed(session, [ref.thread(self._source)]))
+
+    def _is_under_way(self, session: Session, ref: Ref) -> bool:
+        return ref.thread(self._source) in threads.of_open_tickets(session, self._source)
 
     async def _trigger(
         self, conversation: Conversation, it: Happening, edited_since: datetime | None, via: str
@@ -126,6 +134,9 @@ class Translator:
             aimed_elsewhere=it.aimed_elsewhere,
             replies_to_ticket=post and post.ticket_id,
             context=(conversation.opener, *it.context) if user else (),
+            attachments=it.images,
+            # People take the label off finished work too, which needs no "nothing is running".
+            muted=it.unlabels and not await self._store.read(self._is_under_way, ref),
             closes=it.closes,
             routine=it.routine,
         )

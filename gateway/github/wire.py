@@ -1,7 +1,8 @@
 """The fields of GitHub's JSON that are read. All others are ignored."""
 
+import json
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
@@ -58,13 +59,26 @@ class Merge(BaseModel):
     merged_at: datetime | None = None
 
 
-class Issue(Comment):
+class Label(BaseModel):
+    name: str
+
+
+class Issue(Comment, Merge):
     """A pull request is one too."""
 
     number: int
     title: str
-    comments: int
+    state: str = "open"
+    draft: bool | None = None
+    labels: list[Label] = []
+    comments: int = 0  # a list of pull requests does not say
     pull_request: Merge | None = None
+
+    @property
+    def standing(self) -> Literal["open", "merged", "closed"]:
+        if (self.pull_request or self).merged_at:
+            return "merged"
+        return "open" if self.state == "open" else "closed"
 
     @property
     def noun(self) -> str:
@@ -80,6 +94,7 @@ class IssueEvent(BaseModel):
     assigner: User | None = None
     requested_reviewer: User | None = None
     review_requester: User | None = None
+    label: Label | None = None
 
 
 class Commit(BaseModel):
@@ -90,11 +105,48 @@ class GitRef(BaseModel):
     object: Commit
 
 
-class Pull(BaseModel):
-    number: int
-    state: str
-    html_url: str
-    head: Commit
+class BranchRepository(BaseModel):
+    full_name: str
+    default_branch: str
+
+
+class PullEnd(Commit):
+    ref: str
+    repo: BranchRepository | None = None  # None: a fork that has been deleted
+
+
+class Pull(Issue):
+    head: PullEnd
+    base: PullEnd
+    maintainer_can_modify: bool = False
+    mergeable: bool | None = None
+
+    @property
+    def fork(self) -> str | None:
+        """The repository with its branch, if that is another."""
+        if self.head.repo is None:
+            return "a deleted fork"
+        return None if self.head.repo == self.base.repo else self.head.repo.full_name
+
+
+class ChangedFile(BaseModel):
+    filename: str
+    status: str
+    additions: int
+    deletions: int
+    patch: Text = ""
+
+    @property
+    def heading(self) -> str:
+        return f"{json.dumps(self.filename, ensure_ascii=False)}: {self.status}, +{self.additions} -{self.deletions}"
+
+
+class Branch(BaseModel):
+    protected: bool
+
+
+class Profile(User):
+    id: int
 
 
 class App(BaseModel):

@@ -23,6 +23,8 @@ class GitHubRepoSettings(Section):
     """As `owner/name`."""
     listen: Literal["addressed", "all"] = "addressed"
     """`all` also reads every new issue, pull request and comment, and the default branch's CI."""
+    label: Id | None = None
+    """Adding this label to an issue or a pull request asks for work on it, and taking it off interrupts that."""
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +82,14 @@ class GitHubSettings(AccountSettings):
         if len(missing) < len(_APP_KEYS):
             return missing
         return [] if self.token else ["token"]
+
+    @property
+    def site(self) -> str:
+        base = self.api_base_url
+        return base.removesuffix("/api/v3") if base.endswith("/api/v3") else base.replace("://api.", "://", 1)
+
+    def label_of(self, repo: str) -> str | None:
+        return next((own.label for own in self.repos if own.name == repo and own.label), None)
 
     def lists(self, repo: str) -> bool:
         return any(own.name == repo for own in self.repos)

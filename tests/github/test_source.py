@@ -48,8 +48,8 @@ async def test_assignments_review_requests_and_openings_address_the_agent(github
     assert [
         (it.text.partition(": http")[0], it.actor.id, it.addressed, it.closes) for it in rig.triggers
     ] == [
-        ("Work on pull request acme/web#1: Speed", "alice", True, False),
-        ("Review pull request acme/web#1: Speed", "alice", True, False),
+        ("Work on pull request acme/web#1: “Speed”", "alice", True, False),
+        ("Review pull request acme/web#1: “Speed”", "alice", True, False),
         ("alice merged pull request acme/web#1", "github:ci", False, True),
         ("Only a title", "alice", True, False),
     ]

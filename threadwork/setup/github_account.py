@@ -60,11 +60,11 @@ def add_repos(
         repo = typer.prompt("Repositories, as acme/web or git URLs", NO_REPO).replace(",", " ").split()
     if not (typed := [it.strip() for it in repo or () if it != NO_REPO]) and not wanted:
         return
-    from gateway.github.remotes import repo_at, site_of  # httpx is slow to import
+    from gateway.github.remotes import repo_at  # httpx is slow to import
 
     keys: dict[str, Any] = {"allowFrom": github_allow or ["permission:write"]}
     keys |= {"apiBaseUrl": github_api_url} if github_api_url else {}
-    site = site_of(_valid(GitHubSettings, keys))
+    site = _valid(GitHubSettings, keys).site
     urls = list({full_name(url): url for url in (_url(it, site) for it in typed)}.values())
     names = [full_name(url) for url in urls if re.fullmatch(REPO_PATTERN, full_name(url))]
     listing = _valid(GitHubSettings, keys | {"repos": names})

@@ -12,6 +12,7 @@ def upgrade() -> None:
     _search()
     _transcripts()
     _checkpoints()
+    _pull_requests()
     _spend()
     _notes_and_jobs()
 
@@ -123,4 +124,12 @@ def _notes_and_jobs() -> None:
     )
     op.create_table(
         "jobs", sa.Column("id", sa.String(), primary_key=True), sa.Column("body", sa.Text(), nullable=False)
+    )
+
+
+def _pull_requests() -> None:
+    op.create_table(
+        "pull_requests",
+        sa.Column("thread", sa.String(), primary_key=True),
+        sa.Column("body", sa.Text(), nullable=False),
     )

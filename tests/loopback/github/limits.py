@@ -8,7 +8,11 @@ from tests.loopback.github.model import ApiError
 
 MINUTE, HOUR = 60, 3600
 MAX_IN_FLIGHT = 100
-POINTS_PER_MINUTE = {"core": 900, "graphql": 2_000}  # for one endpoint; an answer of 304 counts too
+POINTS_PER_MINUTE = {
+    "core": 900,
+    "graphql": 2_000,
+    "search": 30,
+}  # for one endpoint; an answer of 304 counts too
 WRITE_POINTS = 5
 CREATIONS = {MINUTE: 80, HOUR: 500}
 SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
@@ -21,7 +25,7 @@ class Budget:
 
 
 def _resource(call):
-    return "graphql" if call.path == "/graphql" else "core"
+    return {"/graphql": "graphql", "/search/issues": "search"}.get(call.path, "core")
 
 
 def _writes(call):

@@ -56,6 +56,8 @@ class Repo:
     runs: list = field(default_factory=list)
     statuses: list = field(default_factory=list)
     commit_comments: list = field(default_factory=list)
+    protected: set = field(default_factory=set)  # branches
+    parent: "Repo | None" = None  # of a fork
     site: str = ""
     path: Path | None = None  # of its bare git repository, if it has one
 
@@ -97,6 +99,10 @@ class Issue(Text):
     number: int
     title: str
     branch: str | None = None  # of a pull request
+    base: str = "main"
+    fork: Repo | None = None  # that has the branch
+    maintainers_may_edit: bool = False
+    labels: list = field(default_factory=list)
     state: str = "open"
     merged: int | None = None
     comments: list = field(default_factory=list)
@@ -114,16 +120,24 @@ class Issue(Text):
 
     @property
     def head(self):
-        return self.repo.heads[self.branch]
+        return (self.fork or self.repo).heads[self.branch]
 
     def json(self):
         own = {"number": self.number, "title": self.title, "state": self.state}
+        own["labels"] = [{"name": name} for name in self.labels]
         pull = {"pull_request": {"merged_at": iso(self.merged)}} if self.branch else {}
         return super().json() | own | pull | {"comments": len(self.comments)}
 
     def pull_json(self):
-        fields = {key: value for key, value in self.json().items() if key != "pull_request"}
-        return fields | {"head": {"ref": self.branch, "sha": self.head}}
+        fields = {key: value for key, value in self.json().items() if key not in ("pull_request", "comments")}
+        head = {"ref": self.branch, "sha": self.head, "repo": (self.fork or self.repo).json()}
+        base = {"ref": self.base, "sha": self.repo.heads[self.base], "repo": self.repo.json()}
+        own = {
+            "maintainer_can_modify": self.maintainers_may_edit,
+            "merged_at": iso(self.merged),
+            "draft": False,
+        }
+        return fields | own | {"head": head, "base": base}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -160,6 +174,8 @@ class Inline(Comment):
     review: Review
     path: str
     line: int
+    side: str = "RIGHT"
+    start_line: int | None = None
     top: "Inline | None" = None
     resolved: bool = False
     hunk: str = ""

@@ -2,10 +2,12 @@
 
 import re
 import time
+import uuid
 
 from markdown_it import MarkdownIt
 
 from tests.harness.waiting import eventually
+from tests.loopback.github import git
 from tests.loopback.github.model import Check, Comment, Inline, Issue, Repo, Review, Run, User, iso, next_id
 
 
@@ -22,6 +24,7 @@ class People:
         self.bot, self.app = User("threadwork"), User("threadwork-app[bot]", "Bot")
         self.alice, self.bob = User("alice"), User("bob")
         self.repos, self.teams, self.texts, self.notified = {}, {}, {}, {}
+        self.images = {}  # by their uuid
         self.repo = self.add_repo("acme/web")
 
     def now(self):
@@ -66,16 +69,25 @@ class People:
         self._touch(issue, author, body)
         return issue
 
-    def open_pull(self, author, body="", *, title="A title", repo=None, branch=None):
+    def open_pull(self, author, body="", *, title="A title", repo=None, branch=None, base="main", fork=None):
         branch = branch or f"branch-{next_id()}"
-        (repo or self.repo).heads.setdefault(branch, f"{next_id():040x}")
-        return self.open_issue(author, body, title=title, repo=repo, branch=branch)
+        (fork or repo or self.repo).heads.setdefault(branch, f"{next_id():040x}")
+        pull = self.open_issue(author, body, title=title, repo=repo, branch=branch)
+        pull.base, pull.fork = base, fork
+        git.show_head(pull)
+        return pull
+
+    def upload(self, content):
+        """The address that GitHub's editor writes for an image that is dropped into it."""
+        self.images[name := str(uuid.uuid4())] = content
+        return f"{self.url}/user-attachments/assets/{name}"
 
     def move_head(self, repo, branch, sha=None):
         repo.heads[branch] = sha or f"{next_id():040x}"
-        for issue in repo.issues.values():
-            if issue.branch == branch and issue.state == "open":
+        for issue in (repo.parent or repo).issues.values():
+            if (issue.fork or issue.repo, issue.branch, issue.state) == (repo, branch, "open"):
                 issue.updated = self.now()
+                git.show_head(issue)
 
     def post(self, author, issue, body):
         issue.comments.append(self.write(Comment, author, body, issue=issue))
@@ -131,6 +143,16 @@ class People:
 
     def request_review(self, by, pull, user):
         self._event(pull, "review_requested", by, requested_reviewer=user, review_requester=by)
+
+    def label(self, by, issue, name):
+        issue.labels.append(name)
+        self._event(issue, "labeled", by)
+        issue.events[-1]["label"] = {"name": name, "color": "ededed"}
+
+    def unlabel(self, by, issue, name):
+        issue.labels.remove(name)
+        self._event(issue, "unlabeled", by)
+        issue.events[-1]["label"] = {"name": name, "color": "ededed"}
 
     def close(self, by, issue):
         issue.state = "closed"

@@ -1,9 +1,11 @@
 """GitHub's routes. A handler returns JSON, a Page, or a status and JSON."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from datetime import datetime
 
+from tests.loopback.github import git
 from tests.loopback.github.model import ApiError, Comment, Inline, Issue, Review, iso
 
 MAX_BODY_CHARS = 65_536
@@ -77,6 +79,27 @@ def user(world, call):
     return call.bot.json()
 
 
+@route("GET", "/users/{login}")
+def profile(world, call, login):
+    return {"login": login, "id": zlib.crc32(login.encode()), "type": "User"}
+
+
+@route("GET", "/search/issues", "q", "sort")
+def search(world, call):
+    """It finds nothing in a repository that is not named. Of qualifiers it knows `repo`, `is` and `author`."""
+    terms = call.query["q"].split()
+    if len(call.query["q"]) > 256 + 100 or not {"is:pr", "is:issue"} & {*terms}:
+        raise ApiError(422, "Query must include 'is:issue' or 'is:pull-request'")
+
+    def matches(issue, term):
+        facts = (f"repo:{issue.repo.name}", f"is:{'pr' if issue.branch else 'issue'}", f"is:{issue.state}")
+        in_words = ":" not in term and term.lower() in f"{issue.title} {issue.body}".lower()
+        return in_words or term in (*facts, f"author:{issue.author.login}")
+
+    issues = (it for repo in world.repos.values() for it in repo.issues.values())
+    return Page([it.json() for it in issues if all(matches(it, term) for term in terms)], "items")
+
+
 @route("GET", "/app")
 def app(world, call):
     return {"slug": world.app.login.removesuffix("[bot]")}
@@ -118,6 +141,15 @@ def permission(world, call, repo, login):
 @route("GET", R + "/git/ref/heads/{branch:.+}", needs="contents")
 def ref(world, call, repo, branch):
     return {"object": {"sha": found(repo.heads.get(branch))}}
+
+
+@route("GET", R + "/branches/{branch:.+}", needs="contents")
+def branch(world, call, repo, branch):
+    return {
+        "name": branch,
+        "commit": {"sha": found(repo.heads.get(branch))},
+        "protected": branch in repo.protected,
+    }
 
 
 @route("GET", R + "/issues", "state", "sort", "direction", needs="issues")
@@ -168,11 +200,12 @@ def create_commit_comment(world, call, repo, sha):
     return 201, repo.commit_comments[-1].json()
 
 
-@route("GET", R + "/pulls", "state", "head", needs="pull_requests")
+@route("GET", R + "/pulls", "state", "head", "sort", "direction", needs="pull_requests")
 def pulls(world, call, repo):
     # GitHub ignores a `head` without its owner.
     _, _, branch = call.query.get("head", "").partition(":")
     wanted = [it for it in repo.issues.values() if it.branch and branch in ("", it.branch)]
+    wanted.sort(key=lambda it: (getattr(it, call.query.get("sort", "created")), it.id), reverse=True)
     return Page([it.pull_json() for it in wanted if call.query.get("state", "open") in ("all", it.state)])
 
 
@@ -185,12 +218,50 @@ def create_pull(world, call, repo):
         raise ApiError(422, f"No commits between {base} and {head}")
     if any(it.branch == head and it.state == "open" for it in repo.issues.values()):
         raise ApiError(422, f"A pull request already exists for {head}.")
-    return 201, world.open_pull(call.bot, body_of(call), title=title, repo=repo, branch=head).pull_json()
+    opened = world.open_pull(call.bot, body_of(call), title=title, repo=repo, branch=head, base=base)
+    return 201, opened.pull_json()
 
 
 @route("GET", R + r"/pulls/{number:\d+}", needs="pull_requests")
 def pull(world, call, repo, number):
     return pull_in(repo, number).pull_json()
+
+
+@route("GET", R + r"/pulls/{number:\d+}/files", needs="pull_requests")
+def files(world, call, repo, number):
+    return Page(git.changed_files(pull_in(repo, number)))
+
+
+@route("POST", R + r"/pulls/{number:\d+}/reviews", needs="pull_requests")
+def create_review(world, call, repo, number):
+    """One comment outside the diff fails it all."""
+    pull, comments = pull_in(repo, number), call.body.get("comments", [])
+    states = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
+    if call.body.get("commit_id", pull.head) != pull.head:
+        raise ApiError(422, "The commitOID is not part of the pull request")
+    patches = {file["filename"]: file.get("patch", "") for file in git.changed_files(pull)}
+    for it in comments:
+        side = it.get("side", "RIGHT")
+        spans = re.findall(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", patches.get(it["path"], ""), re.M)
+        ends = (span[2:] if side == "RIGHT" else span[:2] for span in spans)
+        hunks = [range(int(first), int(first) + int(count or 1)) for first, count in ends]
+        start = it.get("start_line", it["line"])
+        if not any(start in hunk and it["line"] in hunk for hunk in hunks):
+            raise ApiError(422, "Pull request review thread line must be part of the diff")
+        if not it["body"].strip() or (
+            "start_line" in it and (start >= it["line"] or it["start_side"] != side)
+        ):
+            raise ApiError(422, "Pull request review thread start line must precede the end line")
+    made = world.review(call.bot, pull, body_of(call), state=states.get(call.body.get("event"), "PENDING"))
+    for it in comments:
+        where = {key: it[key] for key in ("path", "line", "side", "start_line") if key in it}
+        pull.inline.append(world.write(Inline, call.bot, it["body"], issue=pull, review=made, **where))
+    return made.json()
+
+
+@route("GET", R + "/pulls/comments/{comment_id}", needs="pull_requests")
+def inline_comment(world, call, repo, comment_id):
+    return text_of(world, Inline, comment_id).json()
 
 
 @route("GET", R + r"/pulls/{number:\d+}/reviews", needs="pull_requests")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from email.utils import formatdate
 from functools import cache, partial
@@ -10,6 +11,7 @@ import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from markdown_it import MarkdownIt
 
 from tests.loopback.discord.calls import Call, Fault
 from tests.loopback.github import git
@@ -45,9 +47,9 @@ class LoopbackGitHub(Grants, People):
 
     Set-up:   add_user, add_bot, add_repo, `repo.permissions`, `threads_per_page`; `app_config` for a GitHub App;
               `config(token=github.fine_grained_token)`, and what each kind of token may do (grants.py);
-              git.create(repo, directory) for a real repository at `git_url(repo)`
+              git.create(repo, directory) for a real repository at `git_url(repo)`; git.commit, git.fork
     People:   open_issue, open_pull, post, mention, edit, delete, transfer, review, submit, reply, assign,
-              request_review, move_head, close, merge; CI: check, start_run, status
+              request_review, label, unlabel, upload, move_head, close, merge; CI: check, start_run, status
     Looking:  posts, calls, `used` of the hourly `quota`, `limits.refusals`, `text.reactions`, `inline.resolved`;
               await until, wait_for_post, connected, polled
     Faults:   fail, rate_limit, spend_quota, drop, hold, heal.
@@ -77,6 +79,7 @@ class LoopbackGitHub(Grants, People):
             app.router.add_route(route.method, prefix + route.path, partial(self._serve, prefix, route))
         app.router.add_route("*", "/{owner}/{name}.git/{rest:.+}", partial(git.serve, self))
         app.router.add_get("/logs/{job}", self._log)
+        app.router.add_get("/images/1-{name}.png", self._image)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()
         for _ in range(2):
@@ -181,6 +184,8 @@ class LoopbackGitHub(Grants, People):
                 headers["Link"] = f'<{request.url.update_query(page=page + 1)}>; rel="next"'
             items = data.items[(page - 1) * size : page * size]
             data = {data.under: items, "total_count": len(data.items)} if data.under else items
+        if request.headers.get("Accept") == "application/vnd.github.full+json":
+            data = data | {"body_html": self._rendered(data["body"] or "")}
         if call.method == "GET":
             # An ETag is of one page, and is worth nothing under another token.
             content = json.dumps([data, request.headers["Authorization"]]).encode()
@@ -188,6 +193,18 @@ class LoopbackGitHub(Grants, People):
             if request.headers.get("If-None-Match") == headers["ETag"]:
                 return web.Response(status=304, headers={"ETag": headers["ETag"]})
         return web.json_response(data, status=status, headers=headers)
+
+    def _rendered(self, body):
+        """An upload's own address needs a browser's session, so it becomes a signed one that lasts five minutes."""
+        signed = rf"{self.storage_url}/images/1-\1.png?size=full&amp;jwt={self.now() + 300}"
+        return re.sub(
+            rf"{re.escape(self.url)}/user-attachments/assets/([\w-]+)", signed, MarkdownIt().render(body)
+        )
+
+    async def _image(self, request):
+        valid = int(request.query.get("jwt", 0)) > self.now() and "Authorization" not in request.headers
+        content = self.images.get(request.match_info["name"])
+        return web.Response(body=content) if valid and content else web.Response(status=404)
 
     async def _log(self, request):
         if "Authorization" in request.headers:
