@@ -58,7 +58,7 @@ _ROUTING = {
     "firing_unknown": "It was skipped, because the worker's config has no channels.schedule.jobs.{job}.",
     "answered_in_gap": "It was written before the server was restored from a backup, and had already been answered.",
     "asked_in_gap": "I was restored from a backup and cannot tell whether this was handled, so I did not run it. Send it again if it is still needed.",
-    "turn_in_gap": "I was restored from a backup and cannot tell how far this got, so I did not run it again. Send `/retry` if it is still needed.",
+    "turn_in_gap": "I was restored from a backup and cannot tell how far this got, so I did not run it again.",
     "too_old": "It was more than {hours} hours old when it arrived; see catchUp.maxAgeHours.",
     "too_old_notice": "I was away too long to just go ahead with {count} request(s) here. Reply `/retry` to run them now.",
     "mandate_revoked": "The policy no longer allows the work of {ticket}, so it cannot go on.",

@@ -58,7 +58,7 @@ _ROUTING = {
     "firing_unknown": "worker 的配置里没有 channels.schedule.jobs.{job}，所以已跳过。",
     "answered_in_gap": "这条消息写于服务器从备份恢复之前，当时已经答复过了。",
     "asked_in_gap": "我刚从备份恢复，无法确定这条消息是否处理过，所以没有执行。如果仍然需要，请重新发送。",
-    "turn_in_gap": "我刚从备份恢复，无法确定这项工作做到了哪一步，所以没有重新执行。如果仍然需要，请发送 `/retry`。",
+    "turn_in_gap": "我刚从备份恢复，无法确定这项工作做到了哪一步，所以没有重新执行。",
     "too_old": "收到时，这条消息已发出超过 {hours} 小时，详见 catchUp.maxAgeHours。",
     "too_old_notice": "我离线太久，这里有 {count} 个请求没有直接执行。回复 `/retry` 即可现在执行。",
     "mandate_revoked": "当前策略已不再允许 {ticket} 的工作，所以无法继续。",
