@@ -135,7 +135,7 @@ class ApiClient:
                     return Reply.model_validate_json(data)
                 if name == "progress":
                     progress = Progress.model_validate_json(data)
-                    show(_STAGES[progress.stage].format(progress.ticket_id))
+                    show(progress.notice or _STAGES[progress.stage].format(progress.ticket_id))
                 elif name == "step" and self._steps:
                     entry = Entry.model_validate_json(data)
                     if entry.position > self._shown:

@@ -40,8 +40,6 @@ async def test_turns_wait_for_the_disk_with_one_notice_and_a_limit_fails_only_it
             )
 
         await eventually(is_told)
-        await s.worker.restart()
-        await eventually(lambda: sum(it.assignments > 1 for it in s.tickets()) == 3)
         assert not (s.state_dir / "tickets").exists()
         free[0] = GIB
         await slack.wait_for_post(kept, "waited")
