@@ -1,6 +1,7 @@
 """Brings a Ticket's checkpoint into a person's own clone, which is the current directory."""
 
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -116,8 +117,10 @@ def _git(*arguments: str, check: bool = True) -> str:
 
 
 def _run(arguments: Sequence[str], stdin: bytes = b"", check: bool = True) -> bytes:
+    # A project may keep its hooks among its files, where the agent could have changed them.
+    command = ["git", "-c", f"core.hooksPath={os.devnull}", *arguments]
     try:
-        done = subprocess.run(["git", *arguments], input=stdin, capture_output=True, check=False)
+        done = subprocess.run(command, input=stdin, capture_output=True, check=False)
     except FileNotFoundError:
         raise UserError("git is not on the PATH; install it.") from None
     if done.returncode and check:

@@ -19,6 +19,7 @@ from executors.checkpoints.reader import Facts, Request
 from executors.confinement.choice import Sandboxes
 from executors.directory import Checkout, TicketDirectory
 from executors.errors import TurnFailed
+from executors.repositories.clone import NOT_SAVED
 from executors.repositories.git import Git, GitFailed
 from executors.trees import Trees
 from schemas.base import Value, headline, scrub
@@ -121,6 +122,7 @@ class Checkpoints:
             max_files=MAX_FILES,
             max_patch_bytes=MAX_PATCH_BYTES,
             bundle_ref=BUNDLE_REF,
+            not_saved=NOT_SAVED,
         )
         sandbox = self._sandboxes.bare()
         sandbox = sandbox and replace(sandbox, lent=(checkout.mirror, _PROGRAM), given=(scratch.parent,))

@@ -48,6 +48,7 @@ class Request(NamedTuple):
     max_files: int
     max_patch_bytes: int
     bundle_ref: str
+    not_saved: Sequence[str]  # rev-list's arguments for the commits that a submodule's remote has had
 
 
 class Facts(NamedTuple):
@@ -76,13 +77,13 @@ class Failed(Exception):
 class View:
     """Our repository, onto the files and the data of one of the agent's."""
 
-    def __init__(self, request: Request, work: Path, name: str) -> None:
+    def __init__(self, request: Request, work: Path, name: str, more: Sequence[str] = ()) -> None:
         self.work, self.folder, self.theirs = work, Path(request.scratch, name), work / ".git"
         if self.theirs.is_file():
             self.theirs = work / _text(self.theirs).removeprefix("gitdir: ")
         (self.folder / "refs").mkdir(parents=True)
         (self.folder / "HEAD").write_text(_text(self.theirs / "HEAD") + "\n")
-        shared = ("refs/heads", "refs/stash", "packed-refs", "shallow", "info")
+        shared = ("refs/heads", "refs/stash", "packed-refs", "shallow", "info", *more)
         for part in (*shared, *(path.name for path in self.theirs.glob("sharedindex.*"))):
             if (self.theirs / part).exists():
                 (self.folder / part).symlink_to(self.theirs / part)
@@ -157,6 +158,7 @@ class Reader:
     def facts(self) -> Facts:
         view = self.view
         on = view.maybe("symbolic-ref", "-q", "HEAD")
+        on = on if on and on.startswith("refs/heads/") else None
         real = view.maybe("rev-parse", "--verify", "-q", "HEAD^{commit}") or self.request.start
         head, refs = self._fit_commits(real, self._refs(on))
         (view.folder / "HEAD").write_text(f"{head}\n")
@@ -262,8 +264,12 @@ class Reader:
         for number, entry in enumerate(listing.split("\0")):
             path = entry.partition("\n")[2]
             with suppress(Failed, OSError):  # it is not checked out
-                if path and any(View(self.request, self.view.work / path, f"view-{number}").changes()):
+                if path and self._has_work(path, f"view-{number}"):
                     yield f"{path}/"
+
+    def _has_work(self, submodule: str, name: str) -> bool:
+        view = View(self.request, self.view.work / submodule, name, ("refs/remotes", "refs/threadwork"))
+        return any(view.changes()) or bool(view.run("rev-list", "-1", "HEAD", *self.request.not_saved))
 
     def leave_bundle(self, facts: Facts) -> None:
         view, tips = self.view, list(dict.fromkeys([facts.work, *facts.refs.values()]))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from executors.checkpoints.making import Checkpoints
+from executors.checkpoints.reader import Facts
 from executors.directory import Checkout, TicketDirectory
 from executors.errors import TurnFailed
 from executors.repositories import lfs
@@ -70,9 +71,9 @@ async def _restore(clone: Clone, snapshot: Snapshot) -> None:
         await clone.run(("index-pack", "--fix-thin", "--stdin"), stdin=bundle.pack)
         if await clone.run(("ls-tree", bundle.tip)):
             await clone.unpack("lfs/objects", await clone.output(("archive", bundle.tip)))
+    await clone.run((*_NO_HOOKS, "checkout", "-q", "-f", "--detach", saved.work), *_large_files())
+    await _move_submodules(clone)
     await clone.run(
-        (*_NO_HOOKS, "checkout", "-q", "-f", "--detach", saved.work),
-        *_large_files(),
         *(("update-ref", "--create-reflog", ref, commit) for ref, commit in saved.refs.items()),
         ("reset", "-q", saved.head),
         *([("symbolic-ref", "HEAD", f"refs/heads/{saved.on}")] if saved.on else []),
@@ -83,28 +84,35 @@ async def catch_up(
     checkpoints: Checkpoints, directory: TicketDirectory, clone: Clone, checkout: Checkout, theirs: str
 ) -> list[str]:
     """Moves the agent's branch on to `theirs`, where that loses nothing. Returns what the agent is told."""
-    origin = f"`origin/{checkout.branch}`"
+    origin, own = f"`origin/{checkout.branch}`", f"refs/heads/{checkout.branch}"
     with suppress(GitFailed):
-        if not await clone.run(("rev-list", "-1", theirs, f"^refs/heads/{checkout.branch}", "--")):
+        counts = await clone.run(("rev-list", "--left-right", "--count", f"{own}...{theirs}", "--"))
+        ahead, behind = map(int, counts.split())
+        if not behind:
             return []
-        ours = await checkpoints.begin_here(directory, checkout)
-        if (
-            ours
-            and ours.on == checkout.branch
-            and not await clone.run(("rev-list", "-1", ours.head, f"^{theirs}"))
-        ):
-            trees = await clone.run(("log", "--format=%T", theirs, f"^{ours.head}"))
-            # Whoever took the work over has committed what the agent had not, and git would call that a clash.
-            if ours.tree in trees.split() and not ours.left_out_count:
-                await clone.run(("add", "-A"), ("reset", "-q", "--hard", theirs), *_large_files())
-            else:
-                await clone.run((*_NO_HOOKS, "merge", "-q", "--ff-only", theirs), *_large_files())
+        ours = None if ahead else await checkpoints.begin_here(directory, checkout)
+        if ours and ours.on == checkout.branch:
+            await _fast_forward(clone, ours, theirs)
             await checkpoints.begin_here(directory, checkout)
             return [
                 f"Someone else pushed to {origin}, and your branch and files now have their work. "
                 f"`git log -p {ours.head[:12]}..` shows it."
             ]
     return [f"Someone else pushed to your branch: merge {origin} before you go on."]
+
+
+async def _fast_forward(clone: Clone, ours: Facts, theirs: str) -> None:
+    trees = await clone.run(("log", "--format=%T", theirs, f"^{ours.head}"))
+    is_whole, is_clean = not (ours.left_out_count or ours.squashed), ours.work == ours.head
+    # Whoever took the work over has committed what the agent had not, and git would call that a clash.
+    if is_taken := is_whole and not is_clean and ours.tree in trees.split():
+        await clone.run(
+            (*_NO_HOOKS, "add", "-A"), (*_NO_HOOKS, "reset", "-q", "--hard", theirs), *_large_files()
+        )
+    else:
+        await clone.run((*_NO_HOOKS, "merge", "-q", "--ff-only", theirs), *_large_files())
+    if is_taken or (is_whole and is_clean):
+        await _move_submodules(clone)
 
 
 async def _require(clone: Clone, commits: list[str]) -> None:
@@ -119,6 +127,12 @@ async def _require(clone: Clone, commits: list[str]) -> None:
             if not any(commit in str(failure) for commit in missing):
                 raise
             raise HistoryGone(missing[0]) from None
+
+
+async def _move_submodules(clone: Clone) -> None:
+    """Or the agent's next commit would point them back. One that is new, or lacks its commit, stays behind."""
+    with suppress(GitFailed):
+        await clone.run((*_NO_HOOKS, "submodule", "--quiet", "update", "--no-fetch", "--recursive"))
 
 
 def _large_files() -> list[Command]:

@@ -1,17 +1,22 @@
 """Checkpoints and what is rebuilt from them, with real git."""
 
+import asyncio
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from executors.checkpoints import making
 from executors.checkpoints.diffs import diff_of
-from schemas.checkpoint import Unsaved
+from schemas.checkpoint import Changes, CheckoutChanges, Unsaved
 from schemas.masking import Masker
 from tests.agents.scripted_acp import COMMAND
+from tests.executors.test_checkouts import add_submodule
 from tests.executors.test_repositories import BRANCH, with_token
-from tests.loopback.git import ENVIRONMENT
+from tests.loopback.git import ENVIRONMENT, LoopbackGit
+from threadwork.errors import UserError
+from threadwork.takeover import take_over
 
 STRICT = ["sh", "-e"]
 STATE = "git status --short --branch -uall; git log --format=%s; git branch; git stash list | wc -l; cat file"
@@ -19,8 +24,12 @@ KEY = "-----BEGIN KEY-----\nfirst-line-of-the-key\nsecond-line-of-the-key\n-----
 
 
 async def turn(rig, script):
-    """Its checkpoint. None: nothing had changed."""
     await rig.text(script)
+    return await checkpoint(rig)
+
+
+async def checkpoint(rig):
+    """None: nothing had changed."""
     made = []
 
     async def keep(work):
@@ -84,15 +93,10 @@ async def test_it_changes_nothing_of_the_agents_and_runs_none_of_its_programs(ma
         done
         rm -f ~/ran"""
     )
-    before, made = files_of(rig.work), []
+    before = files_of(rig.work)
     await rig.executor.release("t1")  # as a stop does
-    await rig.executor.checkpoint("t1", lambda work: _append(made, work))
-    assert "+two" in made[0].of_turn.files[1].patch
+    assert "+two" in (await checkpoint(rig)).of_turn.files[1].patch
     assert files_of(rig.work) == before and not (rig.root / "home/ran").exists()
-
-
-async def _append(items, item):
-    items.append(item)
 
 
 @pytest.mark.full
@@ -150,7 +154,7 @@ async def test_it_says_so_when_the_history_under_the_work_is_gone(make, remote, 
 
 @pytest.mark.full
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
-async def test_large_files_that_were_never_pushed_come_back(confined, remote):
+async def test_large_files_that_were_never_pushed_come_back(confined, remote, tmp_path, monkeypatch):
     remote.commit_large("main", b"first", "logo.bin")
     rig = confined(command=STRICT, repo={"url": remote.url, "token": remote.TOKEN})
     made = await turn(
@@ -159,6 +163,47 @@ async def test_large_files_that_were_never_pushed_come_back(confined, remote):
     assert [*outline(made.of_turn)] == ["a.bin", "b.bin"]
     shutil.rmtree(rig.root)
     assert await rig.text("cat logo.bin a.bin b.bin; git status --short") == "firstkeptloose?? b.bin"
+
+    saved = made.checkpoint.model_copy(update={"url": str(remote.path)})
+    changes = Changes(ticket_id="t1", checkouts=[CheckoutChanges(checkpoint=saved, turn=1, command="")])
+    api, laptop = (
+        SimpleNamespace(download=lambda path, file, **_: file.write(made.bundle)),
+        tmp_path / "laptop",
+    )
+    laptop.mkdir()
+    monkeypatch.chdir(laptop)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")  # or git-lfs would ask this remote for its own files
+    for command, problem in (
+        ("true", "not in a git repository"),
+        ("git init -q", "no remote for remote/web"),
+    ):
+        await shell(command)
+        with pytest.raises(UserError, match=problem):
+            list(take_over(api, changes, None, None))
+    await shell(
+        f"git remote add team {remote.path}; echo 'touch ran' > .git/hooks/post-checkout; chmod +x .git/hooks/*"
+    )
+    assert f"git push team HEAD:{BRANCH}" in [*take_over(api, changes, None, "mine")][-1]
+    assert {path.read_text() for path in laptop.glob(".git/lfs/objects/*/*/*")} == {"kept", "loose"}
+    assert (laptop / "b.bin").exists() and not (laptop / "ran").exists()
+
+
+async def shell(command):
+    await asyncio.to_thread(subprocess.run, command, shell=True, check=True, env=ENVIRONMENT)
+
+
+@pytest.mark.full
+async def test_a_submodule_comes_back_at_its_commit_and_work_inside_it_is_named(make, remote):
+    lib = LoopbackGit(remote.path.parent, "lib")
+    add_submodule(remote, "lib", "../lib.git", lib)
+    lib.commit("main", "two")
+    rig = make(command=STRICT, repo=str(remote.path))
+    assert (await turn(rig, "git -C lib checkout -q origin/main")).checkpoint.is_whole
+    shutil.rmtree(rig.root)
+    assert await rig.text("cat lib/file; git status --short") == "two\n M lib"
+    commit = "git -C lib -c user.name=A -c user.email=a@b commit -qam Mine"
+    for script in ("echo three > lib/file", commit):
+        assert (await turn(rig, script)).checkpoint.left_out == ("lib/",)
 
 
 def test_a_diff_keeps_its_files_apart_and_shows_no_part_of_a_secret(tmp_path, monkeypatch):

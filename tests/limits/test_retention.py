@@ -9,10 +9,11 @@ from activities.retention import prune
 from gateway.http.triggers import trigger_for
 from gateway.http.wire import Message
 from schemas.base import utcnow
+from schemas.checkpoint import Checkpoint, Diff, FileChange, Snapshot, Tally, Unsaved
 from schemas.deployment import Deployment
 from schemas.masking import Masker
 from schemas.settings.root import Settings
-from store import blobs, ledger, retention, story, tables, threads, tickets, triggers
+from store import blobs, checkpoints, ledger, retention, story, tables, threads, tickets, triggers
 from tests.harness.waiting import eventually
 from tests.rules.world import BINDING, World
 from threadwork.storage import open_store
@@ -29,6 +30,7 @@ RECORD = [
     tables.PostRow,
     tables.AnswerRow,
     tables.BlobRow,
+    tables.CheckpointRow,
 ]
 
 
@@ -65,8 +67,42 @@ def save(session, world):
     for ticket in world.snapshots.values():
         tickets.save(session, ticket, ticket.id in world.closed)
         blobs.put(session, b"the same long answer", ticket.id)
+        checkpoints.save(session, ticket.id, 1, snapshot("a"))
     for write in world.writes:
         ledger.enter(session, write, write.address, write.text, held=False, done=True)
+
+
+def snapshot(path):
+    diff = Diff(tally=Tally(files=1), files=[FileChange(path=path, status="added", patch=f"+{path}\0\n")])
+    place = {
+        "title": "acme/web",
+        "url": "git@github.com:acme/web",
+        "folder": ".",
+        "branch": "b",
+        "base": "main",
+    }
+    checkpoint = Checkpoint(repo="web", start="1", head="1", work=path, changed=diff.tally, **place)
+    return Snapshot(checkpoint, path.encode(), diff, diff)
+
+
+def test_only_the_latest_checkpoint_keeps_the_work_and_a_failure_replaces_none(store):
+    world = World()
+    world.say("work")
+    ticket = world.ticket().snapshot()
+    ticket.subscriptions["github:default:acme/web#7"] = "pinned"
+    store.write_now(tickets.save, ticket, False)
+    for turn, made in ((1, snapshot("a")), (2, snapshot("b")), (2, snapshot("c"))):
+        store.write_now(checkpoints.save, ticket.id, turn, made)
+    assert store.read_now(checkpoints.have_everything, ticket.id)
+    store.write_now(checkpoints.save, ticket.id, 3, Unsaved(".", "acme/web", "It broke."))
+    assert not store.read_now(checkpoints.have_everything, ticket.id)
+
+    assert [store.read_now(checkpoints.bundle, ticket.id, ".", turn) for turn in (1, 2)] == [None, b"c"]
+    assert store.read_now(checkpoints.changes, ticket.id, 1).patch == "+a\0\n"
+    changes = store.read_now(checkpoints.changes, ticket.id)
+    [checkout] = changes.checkouts
+    assert (changes.patch, [*changes.turns], checkout.problem) == ("+c\0\n", [1, 2], "It broke.")
+    assert checkout.pull_request == "https://github.com/acme/web/pull/7"
 
 
 def ended(world, thread):
