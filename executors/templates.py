@@ -14,7 +14,7 @@ class Templates:
     def __init__(self, folder: str | None, key: str) -> None:
         self._texts = SHIPPED | (_overrides(Path(folder), key) if folder else {})
 
-    def fill(self, name: str, **values: str) -> str:
+    def fill(self, name: str, /, **values: str) -> str:
         return Template(self._texts[f"{name}.md"].strip()).substitute(values)
 
 
