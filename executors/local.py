@@ -17,7 +17,6 @@ from executors.errors import TurnFailed
 from executors.keys.keyring import Keyring
 from executors.limits.guards import Guards
 from executors.prepare import Preparer, telling
-from executors.repositories import pulls
 from executors.repositories.branches import Branches
 from executors.trees import Trees, finish
 from executors.turn_setup import AgentRunner, TurnSetup
@@ -90,7 +89,6 @@ class LocalExecutor:
             if (fresh := not directory.prepared.exists()) and warm:
                 await warm.kill()
             sandbox = self._sandboxes.of_agent(turn.agent_id, partial(self._refusals.tell, turn.ticket_id))
-            pulls.require_confined(directory, sandbox, f"agents.{turn.agent_id}.sandbox")
             variables = variables_for(turn, agent, directory, sandbox)
             setup = TurnSetup(
                 turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask

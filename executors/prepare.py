@@ -13,6 +13,7 @@ from executors.checkpoints.making import Checkpoints
 from executors.checkpoints.restoring import catch_up, rebuild
 from executors.directory import MORE_CHECKOUTS, Checkout, TicketDirectory, move_into
 from executors.errors import TurnFailed
+from executors.repositories import pulls
 from executors.repositories.branches import Branches, Fetched
 from executors.trees import Trees, finish
 from executors.turn_setup import TurnSetup
@@ -53,6 +54,7 @@ class Preparer:
             if checkout.stage != "begun"
         }
         saved = await self._saved(setup)
+        pulls.require_confined(setup, saved)
         for snapshot in saved:
             name, folder = snapshot.checkpoint.repo, snapshot.checkpoint.folder
             checkout, found = await self.check_out(setup, name, untouched=not fetched, folder=folder)

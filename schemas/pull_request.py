@@ -1,9 +1,12 @@
 """A pull request: as the place of a Ticket's work, and as the store shows it."""
 
+import re
 from typing import Literal
 
 from schemas.base import Value
 from schemas.ids import ThreadKey
+
+FORK_BRANCH = re.compile(r"pull-\d+")  # as `PullBranch.local` names one
 
 
 class PullBranch(Value):

@@ -2,14 +2,17 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from executors.confinement.sandbox import Sandbox
 from executors.directory import Checkout, TicketDirectory
 from executors.errors import TurnFailed
 from executors.repositories.clone import Clone
 from executors.repositories.mirror import Mirror, Tips
+from executors.turn_setup import TurnSetup
+from schemas.checkpoint import Snapshot
 from schemas.ids import branch_of
-from schemas.pull_request import PullBranch
+from schemas.pull_request import FORK_BRANCH, PullBranch
 from schemas.turn import Turn
 
 # Commits that are only replayed are other people's.
@@ -27,11 +30,13 @@ def to_check_out(turn: Turn, repo: str | None, sandbox: Sandbox | None) -> PullB
     return pull if pull and pull.repo == repo and (sandbox or not pull.fork) else None
 
 
-def require_confined(directory: TicketDirectory, sandbox: Sandbox | None, key: str) -> None:
-    """The Ticket may have been handed to another agent since."""
-    if sandbox is None and any(it.pull and it.pull.fork for it in directory.checkouts()):
+def require_confined(setup: TurnSetup, saved: Sequence[Snapshot]) -> None:
+    """The Ticket may have been handed to another agent since. `saved` is about to be rebuilt."""
+    has_fork = any(it.pull and it.pull.fork for it in setup.directory.checkouts())
+    has_fork |= any(FORK_BRANCH.fullmatch(it.checkpoint.branch) and it.checkpoint.unpushed for it in saved)
+    if has_fork and setup.sandbox is None:
         raise TurnFailed(
-            f"This task has a fork's code, so only a confined agent may work on it. See `{key}`."
+            f"This task has a fork's code, so only a confined agent may work on it. See `{setup.key('sandbox')}`."
         )
 
 
