@@ -18,7 +18,7 @@ from schemas.calls import CallEnded, CallSpawned, CallSpawning, PrepareBinding
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, EndedEvent, Hooks, SpawnedEvent, SpawningResult
 from schemas.ids import is_key
 from schemas.masking import Masker
-from schemas.phrases.render import cause_of
+from schemas.phrases.render import cause_of, masked
 from schemas.ports import ChannelRefused, ChannelUnavailable, Edges
 from schemas.settings.root import Settings
 from schemas.trigger import INLINE_TEXT_CHARS
@@ -57,7 +57,8 @@ class HookActivities:
                 result = await self._or_error(type(hooks).__name__, call)
                 if result and result.status == "error":
                     error = result.error and self._brief(result.error)
-                    return SpawningResult(status="error", error=error, cause=result.cause)
+                    cause = result.cause and masked(result.cause, self._brief)
+                    return SpawningResult(status="error", error=error, cause=cause)
                 if result and result.place and event.thread != "no":
                     # Later hooks may still refuse, but must not make a second thread.
                     place, event = result.place, event.model_copy(update={"thread": "no"})

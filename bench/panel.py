@@ -9,8 +9,10 @@ from pathlib import Path
 
 from panel.render import trigger_path
 from schemas.base import utcnow
+from store import indexing
 from tests.panel.rig import Operator, serving, wired
 from tests.panel.seed import seed
+from tests.panel.showcase import showcase
 
 TRIGGERS = 100_000
 DAYS = 30
@@ -50,8 +52,14 @@ async def pages(options):
     with tempfile.TemporaryDirectory() as directory, wired(Path(directory)) as wiring:
         team = wiring.store.write_now(seed, wiring.deployment.settings, days=1, a_day=30)
         counts = wiring.store.write_now(multiply)
+        shown = wiring.store.write_now(showcase, wiring.deployment.settings)
+        start = time.perf_counter()
+        while await indexing.catch_up(wiring.store):
+            pass
+        indexed = time.perf_counter() - start
         wiring.store.engine.dispose()  # or the pages would enjoy the seeding's large cache
         print("The panel, with", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+        print(f"  Indexing them for search took {indexed:.0f} s")
         long_ago = f"{utcnow() - timedelta(days=DAYS - 2):%Y-%m-%dT%H:%MZ}"
         paths = {
             "Overview": "/",
@@ -59,16 +67,32 @@ async def pages(options):
             "Tickets, ended": "/tickets?show=ended",
             "Tickets, open": "/tickets?show=open",
             "Tickets, no match": "/tickets?q=absent",
-            "One Ticket": f"/tickets/{team.asking.id}",
+            "Tickets, a rare word": "/tickets?q=zeppelin",
+            "Tickets, a word of all": "/tickets?q=coder",
+            "Tickets, filtered words": "/tickets?q=the&show=ended&agent=coder",
+            "Tickets, Chinese": "/tickets?q=数据库",
+            "One Ticket": f"/tickets/{shown.ticket.id}",
+            "Its transcript": f"/tickets/{shown.ticket.id}/turns/1",
+            "Its changes": f"/tickets/{shown.ticket.id}/changes",
+            "Its read-only page": shown.shared,
             "Triggers": "/triggers",
             "Triggers, a late page": f"/triggers?before={long_ago}",
             "Triggers of a Source": "/triggers?source=github:default",
             "Triggers, no such kind": "/triggers?kind=command",
+            "Triggers, ignored": "/triggers?fate=ignored",
+            "Triggers, a mention": "/triggers?q=@Threadwork+can+you+deploy",
+            "Triggers, a channel's all": "/triggers?q=storefront",
             "Triggers, no match": "/triggers?q=absent",
             "Triggers, an unknown id": "/triggers?q=404404404",
             "One Trigger": trigger_path(team.red.id),
             "Policy": "/policy",
             "Bindings": "/bindings",
+            "Sources": "/sources",
+            "Spend": "/spend",
+            "Spend, 90 days": "/spend?days=90",
+            "Jobs": "/jobs",
+            "Notes": "/notes",
+            "Not delivered": "/writes",
         }
         async with serving(wiring) as url, Operator(url) as operator:
             gc.freeze()  # as a gateway does once it serves
@@ -76,7 +100,7 @@ async def pages(options):
             for name, path in paths.items():
                 first, *rest = [await timed(operator, path) for _ in range(options.samples + 1)]
                 print(
-                    f"  {name:<24} median {statistics.median(rest):4.0f} ms, worst {max(rest):4.0f}, first {first:4.0f}"
+                    f"  {name:<26} median {statistics.median(rest):4.0f} ms, worst {max(rest):4.0f}, first {first:4.0f}"
                 )
 
 

@@ -23,6 +23,7 @@ _VALUES = {
     "stuck": "卡住", "undismissed": "失败且未清除", "ok": "成功",
     "run": "运行", "read": "读取", "edit": "编辑", "delete": "删除", "move": "移动", "search": "搜索", "fetch": "获取", "use": "调用",
     "plan_pending": "待办", "plan_in_progress": "进行中", "plan_completed": "已完成",
+    "pull_open": "待合并", "pull_merged": "已合并", "pull_closed": "已关闭", "passed": "通过", "cancelled": "已取消",
     "file_added": "新增", "file_deleted": "删除", "file_modified": "修改", "file_renamed": "改名",
 }  # fmt: skip
 

@@ -15,6 +15,7 @@ _UNITS = (("{n} d", 86_400), ("{n} h", 3_600), ("{n} min", 60), ("{n} s", 1))
 _PLAIN = {
     "attention": "has a question",
     **{f"file_{it}": it for it in ("added", "deleted", "modified", "renamed")},
+    **{f"pull_{it}": it for it in ("open", "merged", "closed")},
     "plan_completed": "done",
     "plan_in_progress": "now",
     "plan_pending": "to do",

@@ -7,6 +7,7 @@ from typing import TypeVar
 from sqlmodel import Session
 
 from panel.chinese import STORED, VIAS
+from panel.markdown import without_colours
 from schemas.masking import Masker
 from schemas.phrase import Phrase, say
 from schemas.phrases import en, zh
@@ -57,7 +58,10 @@ def said(language: Language, phrase: Phrase) -> str:
 def reworded(session: Session, writes: list[R], language: Language, mask: Masker) -> list[R]:
     """The ledger's text is in its account's language, so it is put together again from the write's phrases."""
     texts = ("\n".join(filter(None, _lines(session, write, language))) for write in writes)
-    return [write.model_copy(update={"text": mask(text)}) for write, text in zip(writes, texts, strict=True)]
+    return [
+        write.model_copy(update={"text": mask(without_colours(text))})
+        for write, text in zip(writes, texts, strict=True)
+    ]
 
 
 def _lines(session: Session, entry: Reply, language: Language) -> Iterator[str]:

@@ -51,10 +51,19 @@ class Timeline(NamedTuple):
             or (name == request.id and not is_private(request))
         }
 
+        def open_to_all(name: str) -> bool:
+            if item := self.triggers.get(name):
+                own_news = (
+                    item.trigger.kind == "event"
+                    and self.ticket.subscriptions.get(item.trigger.home) != "followed"
+                )
+                return name in heard or own_news
+            return name.count(":") < 2  # a note of Threadwork's own, and no Trigger that is left out
+
         def shown(entry: Entry) -> bool:
             match entry.item:
                 case RecordedTurn(inputs=inputs):
-                    return all(name in heard for name in inputs if name in self.triggers)
+                    return all(map(open_to_all, inputs))
                 case WriteRecord() as write:
                     return write.thread == thread and not write.held
                 case Judged(trigger=trigger):

@@ -1,6 +1,5 @@
 """Gives the panel what it may not import."""
 
-import asyncio
 import os
 from collections.abc import Collection
 from contextlib import suppress
@@ -22,15 +21,12 @@ from threadwork.resend import start_resend
 from threadwork.runtime import Runtime
 
 INDEX_EVERY_SECONDS = 60  # a search first indexes what has come since
-BETWEEN_BATCHES_SECONDS = 0.15  # longer than SQLite's own wait between tries, so other writers get in
 
 
 def indexing_chore(store: Store) -> Chore:
     async def catch_up() -> None:
-        behind = await store.read(indexing.is_behind)
-        while behind:
-            behind = await store.write(indexing.catch_up)
-            await asyncio.sleep(BETWEEN_BATCHES_SECONDS)
+        while await indexing.catch_up(store):
+            pass
 
     return Chore("Indexing the record for search", catch_up, INDEX_EVERY_SECONDS)
 

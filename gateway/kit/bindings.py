@@ -7,6 +7,7 @@ from gateway.connector import Account
 from gateway.kit.events import DIRECT, IN_THREAD
 from schemas.binding import BindingPlace
 from schemas.hooks import DeliveryTarget, DeliveryTargetEvent, Hooks, SpawningEvent, SpawningResult, Subagent
+from schemas.phrases.render import cause_of
 from schemas.ports import ChannelRefused
 from schemas.settings.root import Settings
 
@@ -55,7 +56,7 @@ class BindingHooks(Hooks, ABC):
         except ChannelRefused as refusal:
             if isinstance(refusal, NoThreadsHere) and event.thread == "if_possible":
                 return None
-            return SpawningResult(status="error", error=str(refusal))
+            return SpawningResult(status="error", error=str(refusal), cause=cause_of(refusal))
 
     async def subagent_delivery_target(self, event: DeliveryTargetEvent) -> DeliveryTarget | None:
         # A receipt belongs on the message that it acknowledges, wherever that is.

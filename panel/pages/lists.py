@@ -42,11 +42,9 @@ def list_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     async def prepare_search() -> bool:
         """False if some of the record is not in the index yet."""
         render.naming.want({place: (own_id_of(place),) for place in await store.read(search.places)})
-        if not await store.read(indexing.is_behind):
-            return True
         with suppress(StoreUnavailable):
             for _ in range(MAX_BATCHES):
-                if not await store.write(indexing.catch_up):
+                if not await indexing.catch_up(store):
                     return True
         return False
 

@@ -15,7 +15,7 @@ from schemas.decision import Disposition
 from schemas.ids import ThreadKey
 from schemas.story import WriteRecord
 from schemas.ticket import DEAD_PHASES
-from store import bound, checkpoints, ticket_links, timeline, transcripts
+from store import bound, checkpoints, pull_requests, ticket_links, timeline, transcripts
 
 MAX_TURN = 2**31 - 1
 
@@ -104,7 +104,8 @@ def _routes(wiring: Wiring, render: Renderer, view_of: Callable[..., Any]) -> AP
             )
         changes = await store.read(checkpoints.changes, seen.view.ticket_id, turn)
         shown = [(checkout, diffs.shown(checkout.files, file)) for checkout in changes.checkouts]
-        return await render(request, "changes", **seen._asdict(), changes=changes, shown=shown)
+        pulls = await store.read(pull_requests.of_ticket, seen.view.ticket_id)
+        return await render(request, "changes", **seen._asdict(), changes=changes, shown=shown, pulls=pulls)
 
     return router
 

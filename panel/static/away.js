@@ -7,4 +7,7 @@ for (const text of draftedTexts()) {
   document.querySelector("main").append(shown);
 }
 
-setInterval(() => fetch("/offline.js", { cache: "no-store" }).then(() => location.reload(), () => {}), PAUSE_MS);
+setInterval(async () => {
+  const response = await fetch("/offline.js", { cache: "no-store" }).catch(() => null);
+  if (response?.ok) location.reload();
+}, PAUSE_MS);

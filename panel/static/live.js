@@ -40,7 +40,9 @@ export async function fetchPage(address) {
   }
 }
 
-const kindOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
+// The space between two rows goes with the next one.
+const kindOf = (node) => `${node.nodeName}#${node.id ?? node.nextSibling?.id ?? ""}`;
+const precedes = (one, other) => one.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING;
 const hasDraft = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => field.value);
 
 function merge(old, fresh) {
@@ -58,14 +60,16 @@ function merge(old, fresh) {
 
 function mergeChildren(old, fresh) {
   const unmatched = Map.groupBy(old.childNodes, kindOf);
-  let previous = null;
+  const placed = [];
   for (const wanted of [...fresh.childNodes]) {
     const kept = unmatched.get(kindOf(wanted))?.shift();
-    const node = kept ?? wanted;
-    const early = kept && previous && previous.compareDocumentPosition(kept) & Node.DOCUMENT_POSITION_PRECEDING;
+    const previous = placed.at(-1);
+    const early = kept && previous && precedes(kept, previous);
     if (kept) merge(kept, wanted);
-    if (!kept || (early && !inUse(kept))) old.insertBefore(node, previous ? previous.nextSibling : old.firstChild);
-    if (!(early && inUse(kept))) previous = node;
+    // A node that is moved loses the focus, so the others go round it.
+    if (early && inUse(kept)) kept.before(...placed.filter((node) => precedes(kept, node) && !inUse(node)));
+    else if (!kept || early) old.insertBefore(kept ?? wanted, previous ? previous.nextSibling : old.firstChild);
+    placed.push(kept ?? wanted);
   }
   for (const node of [...unmatched.values()].flat()) {
     if (inUse(node) || hasDraft(node)) node.classList.add("stale");

@@ -14,6 +14,8 @@ addEventListener("fetch", (event) => {
   const { request } = event;
   const spare = request.mode === "navigate" ? FILES[0] : new URL(request.url).pathname;
   if (request.method === "GET" && FILES.includes(spare)) {
-    event.respondWith(fetch(request).catch(() => caches.match(spare)));
+    const kept = async (response) => (await caches.match(spare)) ?? response;
+    const isAProxys = (response) => response.status >= 502 && !response.headers.has("Content-Security-Policy");
+    event.respondWith(fetch(request).then((it) => (isAProxys(it) ? kept(it) : it), () => kept(Response.error())));
   }
 });

@@ -35,7 +35,10 @@ def worded(key: str, /, **params: object) -> Worded:
     return message
 
 
-def cause_of(error: BaseException, mask: Callable[[str], str]) -> Phrase | None:
-    if not (error.args and isinstance(message := error.args[0], Worded)):
-        return None
-    return say(message.phrase.key, **{name: mask(value) for name, value in message.phrase.params.items()})
+def cause_of(error: BaseException, mask: Callable[[str], str] = str) -> Phrase | None:
+    message = error.args[0] if error.args else None
+    return masked(message.phrase, mask) if isinstance(message, Worded) else None
+
+
+def masked(phrase: Phrase, mask: Callable[[str], str]) -> Phrase:
+    return say(phrase.key, **{name: mask(value) for name, value in phrase.params.items()})

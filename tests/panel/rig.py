@@ -35,7 +35,7 @@ def wired(directory, inbox=None, **config):
         yield Wiring(
             deployment,
             store,
-            inbox or away,
+            away if inbox is None else inbox,
             TOKEN,
             (DISCORD, GITHUB),
             away.submit,

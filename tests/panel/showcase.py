@@ -10,10 +10,12 @@ from schemas.mandate import Actor
 from schemas.masking import Masker
 from schemas.phrase import say
 from schemas.proposal import ChatJob
+from schemas.pull_request import CheckResult, PullRecord
 from schemas.report import Report, Usage
+from schemas.thread import Subscription, ThreadMemory
 from schemas.transcriber import Transcriber
 from schemas.transcript import PlanItem
-from store import checkpoints, jobs, memory, ticket_links, titles, transcripts, usage
+from store import checkpoints, jobs, memory, pull_requests, threads, ticket_links, titles, transcripts, usage
 from tests.panel.seed import DISCORD, Seeder
 
 ANSWER = (
@@ -85,6 +87,15 @@ def showcase(session, settings):
     save_turn(session, ticket, diff("README.md"), diff("README.md", "slugify/core.py"))
     link = "https://chat.example/channels/1/5001"
     titles.save(session, asked.home, ThreadTitle(name="Slugs", channel="#storefront", link=link))
+
+    pull = "github:default:acme/web#8"
+    threads.save(session, pull, ThreadMemory(subscriptions=[Subscription(ticket=ticket.card, kind="pinned")]))
+    about = {"name": "acme/web#8", "title": "Mend the slugs", "link": "https://github.com/acme/web/pull/8"}
+    checks = (
+        CheckResult(name="lint", state="failed", link="https://ci.example/1"),
+        CheckResult(name="tests", state="passed", link="javascript:alert(1)"),
+    )
+    pull_requests.save_checks(session, PullRecord(thread=pull, state="open", **about), checks)
 
     unborn = s.trigger("Tidy the backlog", 12)
     s.dispose(unborn, "evaluated", say("accepted_explicit"), "accept", ticket_id="tnotstartedaa")

@@ -109,7 +109,9 @@ async def test_an_answer_in_place_and_one_that_a_stop_overtook(discord, deploy, 
     discord.mention(discord.alice, discord.general, call("ask", question="Go on?"))
     question = await discord.wait_for_post(discord.general, "Go on?")
     await operator.submit((await operator.sees("/", "Go on?")).form("/answer"), text="say as you wish")
-    assert (await discord.wait_for_post(discord.general, "as you wish")).content == "as you wish"
+    await eventually(lambda: len(discord.posts(discord.general, "as you wish")) == 2)
+    said = [it.content for it in discord.posts(discord.general, "as you wish")]
+    assert said == ["operator wrote in the panel:\n> say as you wish", "as you wish"]
 
     [ticket] = s.tickets()
     late = panel_triggers.answer("late-key", "yes", ticket.id, *s.store.read_now(timeline.way_in, ticket))

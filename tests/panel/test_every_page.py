@@ -195,6 +195,11 @@ async def test_a_folded_transcript_and_the_changes_open_by_keyboard(site, page):
         "<b>README.md</b>",
     ):
         await expect(page.locator("#checkout-1")).to_contain_text(words)
+    pull = page.locator("[id='pull-acme/web#8']")
+    await expect(pull).to_contain_text(
+        re.compile(r"open\s+Mend the slugs.*failed\s+lint.*passed\s+tests", re.S)
+    )
+    await expect(pull.get_by_role("link")).to_have_text(["Mend the slugs ↗", "lint ↗"])
 
 
 async def test_tickets_are_found_by_any_words(site, page):
@@ -353,6 +358,8 @@ async def test_nothing_moves_under_the_pointer_or_the_focus(failing):
     box = await retry.bounding_box()
     failing.fail(3)
     await expect(page.locator("#needs")).to_contain_text("Job 3")
+    await expect(page.locator("#failures .title")).to_have_text(["Job 3", "Job 2", "Job 1"])
+    await expect(retry).to_be_focused()
     assert await retry.bounding_box() == pytest.approx(box, abs=1)
 
     # No scrolling can keep both of these in place, so the news waits.

@@ -3,14 +3,14 @@
 from datetime import timedelta
 
 import pytest
-from sqlmodel import select
+from sqlmodel import select, update
 
 from schemas.base import utcnow
 from schemas.conversation import ThreadTitle
 from schemas.phrase import say
 from schemas.report import Report
 from store import browse, indexing, retention, spend, tickets, titles, triggers
-from store.tables import SearchRow
+from store.tables import SearchRow, TicketRow
 from tests.panel.rig import wired
 from tests.panel.seed import DISCORD, Seeder
 
@@ -38,8 +38,8 @@ def test_words_are_found_until_they_are_deleted_or_pruned(wiring, monkeypatch):
         return ticket, secret
 
     def found(page, words, **filters):
-        while store.write_now(indexing.catch_up):
-            pass
+        while any((batch := store.read_now(indexing.read_batch)).new.values()):
+            assert store.write_now(indexing.save_batch, batch)
         return store.read_now(page, None, words, **filters).total
 
     monkeypatch.setattr(indexing, "BATCH", 2)
@@ -88,8 +88,10 @@ def test_words_are_found_until_they_are_deleted_or_pruned(wiring, monkeypatch):
         return " ".join(store.read_now(lambda session: session.exec(select(SearchRow.words)).all()))
 
     assert found(browse.ticket_page, "swordfish") == found(browse.trigger_page, "swordfish") == 1
+    store.write_now(lambda session: session.exec(update(TicketRow).values(is_indexed=None)))
+    overtaken = store.read_now(indexing.read_batch)
     store.write_now(triggers.blank, secret.id)
-    assert "swordfish" not in words_kept()
+    assert not store.write_now(indexing.save_batch, overtaken) and "swordfish" not in words_kept()
     assert found(browse.ticket_page, "swordfish") == 0 < found(browse.ticket_page, "urgent")
     for step in retention.STEPS:
         store.write_now(step, utcnow() - timedelta(days=7), None)

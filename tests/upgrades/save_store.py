@@ -80,7 +80,7 @@ async def use(s, discord):
     s.store.write_now(dismissals.dismiss, {blocked.id: blocked.changed_at})
     s.store.write_now(ticket_links.issue, blocked.id, blocked.request.home, timedelta(hours=1))
     s.store.write_now(checkpoints.save, blocked.id, 1, a_snapshot())
-    s.store.write_now(indexing.catch_up)
+    await indexing.catch_up(s.store)
     s.store.write_now(keep_the_teams_ways, blocked)
     await eventually(lambda: all(s.store.read_now(rows_of).values()), "a row in every table; add to this run")
     await s.stop()
