@@ -20,11 +20,13 @@ from activities.heartbeat import TICK_SECONDS, heartbeating
 from activities.kept_stops import StopRelay
 from activities.limits import Watch, over_budget
 from activities.order import OrderedQueue
+from activities.progress import Progress
 from activities.queue import FairQueue, Place
 from activities.registry import performs
-from activities.status import Progress, StatusMessages
+from activities.status import StatusMessages
 from activities.texts import stow
 from activities.tools.toolbox import AgentTools
+from activities.transcript import saving
 from activities.turn_host import AssignmentHost, whole_inputs
 from schemas.base import clip
 from schemas.calls import CleanTicket, RunAssignment, SaveCheckpoint, SettleAssignment, assignment_id
@@ -34,9 +36,10 @@ from schemas.phrases.render import render
 from schemas.ports import Edges, Executor
 from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.settings.agents import AgentSettings
+from schemas.transcriber import Unsaved
 from schemas.trigger import INLINE_TEXT_CHARS
 from schemas.turn import Cleanup, Turn, TurnInput, TurnResult
-from store import assignments, checkpoints, triggers, usage
+from store import assignments, checkpoints, transcripts, triggers, usage
 from store.db import Store, StoreUnavailable
 from store.disk import disk_of
 from workflows.rules.commands import format_duration
@@ -85,7 +88,7 @@ class AssignmentActivities:
             )
             return AssignmentResult(ending="never_ran", elsewhere=other, can_move=can_move)
         agent = self._deployment.settings.agents.get(request.agent_id)
-        label = agent.label if agent and agent.label else request.agent_id
+        label = agent.label if agent else None
         async with AsyncExitStack() as held:
             async with heartbeating():
                 place = await held.enter_async_context(self.queue.join(request))
@@ -98,12 +101,12 @@ class AssignmentActivities:
             ):
                 if waits:
                     await self._insist(assignments.enqueue, request)
-                    progress.set_queued(True)
+                    progress.queued(lambda: (self.queue.number_of(place) or 1) if queued else None)
                     await self._disk.wait(request)
                     await _decided_or_draining(place)
                     await self._disk.wait(request)  # it may have filled meanwhile
                     queued = False
-                    progress.set_queued(False)
+                    progress.started()
                 # Begun on a worker that is leaving, it might be cut off. The Ticket offers it to the next.
                 left = waits and activity.is_worker_shutdown()
                 left = left or await self._stops.stopped(request.ticket_id)
@@ -119,11 +122,14 @@ class AssignmentActivities:
                     # Work that is under way stays open, and holds what bots send meanwhile.
                     result = self._failure(request, refusal, "failed" if request.first else "blocked")
                 else:
-                    result = await self._turn(request, start, progress, agent)
+                    async with saving(self._store, request, progress.transcript):
+                        result = await self._turn(request, start, progress, agent)
+                rest = progress.transcript.unsaved()
                 if await self._stops.stopped(request.ticket_id):  # its agent's death is no result
+                    await self._insist(transcripts.save, request.ticket_id, request.number, rest)
                     return await self._insist(assignments.settle, request.ticket_id, request.number)
                 # The work is done, and must not be done again for want of a store.
-                return await self._insist(self._finish, request, result)
+                return await self._insist(self._finish, request, result, rest)
 
     def _other(self, host: str | None) -> str | None:
         return None if host == self._host else host
@@ -193,6 +199,7 @@ class AssignmentActivities:
             async with (
                 conversation.titles.refreshed(),
                 watch.kept(),
+                host.steering.watched(),
                 asyncio.timeout(request.timeout_seconds or agent.timeout_seconds),
             ):
                 if agent.executor != "command":
@@ -206,7 +213,9 @@ class AssignmentActivities:
         if self._has_repos:  # before the result, so that a finished turn is never without its work
             closing = await save_work(self._executor, request.ticket_id, request.number, self._insist)
             report = with_closing(report, closing, host.word)
-        return TurnResult(report=report, usage=result.usage or watch.usage)
+        return TurnResult(
+            report=report, usage=result.usage or watch.usage, steered=tuple(host.steering.given)
+        )
 
     def _with_disk(self, report: Report | None) -> Report | None:
         """On a full disk an agent fails in ways that name something else."""
@@ -226,7 +235,9 @@ class AssignmentActivities:
         language = self._deployment.settings.language(request.address.source)
         return TurnResult(report=Report(kind=kind, text=render(why, language), unread=unread))
 
-    def _finish(self, session: Session, request: RunAssignment, result: TurnResult) -> AssignmentResult:
+    def _finish(
+        self, session: Session, request: RunAssignment, result: TurnResult, rest: Unsaved
+    ) -> AssignmentResult:
         report, mask = result.report, self._deployment.mask
         if report:
             report = report.model_copy(update=stow(session, report.text, mask, request.ticket_id))
@@ -238,7 +249,8 @@ class AssignmentActivities:
             report = report.model_copy(update={"attention": attention.model_copy(update=masked)})
         if result.usage:  # it was spent even if the result comes too late
             usage.record(session, request.id, result.usage)
-        return assignments.finish(session, request.id, report)
+        transcripts.save(session, request.ticket_id, request.number, rest)
+        return assignments.finish(session, request.id, report, steered=result.steered)
 
     @performs(SettleAssignment)
     async def settle(self, request: SettleAssignment) -> AssignmentResult:

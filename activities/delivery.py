@@ -62,7 +62,11 @@ class DeliveryActivities:
         """Sent before the ledger knows of it: it should come at once, and a repeat changes nothing."""
         error, cause = None, None
         try:
-            await self._edges.channel(write.address.source).receipt(write.address)
+            channel = self._edges.channel(write.address.source)
+            if write.sign and (sign := getattr(channel, "sign", None)):
+                await sign(write.address, write.sign)
+            else:
+                await channel.receipt(write.address)
         except Exception as failure:
             error, cause = self._reason(failure), cause_of(failure, self._mask)
             if not isinstance(failure, ChannelRefused) and activity.info().attempt < MAX_RECEIPT_FAILURES:

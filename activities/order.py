@@ -41,6 +41,9 @@ class OrderedQueue:
             finally:
                 del self.places[place]
 
+    def number_of(self, place: Place) -> int | None:
+        return self._queue.number_of(place) if place.state == "waiting" else None
+
     def close(self) -> None:
         self._queue.close()
 

@@ -65,6 +65,16 @@ class FairQueue:
             self._expected[sender] = sorted(asked_at)
         self._serve()
 
+    def number_of(self, place: Place) -> int:
+        """From 1, if senders go on taking turns and no agent is at its own limit."""
+        own = self._lines[place.sender]
+        round_, ahead, passed = self._by_sender[place.sender] + own.index(place), own.index(place), False
+        for sender, line in self._lines.items():
+            passed |= line is own
+            if line is not own:
+                ahead += min(len(line), max(0, round_ - self._by_sender[sender] + (not passed)))
+        return ahead + 1
+
     def has_waiting(self, sender: str) -> bool:
         return sender in self._lines
 

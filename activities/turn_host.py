@@ -14,7 +14,8 @@ from activities.conversation.around import Conversation
 from activities.conversation.places import Place
 from activities.limits import Watch
 from activities.permissions import PermissionQuestions
-from activities.status import Progress
+from activities.progress import Progress
+from activities.steering import TurnSteering
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
@@ -101,6 +102,11 @@ class AssignmentHost:
         self._questions = PermissionQuestions(tools.link, edges, watch)
         self.word = self._questions.word
         self.alive, self.spent = watch.alive, watch.spent
+        self.transcript = progress.transcript
+        self.steering = TurnSteering(request, store, progress, tools, self._whole_with_names)
+
+    async def _whole_with_names(self, inputs: Sequence[Input]) -> Sequence[TurnInput]:
+        return await self._conversation.named(await self._store.read(whole_inputs, inputs), inputs)
 
     async def session_started(self, session_id: str) -> None:
         if (earlier := self._request.session_id) and earlier != session_id:
@@ -120,8 +126,8 @@ class AssignmentHost:
         except RPCError as error:  # the turn goes on while Temporal is away
             log.warning("session.replaced_untold ticket=%s: %s", self._request.ticket_id, error)
 
-    def progress(self, text: str) -> None:
-        self._progress.set(text)
+    def progress(self, words: Phrase | str) -> None:
+        self._progress.set(words)
 
     async def ask_permission(self, action: Action, grants: tuple[str, ...]) -> Ruling | Report:
         language = self._tools.link.deployment.settings.language(self._request.address.source)

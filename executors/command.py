@@ -1,10 +1,14 @@
 """The `command` Executor: any program, with the Inputs' text on stdin and the reply on stdout."""
 
+import codecs
+from collections.abc import Callable
+
 from executors.attachments import fetch_attachments
 from executors.errors import TurnFailed
 from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from schemas.report import Report
+from schemas.transcript import Stream
 from schemas.turn import TurnResult
 
 
@@ -29,6 +33,8 @@ class CommandRunner:
             )
         )
         output, limit = bytearray(), setup.agent.max_output_chars
+        printed = _transcribing(setup, "stdout")
+        tree.watch_stderr(_transcribing(setup, "stderr"))
         setup.host.alive()
         setup.given.set()
         try:
@@ -36,6 +42,7 @@ class CommandRunner:
             tree.stdin.close()
             while chunk := await tree.stdout.read(limit):
                 setup.host.alive()
+                printed(chunk)
                 output += chunk
                 if len(output) > limit:
                     raise TurnFailed(
@@ -47,10 +54,16 @@ class CommandRunner:
             await tree.kill()
         if not tree.succeeded:
             raise TurnFailed(f"The command {tree.how_it_ended()}.{tree.last_words(bytes(output))}")
-        return TurnResult(report=Report(kind="ready", text=output.decode(errors="replace").rstrip()))
+        text = output.decode(errors="replace").rstrip() or tree.last_words().strip()
+        return TurnResult(report=Report(kind="ready", text=text))
 
     def warm_tree(self, ticket_id: str) -> None:
         return None
 
     async def close(self) -> None:
         return None
+
+
+def _transcribing(setup: TurnSetup, stream: Stream) -> Callable[[bytes], None]:
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")  # a chunk may end inside a character
+    return lambda chunk: setup.host.transcript.write(stream, decoder.decode(chunk))

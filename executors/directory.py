@@ -68,6 +68,7 @@ class TicketDirectory:
         self.briefed = self.root / "briefed"  # holds the id of the agent session that knows the Mandate
         self.seen = self.root / "seen"  # how much of the conversation that session has been shown
         self.offered = self.root / "offered"  # the same, once it has the prompt that is on its way
+        self.steered = self.root / "steered"  # the marks of messages that were sent into a running turn
         self.cost = self.root / "cost"  # the agent session's running total
         self.oversize = self.root / "oversize"  # its size in bytes, if a turn left it past `limits.diskMb`
         self.download = self.root / "download"  # a file on its way to the agent

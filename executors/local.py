@@ -62,7 +62,7 @@ class LocalExecutor:
     async def run(self, turn: Turn, host: TurnHost) -> TurnResult:
         given = asyncio.Event()
         try:
-            with self._refusals.told_to(host.progress, turn.ticket_id):
+            with self._refusals.told_to(host.transcript.note, turn.ticket_id):
                 return await self._run(turn, host, given)
         except TurnFailed as failure:
             text = str(failure)

@@ -22,6 +22,7 @@ from schemas.checkpoint import Snapshot
 from schemas.deployment import Deployment
 from schemas.ids import digest
 from schemas.mandate import NO_REPO
+from schemas.phrase import say
 from schemas.settings.repo import TeamRepoSettings, config_key, own_repo_name
 
 log = logging.getLogger(__name__)
@@ -154,7 +155,7 @@ class Preparer:
         return await self._warm_starts.save(directory, key, before)
 
     async def _run(self, setup: TurnSetup, script: str, folder: str, setting: str) -> None:
-        setup.host.progress("Preparing the directory")
+        setup.host.progress(say("stage_preparing"))
         seconds = setup.agent.prepare_timeout_seconds
         # `-e`: a failed line must not be hidden by the next. All output goes to stderr, whose end is kept.
         argv = ("/bin/sh", "-ec", f"exec >&2; cd {shlex.quote(f'./{folder}')}; {script}")

@@ -2,11 +2,12 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from executors.attachments import Fetched
+from executors.attachments import Fetched, fetch_attachments
 from executors.directory import holds
 from executors.seen import offer, seen_in
+from executors.steering import mark_of
 from executors.templates import Templates
 from executors.turn_setup import TurnSetup
 from schemas.context import Brought, Context, Earlier, Seen, iso_time
@@ -23,10 +24,12 @@ async def compose(
     has_tools: bool = True,
     room: int | None = None,
     instructions: str = "",
+    held: Collection[str] = (),
 ) -> str:
     """An agent session that is not yet `briefed` also gets the Mandate and what it has missed.
 
     For a small model, `room` bounds the recap and the conversation around the Inputs. 0 gives the least.
+    `held` has the marks of Inputs that the session was given during an earlier turn.
     The team's `instructions` are given once, and again when they change.
     """
     seen = seen_in(setup.directory) if briefed else None
@@ -67,7 +70,9 @@ async def compose(
             parts.append(fill("allowed" if turn.allowed else "denied", action=action))
     elif turn.attention:
         parts.append(fill("attention", question=blocks.wrap("question", turn.attention.question)))
-    inputs = [block for item in turn.inputs for block in blocks.of_input(item, files, context)]
+    said_before = {"text": fill("steered"), "context": ()}
+    given = [item.model_copy(update=said_before) if mark_of(item) in held else item for item in turn.inputs]
+    inputs = [block for item in given for block in blocks.of_input(item, files, context)]
     # A new agent session also gets what the first request linked to, though that is no longer an Input.
     current = {item.id for item in turn.inputs}
     inputs += (blocks.of_link(link) for link in context.brought if link.input_id not in current)
@@ -96,6 +101,14 @@ def _groundwork(
         yield fill("pull_fork")
     if known.briefing:
         yield fill("pull_briefing", name=pull.name, briefing=blocks.wrap("pull-request", known.briefing))
+
+
+async def compose_steering(setup: TurnSetup, inputs: Sequence[TurnInput]) -> str:
+    """For Inputs that join a running turn."""
+    files, blocks = await fetch_attachments(setup, inputs), _Blocks()
+    fill = Templates(setup.agent.prompts, setup.key("prompts")).fill
+    given = (block for item in inputs for block in blocks.of_input(item, files, Context(), mark_of(item)))
+    return f"{fill('framing', nonce=blocks.nonce)}\n\n" + fill("steering", inputs="\n\n".join(given))
 
 
 def _latest(recap: str, room: int | None) -> str:
@@ -130,10 +143,12 @@ class _Blocks:
         header = f" {_json(about)}" if about else ""
         return f"<{name}-{self.nonce}{header}>\n{text}\n</{name}-{self.nonce}>"
 
-    def of_input(self, item: TurnInput, files: Sequence[Fetched], context: Context) -> Iterator[str]:
+    def of_input(
+        self, item: TurnInput, files: Sequence[Fetched], context: Context, mark: str = ""
+    ) -> Iterator[str]:
         about: dict[str, object] = {"id": item.id, "kind": item.kind, "from": item.sender}
         about["authority"] = item.authority
-        more = {"at": item.at and iso_time(item.at), "thread": item.thread, "link": item.link}
+        more = {"at": item.at and iso_time(item.at), "thread": item.thread, "link": item.link, "mark": mark}
         about |= {key: value for key, value in more.items() if value}
         yield self.wrap("input", item.text, about)
         for quote in item.context:

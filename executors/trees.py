@@ -65,12 +65,14 @@ class _Pipes(asyncio.subprocess.SubprocessStreamProtocol):
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
         self.stderr_end = b""
+        self.on_stderr: Callable[[bytes], None] = lambda data: None
         self.by_lines = False
         self.line_bytes = 0  # since the last line break, if it is read by lines
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
             self.stderr_end = (self.stderr_end + data)[-KEPT_STDERR_BYTES:]
+            self.on_stderr(data)
         elif self.by_lines and isinstance(data, bytes) and self._overflows(data):
             self.exited.set()
         else:
@@ -118,6 +120,10 @@ class Tree:
         self.loan = loan
         if self.alive:
             self._held = held.pop_all()
+
+    def watch_stderr(self, heard: Callable[[bytes], None]) -> None:
+        heard(self._pipes.stderr_end)
+        self._pipes.on_stderr = heard
 
     def limit_lines(self) -> None:
         """Kill it for a line that is too long, where its reader would wait for the end of any."""

@@ -20,11 +20,13 @@ from schemas.checkpoint import Diff, Snapshot, Unsaved
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
+from schemas.masking import Masker
 from schemas.permission import Action
 from schemas.phrase import Phrase
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused, GitCredentials, Tool
 from schemas.report import Report, Usage
+from schemas.transcriber import Transcriber
 from schemas.trigger import Attachment
 from schemas.turn import Turn, TurnResult
 
@@ -84,9 +86,14 @@ class _Resting(Idle):
 
 
 class _Host:
+    steering = None
+
+    def __init__(self) -> None:
+        self.transcript = Transcriber(Masker(()))
+
     async def session_started(self, session_id: str) -> None: ...
 
-    def progress(self, text: str) -> None: ...
+    def progress(self, words: Phrase | str) -> None: ...
 
     def alive(self) -> None: ...
 

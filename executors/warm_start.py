@@ -22,6 +22,7 @@ from executors.repositories.mirror import Mirror
 from executors.trees import Launch, Trees, finish
 from executors.turn_setup import TurnSetup
 from schemas.ids import digest
+from schemas.phrase import say
 from schemas.settings.repo import TeamRepoSettings
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class WarmStarts:
             archive = (self._folder / key).open("rb")
         except FileNotFoundError:
             return False
-        setup.host.progress("Unpacking the prepared files")
+        setup.host.progress(say("stage_unpacking"))
         with archive:
             if await self._unpack(setup, archive):
                 return True

@@ -10,13 +10,14 @@ from schemas.hooks import Subagent
 from schemas.ids import ThreadKey
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
-from schemas.write import Part, Status
+from schemas.write import Part, Sign, Status
 
 
 class PlainChannel:
     """It can only post, and posting a part again is harmless."""
 
     max_chars = 2_000
+    seconds_between_edits = 0.0  # of any two statuses, where the service limits the whole account
 
     def literal(self, text: str) -> str:
         return text
@@ -32,6 +33,11 @@ class PlainChannel:
 
     async def receipt(self, address: Address) -> None:
         return None
+
+    async def sign(self, address: Address, sign: Sign) -> None:
+        """Show how a message stands that came during a turn. Repeating it changes nothing."""
+        if sign != "dropped":
+            await self.receipt(address)
 
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
         return None

@@ -134,6 +134,23 @@ class CheckRevivable(Call[bool]):
         return "Look for a snapshot to revive"
 
 
+class LogFile(Value):
+    turn: int = 0
+    file: File | None = None  # None: no turn has started
+
+
+class ExportLog(Call[LogFile]):
+    type: Literal["export_log"] = "export_log"
+    ticket_id: str
+    label: str
+    trigger: Trigger  # the command
+
+    timing = Timing(60)
+
+    def summary(self) -> str:
+        return "Write the last turn's log"
+
+
 class Snapshot(Value):
     ticket: Ticket | None = None
 
@@ -255,6 +272,7 @@ class RunAssignment(OnHost[AssignmentResult | Failed]):
     ruling: Ruling | None = None  # that an Input brings
     grants: tuple[str, ...] = ()
     attention: Attention | None = None
+    steerable: bool = False  # its Ticket's rules know of messages that join a turn
     subscriptions: tuple[ThreadKey, ...] = ()
     timeout_seconds: float | None = None  # None: the agent's own
     heartbeat_seconds: float

@@ -24,8 +24,9 @@ from schemas.pull_request import Groundwork, PullBranch
 from schemas.report import Report, Usage
 from schemas.signals import Follow, Post, ThreadSignal
 from schemas.ticket import Input
+from schemas.transcriber import Transcriber
 from schemas.trigger import Attachment, Trigger
-from schemas.turn import Cleanup, Pushed, Turn, TurnResult, Variable
+from schemas.turn import Cleanup, Pushed, Turn, TurnInput, TurnResult, Variable
 from schemas.write import Part, Status
 
 
@@ -175,14 +176,40 @@ class ToolContext:
     answer: TurnAnswer
 
 
+class Steering(Protocol):
+    """The messages with authority that come during a turn. Any that is not `handed` starts the next."""
+
+    def pending(self) -> bool: ...
+
+    async def arrived(self) -> None:
+        """Returns once some are pending."""
+
+    def take(self) -> Sequence[TurnInput]:
+        """Those that are pending, each only once."""
+
+    def handed(self, inputs: Sequence[TurnInput]) -> None:
+        """The agent has these, and the turn's answer is theirs too."""
+
+    def lost(self, inputs: Sequence[TurnInput]) -> None:
+        """It did not get to these after all."""
+
+
 class TurnHost(Protocol):
     """What an Executor can ask of Threadwork during one Assignment."""
+
+    @property
+    def transcript(self) -> Transcriber:
+        """Its latest steps also show in the status message."""
+
+    @property
+    def steering(self) -> Steering | None:
+        """None where no message can come."""
 
     async def session_started(self, session_id: str) -> None:
         """Save the agent session's id before prompting, so that it can be resumed after a crash."""
 
-    def progress(self, text: str) -> None:
-        """Show what the agent is doing, in the status message."""
+    def progress(self, words: Phrase | str) -> None:
+        """Show how the turn stands, in the status message. A Phrase stays only until the next step."""
 
     def alive(self) -> None:
         """The agent gave a sign of life. The stall timeout runs from the latest one."""

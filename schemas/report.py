@@ -47,6 +47,7 @@ class Usage(Value):
 class AssignmentResult(Value):
     ending: Literal["finished", "cut_off", "never_ran"]
     report: Report | None = None  # None from a finished turn: the agent said nothing
+    steered: tuple[str, ...] = ()  # the Triggers that a finished turn was given on its way
     session_id: str | None = None
     host: str | None = None  # where it ran
     elsewhere: str | None = None  # the host with the Ticket's directory, which has not been reached

@@ -154,7 +154,7 @@ class Order(Value):
     """A command that the Thread has admitted, for the Ticket to carry out and answer."""
 
     type: Literal["order"] = "order"
-    name: Literal["attach", "focus", "handoff", "interrupt", "model", "new", "retry"]
+    name: Literal["attach", "focus", "handoff", "interrupt", "model", "new", "now", "retry"]
     trigger: Trigger
     policy_version: str
     bindings: BindingTerms | None = None  # focus
@@ -225,6 +225,13 @@ class Follow(AgentRequest):
     pinned: bool = False  # a Source pins a pull request, and `ready` then waits for it to close
 
 
+class Steered(AgentRequest):
+    """The agent has been given these waiting messages. Only its turn's result takes them from the queue."""
+
+    type: Literal["steered"] = "steered"
+    trigger_ids: tuple[str, ...]
+
+
 class Unfollow(AgentRequest):
     type: Literal["unfollow"] = "unfollow"
     thread: ThreadKey
@@ -268,6 +275,7 @@ TicketSignal = Annotated[
     | HandBackInput
     | Follow
     | Unfollow
+    | Steered
     | Post
     | WaitsForDisk
     | AskPermission

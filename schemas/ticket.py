@@ -151,6 +151,8 @@ class Ticket(State):
     inputs: list[Input] = Field(default_factory=list)  # waiting for an Assignment
     running: list[Input] = Field(default_factory=list)  # with the current Assignment
     retryable: list[Input] = Field(default_factory=list)  # of the turn that failed or was interrupted
+    steered: list[str] = Field(default_factory=list)  # among `inputs`, what the running turn has been given
+    signs: dict[str, Address] = Field(default_factory=dict)  # by Input, the messages that show that they wait
     seen: list[str] = Field(default_factory=list)
     assignments: int = 0
     last_run: int = 0  # the last Assignment that got as far as running

@@ -41,6 +41,10 @@ class Position(NamedTuple):
     turn: int = 0
     entry: int = 0
 
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        return cls(*map(int, text.split(".")))
+
     def __str__(self) -> str:
         return f"{self.turn}.{self.entry}"
 

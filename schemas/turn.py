@@ -79,6 +79,7 @@ class TurnResult(Value):
     # Text with no Report is `ready`; a launch failure or a crash is `failed`, with the cause and the fix.
     report: Report | None = None
     usage: Usage | None = None
+    steered: tuple[str, ...] = ()  # the Triggers that joined it on its way, which its host fills in
 
 
 class Pushed(Value):

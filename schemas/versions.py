@@ -24,6 +24,12 @@ ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("Option", "name", "repo"): SECOND_RULES,
     ("Order", "name", "model"): SECOND_RULES,
     ("Order", "name", "new"): SECOND_RULES,
+    ("Command", "name", "log"): SECOND_RULES,
+    ("ExportLog", "type", "export_log"): SECOND_RULES,
+    ("Command", "name", "now"): SECOND_RULES,
+    ("Order", "name", "now"): SECOND_RULES,
+    ("Steered", "type", "steered"): SECOND_RULES,
+    **{("Write", "sign", sign): SECOND_RULES for sign in ("waiting", "taken", "dropped")},
     ("WaitsForDisk", "type", "waits_for_disk"): SECOND_RULES,
 }
 

@@ -15,6 +15,7 @@ WriteKind = Literal[
     "file",
     "silence",  # nothing is posted; it tells whoever waits that the turn is over
 ]
+Sign = Literal["waiting", "taken", "dropped"]  # of a message that came during a turn
 Outcome = Literal["ok", "failed", "refused", "stopped"]
 WriteStatus = Literal["pending", "delivered", "undelivered", "dropped"]
 
@@ -40,6 +41,7 @@ class Write(Value):
     text: str = ""
     body: str | None = None  # the blob with the whole text, where `text` is only its start
     file: File | None = None
+    sign: Sign | None = None  # a receipt's
     choices: tuple[str, ...] = ()  # of an Attention
     ping: str | None = None  # the one sender whom it notifies, if it is posted on their Source
     answers: tuple[str, ...] = ()  # the Triggers to which this is the response
@@ -81,6 +83,8 @@ class Status(Value):
     address: Address
     ticket_id: str
     text: str
+    stop_label: str = "Stop"
+    now_label: str | None = None  # of the button for `/now`, while a message waits
 
 
 class Reply(Value):

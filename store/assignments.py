@@ -99,10 +99,14 @@ def with_status_left(session: Session, limit: int) -> list[str]:
     return [row.id for row in ended if row.status_message_id or row.ticket_id not in busy][:limit]
 
 
-def finish(session: Session, key: str, report: Report | None) -> AssignmentResult:
+def finish(
+    session: Session, key: str, report: Report | None, steered: Sequence[str] = ()
+) -> AssignmentResult:
     row = locked(session, AssignmentRow, key)
     if _move(row, "finish"):
         row.report = dump(report) if report else None
+        if steered:
+            row.steered, row.inputs = json.dumps(steered), json.dumps([*json.loads(row.inputs), *steered])
     return result_of(row)
 
 
@@ -114,9 +118,8 @@ def settle(session: Session, ticket_id: str, number: int) -> AssignmentResult:
 
 def result_of(row: AssignmentRow) -> AssignmentResult:
     report = Report.model_validate_json(row.report) if row.report else None
-    return AssignmentResult.model_validate(
-        {"ending": row.ending, "report": report, "session_id": row.session_id, "host": row.host}
-    )
+    told = {"ending": row.ending, "report": report, "steered": json.loads(row.steered or "[]")}
+    return AssignmentResult.model_validate(told | {"session_id": row.session_id, "host": row.host})
 
 
 def of_ticket(session: Session, ticket_id: str, limit: int) -> Sequence[AssignmentRow]:

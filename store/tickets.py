@@ -67,6 +67,12 @@ def get(session: Session, ticket_id: str) -> Ticket | None:
     return Ticket.model_validate_json(row.body) if row else None
 
 
+def newer_than(session: Session, ticket_id: str, revision: int) -> Ticket | None:
+    query = select(TicketRow.body).where(TicketRow.id == ticket_id, TicketRow.revision > revision)
+    body = session.exec(query).first()
+    return Ticket.model_validate_json(body) if body else None
+
+
 def revivable(session: Session, ticket_id: str) -> bool:
     """Only a Ticket that saved itself just before it closed can be started again."""
     return bool(session.exec(select(TicketRow.closed).where(TicketRow.id == ticket_id)).first())

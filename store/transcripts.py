@@ -1,5 +1,6 @@
 """Turns' transcripts. Entries are only added, or dropped from the middle, so a reader needs just a Position."""
 
+import json
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
@@ -9,13 +10,30 @@ from sqlmodel import Session, col, delete, func, insert, select
 from schemas.base import utcnow
 from schemas.transcriber import Unsaved
 from schemas.transcript import Entry, Position, Step, TranscriptPage, TurnHeading, whole_steps
-from store import tickets
+from store import assignments, tickets
 from store.tables import AssignmentRow, TranscriptRow
+from workflows.rules.commands import match_target
 
 PAGE_ENTRIES = 500
 LAST_WORDS = timedelta(seconds=2)  # a stop ends a turn first, and its last entries are saved after that
 
 _TURN, _INDEX = col(TranscriptRow.turn), col(TranscriptRow.entry)
+
+
+class NoSuchTicket(Exception):
+    """Its message names the fix."""
+
+
+def ticket_named(session: Session, target: str) -> str:
+    """For an operator, who may read them all."""
+    cards = match_target(target, tickets.cards_named(session, target), "")
+    if not cards:
+        raise NoSuchTicket(f"No Ticket matches {target!r}; `threadwork tickets` lists them.")
+    if len(cards) > 1:
+        raise NoSuchTicket(
+            f"{target!r} fits several Tickets; give one of {', '.join(it.id for it in cards)}."
+        )
+    return cards[0].id
 
 
 def save(session: Session, ticket_id: str, turn: int, batch: Unsaved) -> None:
@@ -48,6 +66,14 @@ def last_turn(session: Session, ticket_id: str) -> TurnHeading | None:
     started = (col(AssignmentRow.ticket_id) == ticket_id) & col(AssignmentRow.started_at).is_not(None)
     number = session.exec(select(func.max(AssignmentRow.number)).where(started)).one()
     return _headings(session, ticket_id, number, number)[0] if number else None
+
+
+def for_input(session: Session, ticket_id: str, input_id: str, after: Position) -> tuple[Entry, ...]:
+    """A page of the turn that has this Input, if it is the latest."""
+    turns = [
+        row for row in assignments.of_ticket(session, ticket_id, 1) if input_id in json.loads(row.inputs)
+    ]
+    return page(session, ticket_id, max(after, Position(turns[0].number))).entries if turns else ()
 
 
 def page(session: Session, ticket_id: str, after: Position, limit: int = PAGE_ENTRIES) -> TranscriptPage:

@@ -24,6 +24,7 @@ from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
 from activities.kept_stops import StopRelay
+from activities.logs import LogActivities
 from activities.lost_workflows import ForgottenTickets, LostWorkflows
 from activities.order import OrderedQueue
 from activities.records import RecordActivities
@@ -109,6 +110,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         DeliveryActivities(deployment, store, edges, hooks),
         ChangeActivities(store, policy, edges),
         RepositoryActivities(deployment.settings, store, policy),
+        LogActivities(deployment.settings, store),
         RecordActivities(store, client, runtime.inbox),
         hooks,
     )

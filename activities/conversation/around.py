@@ -12,6 +12,7 @@ from activities.conversation.reader import Reader, Reading, Wanted
 from activities.conversation.titles import Titles
 from schemas.context import Context, Earlier, Mark, Seen
 from schemas.settings.accounts import ContextSettings
+from schemas.ticket import Input
 from schemas.trigger import Trigger
 from schemas.turn import Turn, TurnInput
 from store import scrollback, triggers
@@ -33,16 +34,19 @@ class Conversation:
     async def with_names(self, turn: Turn) -> Turn:
         """Not for a `command` agent: people choose their own names, and it would run them."""
         mandate = turn.mandate
-        scope, *inputs = await asyncio.gather(
+        scope, inputs = await asyncio.gather(
             self.reader.with_names(mandate.scope, Place(mandate.source, self._request.request.places)),
-            *map(self._named, turn.inputs),
+            self.named(turn.inputs, self._request.inputs),
         )
         return turn.model_copy(
             update={"inputs": tuple(inputs), "mandate": mandate.model_copy(update={"scope": scope})}
         )
 
-    async def _named(self, item: TurnInput) -> TurnInput:
-        trigger = next((it.trigger for it in self._request.inputs if it.id == item.id), None)
+    async def named(self, items: Sequence[TurnInput], inputs: Sequence[Input]) -> list[TurnInput]:
+        triggers = {it.id: it.trigger for it in inputs}
+        return await asyncio.gather(*(self._named(item, triggers.get(item.id)) for item in items))
+
+    async def _named(self, item: TurnInput, trigger: Trigger | None) -> TurnInput:
         if trigger is None:
             return item
         texts = (item.text, *(quote.text for quote in item.context))

@@ -1,6 +1,6 @@
 """`report` and `ask`. They only take note: the Ticket hears of it when the turn ends."""
 
-from activities.status import Progress
+from activities.progress import Progress
 from activities.tools.arguments import AskArguments, ReportArguments
 from schemas.report import Attention, Report
 
@@ -9,6 +9,10 @@ class Reports:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._report: Report | None = None
+
+    @property
+    def made(self) -> bool:
+        return self._report is not None
 
     async def report(self, arguments: ReportArguments) -> str:
         if arguments.kind == "progress":

@@ -12,6 +12,7 @@ class Threads:
     def __init__(self, link: TicketLink) -> None:
         self._link, self._request, self._store = link, link.request, link.store
         self.own = set(link.request.subscriptions)
+        self.inputs = list(link.request.inputs)
         self._pinned: set[str] = set()  # in this turn, which the store may not show yet
         self._handed_back: set[str] = set()
 
@@ -27,7 +28,7 @@ class Threads:
         origin = self._request.request.original_id
         returnable = [
             item.id
-            for item in self._request.inputs
+            for item in self.inputs
             if item.by_person
             and item.trigger
             and item.trigger.original_id != origin

@@ -7,7 +7,7 @@ from pathlib import Path
 from temporalio.client import Client
 
 from activities.conversation.around import Conversation
-from activities.status import Progress
+from activities.progress import Progress
 from activities.tools import arguments
 from activities.tools.answer import Answer
 from activities.tools.checkouts import Checkouts
@@ -25,6 +25,7 @@ from schemas.ports import Edges, Executor, Tool, ToolContext
 from schemas.pull_request import PullBranch
 from schemas.report import Report
 from schemas.signals import Follow, Post
+from schemas.ticket import Input
 from store.db import Store
 
 
@@ -57,6 +58,14 @@ class AgentTools:
         """The turn's Report: what the tools were told, else what the Executor made of the agent's words."""
         return self.answer.added_to(self._reports.final(said))
 
+    @property
+    def has_reported(self) -> bool:
+        return self._reports.made
+
+    def add_input(self, item: Input) -> None:
+        """It came during the turn."""
+        self._threads.inputs.append(item)
+
     async def tell(self, post_id: str, phrase: Phrase) -> None:
         """Post Threadwork's own words where the turn is answered, ahead of the answer."""
         request = self.link.request
@@ -72,7 +81,7 @@ class AgentTools:
             agent_id=request.agent_id,
             directory=directory,
             threads=self._threads.own,
-            inputs=request.inputs,
+            inputs=self._threads.inputs,
             send=self._send,
             push=partial(self._executor.push, request.ticket_id, edges.git_authorization),
             request=request.request,

@@ -1,10 +1,12 @@
 """What known agents do in their own way, where the protocol leaves it open. tests/agents/ runs each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from acp import schema
 
+from executors.acp import claude_sessions
 from executors.tools.access import SERVER_NAME
 from schemas.permission import ActionKind
 from schemas.settings.permissions import PermissionSettings
@@ -48,6 +50,10 @@ class Dialect:
         """Makes it ask about what a rule denies, where it would go ahead by itself."""
         return {}
 
+    def session_holds(self, home: Path, session_id: str, marks: Sequence[str]) -> set[str]:
+        """Which of these a continued session would have in its prompts. In doubt none, so nothing is lost."""
+        return set()
+
     def tells_of_failure(self, update: object) -> bool:
         """Whether the turn has failed, although it will end like any other, with the error as its text."""
         return False
@@ -62,6 +68,9 @@ class ClaudeCode(Dialect):
         for kind, _, pattern in (rule.partition(":") for rule in rules.deny):
             asked += [f"Bash({pattern or '*'})"] if kind == "shell" else self._tools.get(kind, ())
         return {"claudeCode": {"options": {"settings": {"permissions": {"ask": asked}}}}} if asked else {}
+
+    def session_holds(self, home: Path, session_id: str, marks: Sequence[str]) -> set[str]:
+        return claude_sessions.holds(home, session_id, marks)
 
 
 class Codex(Dialect):

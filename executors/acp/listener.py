@@ -1,5 +1,6 @@
 """Our side of the protocol: what an agent tells and asks us during one prompt."""
 
+import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -9,11 +10,12 @@ from acp import schema
 
 from executors.acp.dialects import Dialect
 from executors.acp.overflow import says_too_long
-from executors.acp.tool_calls import ToolCall
+from executors.acp.tool_calls import ToolCall, output_of
 from executors.permissions.guard import Guard, Verdict
 from executors.seen import prompt_arrived
 from executors.turn_setup import TurnSetup
 from schemas.report import Report
+from schemas.transcript import CallState, PlanItem
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,7 @@ CHECK_MODEL = "Check its model and key, then try again."
 # Never "always", which an agent may write into its settings, where it would outlive ours.
 _OPTION_KINDS = {"allow": "allow_once", "deny": "reject_once"}
 _HARMLESS_KINDS = ("read", "search", "think")  # Claude Code shows its own compacting as the last
+_OUTCOMES: dict[str, CallState] = {"completed": "ok", "failed": "failed"}
 _STOP_REASONS = {
     "max_tokens": "The agent reached its model's token limit. Ask it to continue, or for less at once.",
     "max_turn_requests": "The agent reached its limit of steps for one turn. Ask it to continue.",
@@ -39,8 +42,8 @@ class Hearing:
     ) -> None:
         self.setup, self.session_id = setup, session_id
         self.session_cost_usd: float | None = None
-        self._dialect = dialect
-        self._answered = False  # its model has said, thought or done something
+        self._dialect, self._transcript = dialect, setup.host.transcript
+        self.answered = asyncio.Event()  # its model has said, thought or done something
         self._acted = False  # it has called a tool that may change something
         self._failed = False  # what it says is an error
         setup.host.alive()
@@ -48,6 +51,7 @@ class Hearing:
         self._chunks: list[str] = []  # said since the last tool call
         self._chars = 0
         self._message_id: str | None = None
+        self._superseded = False  # a message came while it was saying this
         self._narration = self._reason = ""  # the latter only until it has explained a call
         self._own_tools, self._guard = own_tools, Guard(setup)
         self._actions: defaultdict[str, ToolCall] = defaultdict(ToolCall)  # those under way
@@ -66,22 +70,20 @@ class Hearing:
             case schema.ToolCallProgress():
                 self._track(update)
             case schema.AgentPlanUpdate(entries=entries):
-                for number, entry in enumerate(entries, 1):
-                    if entry.status != "completed":
-                        self.setup.host.progress(f"{number}/{len(entries)} {entry.content}")
-                        break
+                plan = [PlanItem.model_validate({"text": it.content, "state": it.status}) for it in entries]
+                self._transcript.set_plan(plan)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
                 self.session_cost_usd = amount
             case schema.SessionUpdateNotice(title=title):
-                self.setup.host.progress(title)
+                self._transcript.note(": ".join(filter(None, (title, update.description))))
                 return
             case schema.AgentThoughtChunk():
                 pass
             case _:
                 return
-        if not self._answered:
+        if not self.answered.is_set():
             prompt_arrived(self.setup.directory)
-        self._answered = True
+        self.answered.set()
         # Only an answer shows that the prompt arrived; a crash before it must not lose the Mandate.
         if not self._briefed:
             self._briefed = True
@@ -108,7 +110,7 @@ class Hearing:
     def found_no_room(self, stop_reason: str) -> bool:
         """The same, from an agent that ends the turn with no error."""
         if stop_reason == "max_tokens":
-            return not self._answered
+            return not self.answered.is_set()
         return self._failed and self.refused_as_too_long(self.said)
 
     def report(self, stop_reason: str) -> Report | None:
@@ -126,26 +128,37 @@ class Hearing:
         text = final or self._narration
         return Report(kind="ready", text=text, in_passing=not final) if text else None
 
-    def _track(self, call: schema.ToolCallStart | schema.ToolCallProgress) -> None:
-        self._actions[call.tool_call_id].update(call)
-        if call.status in ("completed", "failed"):
-            del self._actions[call.tool_call_id]
+    def steered(self) -> None:
+        self._superseded = True
+
+    def _track(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:
+        key = update.tool_call_id
+        call = self._actions[key]
+        call.update(update)
+        state = _OUTCOMES.get(update.status or "", "running")
+        if state != "running":
+            del self._actions[key]
             self._reason = ""
-        elif call.title:
-            self.setup.host.progress(call.title)
+        if state != "running" or call.is_spelt_out or update.status != "pending":
+            verb, subject = call.step(self.setup.directory.work, self._dialect)
+            told = state == "failed" or (state == "ok" and verb not in ("read", "edit"))
+            self._transcript.call(key, verb, subject, state, output_of(update) if told else "")
 
     def _add(self, text: str, message_id: str | None) -> None:
-        if self._chars > self.setup.agent.max_output_chars:
-            return
         if message_id and message_id != self._message_id:
             self._message_id = message_id
-            self._chunks.append("\n\n" if self._chunks else "")
-        self._chunks.append(text)
-        self._chars += len(text)
+            if self._superseded:
+                self._end_narration()
+            self._transcript.write("said", "\n\n" * bool(self._chunks))
+            self._chunks += ["\n\n"] * (0 < self._chars <= self.setup.agent.max_output_chars)
+        self._transcript.write("said", text)
+        if self._chars <= self.setup.agent.max_output_chars:
+            self._chunks.append(text)
+            self._chars += len(text)
 
     def _end_narration(self) -> None:
         self._narration, self._reason = self.said or self._narration, self.said or self._reason
-        self._chunks, self._chars = [], 0
+        self._chunks, self._chars, self._superseded = [], 0, False
 
 
 class Listener:

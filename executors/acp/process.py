@@ -16,6 +16,7 @@ from executors.acp.listener import AGENT_ERROR, CHECK_MODEL, Hearing, Listener
 from executors.acp.models import ModelChoice
 from executors.acp.overflow import SessionFull
 from executors.acp.servers import McpServer, http_server, teams_servers
+from executors.acp.steering import Steerer, is_offered
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
 from executors.tools.access import SERVER_NAME, ToolAccess
@@ -45,7 +46,7 @@ class AgentProcess:
         self.tree, self.launch, self.access = tree, launch, access
         self._revoke = revoke
         tree.limit_lines()
-        self.has_tools = False
+        self.has_tools = self._steerable = False
         self.session_id = ""
         self.dialect = Dialect()
         self._listener = Listener(lambda session_id: self._agent.cancel(session_id))
@@ -69,6 +70,7 @@ class AgentProcess:
             rules = setup.agent.permission_rules
             self._meta = self.dialect.session_meta(rules)
             self._login_hint = "; ".join(way.description or way.name for way in hello.auth_methods or ())
+            self._steerable = is_offered(hello)
             offers = hello.agent_capabilities or schema.AgentCapabilities()
             self.has_tools = bool(offers.mcp_capabilities and offers.mcp_capabilities.http)
             self._servers = list(teams_servers(setup.agent, self.tree, self.has_tools))
@@ -91,9 +93,12 @@ class AgentProcess:
         hearing = Hearing(setup, self.session_id, briefed, list(self.access.tools), self.dialect)
         self._listener.hearing = hearing
         try:
-            async with self._explained(setup):
+            steering = setup.host.steering if self._steerable else None
+            steerer = Steerer(steering, hearing, self.dialect, self._agent.ext_method)
+            async with steerer.during_prompt(), self._explained(setup):
                 block = schema.TextContentBlock(type="text", text=text)
                 response = await self._agent.prompt(self.session_id, [block])
+                steerer.ran_to_its_end = response.stop_reason == "end_turn"
         finally:
             self._listener.hearing = None
             cost = _turn_cost(setup.directory, self.session_id, hearing.session_cost_usd)

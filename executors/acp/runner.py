@@ -13,9 +13,11 @@ from executors.acp.warm import WarmProcesses
 from executors.attachments import Fetched, fetch_attachments
 from executors.directory import holds
 from executors.prompt import compose
+from executors.steering import steered_before
 from executors.tools.fetching import tools_for
 from executors.trees import Launch, Tree, Trees
 from executors.turn_setup import TurnSetup
+from schemas.phrase import say
 from schemas.ports import Tool
 from schemas.turn import TurnResult
 
@@ -50,7 +52,10 @@ class AcpRunner:
                 await setup.host.session_started(process.session_id)
             briefed = holds(setup.directory.briefed, process.session_id)
             await process.use_model(setup, setup.model)
-            text = await compose(setup, files, briefed, process.has_tools, instructions=setup.instructions)
+            held = await self._held(setup, process)
+            text = await compose(
+                setup, files, briefed, process.has_tools, held=held, instructions=setup.instructions
+            )
             setup.given.set()
             with process.access.during(tools):
                 result = await process.prompt(setup, text, briefed)
@@ -59,6 +64,13 @@ class AcpRunner:
             raise
         self._warm.keep(setup.turn.ticket_id, process, setup.agent.idle_seconds)
         return result
+
+    async def _held(self, setup: TurnSetup, process: AgentProcess) -> set[str]:
+        if not (marks := steered_before(setup.directory, setup.turn.inputs)):
+            return set()
+        return await asyncio.to_thread(
+            process.dialect.session_holds, setup.directory.home, process.session_id, marks
+        )
 
     def warm_tree(self, ticket_id: str) -> Tree | None:
         process = self._warm.peek(ticket_id)
@@ -99,7 +111,7 @@ class AcpRunner:
     async def _start(
         self, setup: TurnSetup, launch: Launch, tools: Sequence[Tool], earlier: str | None
     ) -> AgentProcess:
-        setup.host.progress("Starting the agent")
+        setup.host.progress(say("stage_starting"))
         server = await self._tool_server()
         process = AgentProcess(await self._trees.start(launch), launch, server.admit(), server.revoke)
         try:

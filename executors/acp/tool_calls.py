@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from acp import schema
 
@@ -15,6 +15,7 @@ from executors.acp.dialects import Dialect
 from executors.permissions.diffs import diff_of
 from executors.permissions.rules import relative
 from schemas.permission import Action, ActionKind
+from schemas.transcript import Verb
 
 _KINDS: dict[str, ActionKind] = {
     "read": "read",
@@ -25,6 +26,13 @@ _KINDS: dict[str, ActionKind] = {
     "execute": "shell",
     "fetch": "fetch",
 }
+_VERBS: dict[str, Verb] = {
+    **{kind: kind for kind in get_args(Verb)},
+    "execute": "run",
+    "shell": "run",
+}
+_OUTPUT_KEYS = ("formatted_output", "aggregated_output", "output", "stdout", "error")
+_FENCED = re.compile(r"\A(`{3,})\w*\n(.*)\n\1\s*\Z", re.DOTALL)
 _PATH_KEYS = ("file_path", "filePath", "filepath", "notebook_path", "path")
 _REASON_KEYS = ("description", "justification", "reason")
 _CAPTIONED = re.compile(r"^(\[[^\]]*\]) \((.*)\)", re.DOTALL)  # Gemini's "[directory] (caption)"
@@ -72,6 +80,28 @@ class ToolCall:
         return made((dialect.tool_name(self.fields, self.meta) or title,), arguments=arguments)
 
     @property
+    def is_spelt_out(self) -> bool:
+        """Some agents announce a call before its model has said with what."""
+        return bool(self._input or self.locations)
+
+    def step(self, work: Path, dialect: Dialect) -> tuple[Verb, str]:
+        """What it does, and to what."""
+        given, title = self._input, self.fields.get("title", "")
+        verb = _VERBS.get(dialect.kind_of(self.fields, self.meta) or self.fields.get("kind", ""), "use")
+        match verb:
+            case "run":
+                subject = _command(given.get("command", given.get("cmd")))
+            case "search" | "fetch":
+                subject = next((str(given[key]) for key in ("url", "pattern", "query") if key in given), None)
+            case "use":
+                subject = dialect.own_tool(self.fields, self.meta) or dialect.tool_name(
+                    self.fields, self.meta
+                )
+            case _:
+                subject = ", ".join(dict.fromkeys(relative(path, work) for path in self._paths()))
+        return (verb, subject) if subject else ("run" if verb == "run" else "use", title)
+
+    @property
     def _input(self) -> dict[str, Any]:
         given = self.fields.get("input")
         return given if isinstance(given, dict) else {"input": given} if given else {}
@@ -103,6 +133,16 @@ class ToolCall:
     def _paths(self) -> tuple[str, ...]:
         named = (path for key in _PATH_KEYS if isinstance(path := self._input.get(key), str))
         return tuple(dict.fromkeys([*(path for path, _, _ in self._changes()), *self.locations, *named]))
+
+
+def output_of(update: schema.ToolCallStart | schema.ToolCallProgress) -> str:
+    blocks = (getattr(item, "content", None) for item in update.content or ())
+    if texts := [block.text for block in blocks if isinstance(block, schema.TextContentBlock)]:
+        return "\n".join(_FENCED.sub(r"\2", text) for text in texts)
+    raw = update.raw_output
+    if isinstance(raw, dict):
+        raw = next((raw[key] for key in _OUTPUT_KEYS if raw.get(key)), None)
+    return raw if isinstance(raw, str) else ""
 
 
 def _command(given: object) -> str | None:

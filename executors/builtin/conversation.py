@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from executors.builtin.shell import abridged
 from executors.errors import TurnFailed
 from executors.trees import finish
 from executors.turn_setup import TurnSetup
@@ -60,6 +60,11 @@ class Conversation:
     def takes(self, prompt: str) -> bool:
         """The first prompt and the latest are never dropped, so both must fit."""
         return len(prompt.encode(errors="replace")) <= self.max_chars // 2
+
+    def holds(self, marks: Sequence[str]) -> set[str]:
+        parts = (part for message in self._messages for part in message.parts)
+        prompts = [str(part.content) for part in parts if isinstance(part, UserPromptPart)]
+        return {mark for mark in marks if any(mark in prompt for prompt in prompts)}
 
     async def add_prompt(self, text: str) -> None:
         prompt = ModelRequest(parts=[UserPromptPart(text)])
@@ -104,7 +109,7 @@ class Conversation:
             part = self._messages[-index].parts[0]
             assert isinstance(part, ToolReturnPart)
             if len(text := str(part.content)) > MIN_RESULT_CHARS:
-                self._messages[-index] = _result(part, abridged(text, len(text) // 2, self._setup.mask))
+                self._messages[-index] = _result(part, self._setup.mask.abridged(text, len(text) // 2))
 
     def _trim(self, target: int) -> None:
         steps = self._steps()

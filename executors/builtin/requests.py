@@ -6,7 +6,16 @@ from contextlib import suppress
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, PartStartEvent, SystemPromptPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    SystemPromptPart,
+    TextPart,
+    TextPartDelta,
+)
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
@@ -14,6 +23,7 @@ from executors.builtin.causes import TRANSIENT, explain, window_is_full
 from executors.errors import TurnFailed
 from executors.turn_setup import TurnSetup
 from schemas.masking import Masker
+from schemas.phrase import say
 from schemas.report import Usage
 
 RETRY_SECONDS = (0.5, 2.0, 5.0)
@@ -45,7 +55,7 @@ class ModelRequests:
                 if not (pauses and isinstance(error, TRANSIENT)):
                     settings, key = self._setup.agent.model_settings(self._setup.model), self._setup.key("")
                     raise TurnFailed(explain(error, settings, key, self._mask)) from None
-                self._setup.host.progress("Waiting to try the model again")
+                self._setup.host.transcript.note(say("step_model_again"))
                 await asyncio.sleep(max(pauses.pop(0), _retry_after(error)))
 
     async def _stream(self, messages: Sequence[ModelMessage]) -> ModelResponse:
@@ -62,6 +72,7 @@ class ModelRequests:
             try:
                 async for event in stream:
                     self._setup.host.alive()
+                    self._setup.host.transcript.write("said", _words(event))
                     if (room := room - _chars(event)) < 0:
                         raise TurnFailed(
                             "The model was cut off, because its answer did not end. Ask for less at once, "
@@ -91,6 +102,16 @@ def _retry_after(error: Exception) -> float:
     headers = error.headers if isinstance(error, errors.ModelHTTPError) else None
     seconds = (headers or {}).get("retry-after", "")
     return min(int(seconds), MAX_RETRY_AFTER_SECONDS) if seconds.isdecimal() else 0
+
+
+def _words(event: object) -> str:
+    match event:
+        case (
+            PartStartEvent(part=TextPart(content=text))
+            | PartDeltaEvent(delta=TextPartDelta(content_delta=text))
+        ):
+            return text
+    return ""
 
 
 def _chars(event: object) -> int:

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from executors.trees import Tree, Trees
 from executors.turn_setup import TurnSetup
-from schemas.masking import Masker
 from schemas.ports import Tool, ToolRefused
 
 MAX_COMMAND_CHARS = 30_000  # the kernel takes 128 KiB in one argument
 READ_BYTES = 2**16
+SUCCEEDED = "[The command exited with status 0.]"
 
 # The outer shell joins the streams, so that even a syntax error arrives in order with the rest.
 _SHELL = ("/bin/sh", "-c", 'exec /bin/sh -c "$1" 2>&1', "sh")
@@ -23,14 +23,6 @@ class ShellArguments(BaseModel):
 
     command: Annotated[str, Field(min_length=1, max_length=MAX_COMMAND_CHARS)]
     timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 300
-
-
-def abridged(text: str, room: int, mask: Masker) -> str:
-    """Both ends, since a build says what it does at the start and what went wrong at the end."""
-    if len(text) <= room:
-        return text
-    start, end = mask.before_cut(text[: room // 2]), mask.after_cut(text[-(room // 2) :])
-    return f"{start}\n[{len(text) - len(start) - len(end):,} characters left out]\n{end}"
 
 
 class Shell:

@@ -13,13 +13,16 @@ from executors.attachments import fetch_attachments
 from executors.builtin.actions import action_of
 from executors.builtin.conversation import Conversation
 from executors.builtin.files import FileTools
+from executors.builtin.plan import plan_tool
 from executors.builtin.requests import ModelRequests, WindowFull
-from executors.builtin.shell import Shell, abridged
+from executors.builtin.shell import Shell
+from executors.builtin.transcribing import transcribe
 from executors.builtin.ways import Ways, ways_of
 from executors.errors import TurnFailed
 from executors.permissions.guard import Guard, Verdict
-from executors.prompt import compose
+from executors.prompt import compose, compose_steering
 from executors.seen import prompt_arrived
+from executors.steering import note_steered, steered_before
 from executors.tools.calls import call_tool
 from executors.tools.fetching import tools_for
 from executors.trees import Trees
@@ -34,6 +37,7 @@ _NOT_RUN = {
     "deny": "Error: Permission for this was denied. Do not try to reach the same effect another way.",
     "pause": "[Not run: the turn ended to wait for a person's permission.]",
 }
+_OVERTAKEN = "[Not run: a new message came first. Call this again if it is still wanted.]"
 _CUT_SHORT = {
     "length": "The model reached its token limit. Ask it to continue, or for less at once.",
     "content_filter": "The model refused to continue. Try putting the request another way.",
@@ -52,9 +56,10 @@ async def take_turn(setup: TurnSetup, model: Model, trees: Trees) -> TurnResult:
 async def _converse(setup: TurnSetup, model: Model, trees: Trees, ways: Ways) -> TurnResult:
     files = await fetch_attachments(setup, setup.turn.inputs)
     conversation = await Conversation.open(setup)
-    prompt = await compose(setup, files, conversation.briefed, room=conversation.max_chars // 12)
+    held = conversation.holds(steered_before(setup.directory, setup.turn.inputs))
+    prompt = await compose(setup, files, conversation.briefed, room=conversation.max_chars // 12, held=held)
     if not conversation.takes(prompt):  # the request matters more than what was said around it
-        prompt = await compose(setup, files, conversation.briefed, room=0)
+        prompt = await compose(setup, files, conversation.briefed, room=0, held=held)
     with suppress(_NoRoom):
         return await _answer(setup, model, trees, ways, conversation, prompt)
     least = await compose(setup, files, briefed=False, room=0)
@@ -73,7 +78,7 @@ async def _answer(
         *FileTools(setup.directory.work, room, setup.mask).tools(),
         *ways.tools,
     ]
-    tools = {tool.name: tool for tool in [*tools_for(setup), *own]}
+    tools = {tool.name: tool for tool in [*tools_for(setup), plan_tool(setup.host.transcript), *own]}
     definitions = [_define(tool.name, tool.description, tool.arguments) for tool in tools.values()]
     requests = ModelRequests(setup, model, definitions, trees.mask, ways.told)
     guard, guarded = Guard(setup), {tool.name for tool in own}
@@ -90,15 +95,31 @@ async def _answer(
         for call in response.tool_calls:
             setup.directory.check_claim()  # a stop revokes it before the cancellation gets here
             setup.host.alive()
+            if setup.host.steering and setup.host.steering.pending():  # it may say not to do this
+                await conversation.add_result(call, _OVERTAKEN)
+                continue
+            transcribe(setup.host.transcript, call.tool_name, call.args_as_dict(), None)
             verdict = await _judged(guard, call, response, setup, guarded=call.tool_name in guarded)
-            result = await _call(tools, call, setup) if verdict == "allow" else _NOT_RUN[verdict]
-            await conversation.add_result(call, abridged(result, room, setup.mask))
+            result = await _call(tools, call) if verdict == "allow" else _NOT_RUN[verdict]
+            transcribe(setup.host.transcript, call.tool_name, call.args_as_dict(), result)
+            await conversation.add_result(call, setup.mask.abridged(result, room))
         if guard.question:
             return TurnResult(report=guard.question)
+        if step + 1 < setup.agent.max_steps:
+            await _steer(setup, conversation)
     raise TurnFailed(
         f"The agent took {setup.agent.max_steps} steps without finishing. "
         f"Ask it to continue, or raise `{setup.key('maxSteps')}`."
     )
+
+
+async def _steer(setup: TurnSetup, conversation: Conversation) -> None:
+    if (steering := setup.host.steering) and (inputs := steering.take()):
+        prompt = await compose_steering(setup, inputs)
+        if conversation.takes(prompt):  # or it fails in a turn of its own
+            note_steered(setup.directory, inputs)
+            await conversation.add_prompt(prompt)
+            steering.handed(inputs)
 
 
 async def _next(requests: ModelRequests, conversation: Conversation) -> ModelResponse | None:
@@ -128,11 +149,9 @@ async def _judged(
     return verdict
 
 
-async def _call(tools: Mapping[str, Tool], call: ToolCallPart, setup: TurnSetup) -> str:
-    arguments = call.args_as_dict()
-    setup.host.progress(f"{call.tool_name} {arguments.get('command', arguments.get('path', ''))}")
+async def _call(tools: Mapping[str, Tool], call: ToolCallPart) -> str:
     try:
-        return await call_tool(tools, call.tool_name, arguments)
+        return await call_tool(tools, call.tool_name, call.args_as_dict())
     except ToolRefused as refusal:
         return f"Error: {refusal}"
 

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from schemas.phrase import Phrase, say
+
 MAX_TOLD = 50  # in one turn; the worker's log has the rest
 
 
 class Refusals:
     def __init__(self) -> None:
-        self._turns: dict[str, tuple[Callable[[str], None], set[str]]] = {}
+        self._turns: dict[str, tuple[Callable[[Phrase], None], set[str]]] = {}
 
     @contextmanager
-    def told_to(self, listener: Callable[[str], None], ticket_id: str) -> Iterator[None]:
+    def told_to(self, listener: Callable[[Phrase], None], ticket_id: str) -> Iterator[None]:
         turn = self._turns[ticket_id] = listener, set()
         try:
             yield
@@ -25,4 +27,4 @@ class Refusals:
             listener, told = turn
             if refusal not in told and len(told) < MAX_TOLD:
                 told.add(refusal)
-                listener(f"Refused a connection: {refusal}")
+                listener(say("step_refused_connection", text=refusal))

@@ -22,6 +22,7 @@ from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from schemas.deployment import Deployment
 from schemas.ids import branch_of
+from schemas.phrase import say
 from schemas.ports import AllowPush, GitCredentials, PushRefused
 from schemas.settings.repo import RepoSettings, config_key
 from schemas.turn import Pushed
@@ -47,7 +48,7 @@ class Branches:
 
     async def check_out(self, setup: TurnSetup, name: str, folder: str, *, borrow: bool) -> Fetched:
         """Its notes say which submodules and large files are missing."""
-        setup.host.progress("Fetching the repository")
+        setup.host.progress(say("stage_fetching"))
         repo, seconds = self._repos[name], setup.agent.prepare_timeout_seconds
         try:
             async with asyncio.timeout(seconds):

@@ -12,7 +12,7 @@ import aiohttp
 import discord
 
 from gateway.discord import errors, markup
-from gateway.discord.components import choices_view, stop_view
+from gateway.discord.components import choices_view, status_view
 from gateway.discord.content import files_of
 from gateway.discord.pacing import giving_way
 from gateway.discord.readback import content_of, find_post, find_status
@@ -28,11 +28,12 @@ from schemas.binding import BindingPlace, BindingTerms
 from schemas.hooks import Subagent
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.trigger import Attachment
-from schemas.write import Part, Persona, Status
+from schemas.write import Part, Persona, Sign, Status
 
 log = logging.getLogger(__name__)
 
 RECEIPT = "👀"
+WAITING = "⏳"
 DOWNLOAD_SECONDS = 120
 DOWNLOAD_CHUNK_BYTES = 2**16
 READ_HISTORY = "Read Message History"
@@ -85,21 +86,33 @@ class DiscordChannel(ChatChannel):
             return await find_post(client, part, self._rest.on_discord_clock(since), known)
 
     async def receipt(self, address: Address) -> None:
+        await self._react(address, RECEIPT)
+
+    async def sign(self, address: Address, sign: Sign) -> None:
+        if sign != "dropped":
+            await self._react(address, WAITING if sign == "waiting" else RECEIPT)
+        if sign != "waiting" and address.message:
+            async with self._rest.calling(address.channel, READ_HISTORY) as client:
+                with _ignoring(*_OUT_OF_REACH):
+                    await client.http.remove_own_reaction(address.channel, address.message, WAITING)
+
+    async def _react(self, address: Address, emoji: str) -> None:
         if address.message:
             async with self._rest.calling(address.channel, f"Add Reactions and {READ_HISTORY}") as client:
                 with _ignoring(*_OUT_OF_REACH, errors.REACTION_BLOCKED):
-                    await _message(client, address, address.message).add_reaction(RECEIPT)
+                    await _message(client, address, address.message).add_reaction(emoji)
 
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
-        address, text = status.address, clip(status.text, self.max_chars)
+        address, text, view = status.address, clip(status.text, self.max_chars), status_view(status)
         async with self._rest.calling(address.channel, _send_permission(address)) as client:
             with giving_way(), _ignoring(*_OUT_OF_REACH):
                 if message_id:
                     message = _message(client, address, message_id)
-                    await message.edit(content=text, allowed_mentions=discord.AllowedMentions.none())
+                    await message.edit(
+                        content=text, view=view, allowed_mentions=discord.AllowedMentions.none()
+                    )
                 else:
                     channel = client.get_partial_messageable(int(address.channel))
-                    view = stop_view(status.ticket_id)
                     return str((await channel.send(text, view=view, nonce=status.key, silent=True)).id)
         return message_id
 

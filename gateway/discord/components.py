@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import discord
 
-from gateway.kit.buttons import ChoiceButton, StopButton
+from gateway.kit.buttons import ChoiceButton, NowButton, StopButton
 from schemas.base import headline
+from schemas.write import Status
 
 MAX_BUTTONS = 25
 MAX_LABEL_CHARS = 80
@@ -16,8 +17,14 @@ def first_button(message: discord.Message) -> str | None:
     return rows[0].children[0].custom_id if rows else None
 
 
-def stop_view(ticket_id: str) -> discord.ui.View:
-    return _view({StopButton(ticket_id).custom_id: "Stop"}, discord.ButtonStyle.danger)
+def status_view(status: Status) -> discord.ui.View:
+    view = _view({StopButton(status.ticket_id).custom_id: status.stop_label}, discord.ButtonStyle.danger)
+    if status.now_label:
+        now = NowButton(status.ticket_id).custom_id
+        view.add_item(
+            discord.ui.Button(label=status.now_label, custom_id=now, style=discord.ButtonStyle.primary)
+        )
+    return view
 
 
 def choices_view(ticket_id: str, choices: Sequence[str]) -> discord.ui.View:

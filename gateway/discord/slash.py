@@ -40,8 +40,10 @@ COMMANDS = [
         _target(),
     ),
     _command("interrupt", "Cut the running turn short, and wait for your next message", _target()),
+    _command("log", "Post what the agent said and did in its last turn, as a file", _target()),
     _command("model", "Show or choose the agent's model", _text("model", "Its name"), _target()),
     _command("new", "Give the agent a new session, with a recap of the conversation", _target()),
+    _command("now", "Cut the running turn short, and go on with the messages that wait", _target()),
     _command("retry", "Run a failed or interrupted turn again", _target()),
     _command(
         "session",

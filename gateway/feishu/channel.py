@@ -19,11 +19,12 @@ from schemas.address import Address
 from schemas.base import utcnow
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
-from schemas.write import Part, Write
+from schemas.write import Part, Sign, Write
 from store.tables import WriteRow
 from workflows.rules.splitting import split
 
 RECEIPT = "OnIt"
+WAITING = "OneSecond"
 MAX_FILE_BYTES = 30 * 10**6
 CLOCK_SLACK_MS = 60_000
 UUID_LASTS = timedelta(minutes=55)
@@ -69,9 +70,17 @@ class FeishuChannel(ChatChannel):
         return await self._post_file(part, await self._upload(part)) if words and not file else file
 
     async def receipt(self, address: Address) -> None:
+        await self._react(address, RECEIPT)
+
+    async def sign(self, address: Address, sign: Sign) -> None:
+        """The first stays, since finding and removing it would take two more calls of the month's quota."""
+        if sign != "dropped":
+            await self._react(address, WAITING if sign == "waiting" else RECEIPT)
+
+    async def _react(self, address: Address, emoji: str) -> None:
         if address.message:
             with suppress(Gone):
-                reaction = {"reaction_type": {"emoji_type": RECEIPT}}
+                reaction = {"reaction_type": {"emoji_type": emoji}}
                 await self._api.post(under(MESSAGES, address.message, "reactions"), json=reaction)
 
     async def download(self, attachment: Attachment, to: Path) -> None:

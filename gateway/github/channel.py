@@ -16,13 +16,14 @@ from schemas.address import Address
 from schemas.ids import ThreadKey, own_id_of
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
-from schemas.write import Part
+from schemas.write import Part, Sign
 
 MAX_BODY_CHARS = 65_536
 MARKS = "\\`*_[]<>~|#&!$"
 CLOCK_SLACK = timedelta(hours=1)
 
-_REACT = "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
+_REACT = """mutation($id: ID!, $content: ReactionContent!) {
+  addReaction(input: {subjectId: $id, content: $content}) { clientMutationId } }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
 _REVIEW_THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -77,10 +78,18 @@ class GitHubChannel(ChatChannel):
         return next((str(comment.id) for comment in ours), None)
 
     async def receipt(self, address: Address) -> None:
+        await self._react(address, "eyes")
+
+    async def sign(self, address: Address, sign: Sign) -> None:
+        """None of GitHub's eight reactions means waiting, so a second one shows that the wait is over."""
+        if sign != "dropped":
+            await self._react(address, "eyes" if sign == "waiting" else "rocket")
+
+    async def _react(self, address: Address, content: str) -> None:
         if address.message and address.message.startswith("/"):
-            await self._api.post(f"{address.message}/reactions", content="eyes")
+            await self._api.post(f"{address.message}/reactions", content=content)
         else:
-            await self._api.graphql(_REACT, id=address.message)
+            await self._api.graphql(_REACT, id=address.message, content=content.upper())
 
     async def download(self, attachment: Attachment, to: Path) -> None:
         await images.download(self._api, attachment, to)

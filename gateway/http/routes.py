@@ -8,6 +8,7 @@ from fastapi import APIRouter, Header, HTTPException, Path, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from gateway.http.events import events_of
+from gateway.http.logs import log_routes
 from gateway.http.triggers import SOURCE, trigger_for
 from gateway.http.wire import MAX_LISTED_TICKETS, MAX_WAIT_SECONDS, Accepted, Message, Name, Submission
 from gateway.replies import wait_for_replies
@@ -80,10 +81,13 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
 
     @router.get("/messages/{id:path}/events", response_class=EventSourceResponse)
     async def stream_events(
-        id: Annotated[Name, Path()], last_event_id: Annotated[int, Header(ge=0)] = 0
+        id: Annotated[Name, Path()], last_event_id: Annotated[int, Header(ge=0)] = 0, steps: bool = False
     ) -> AsyncIterator[ServerSentEvent]:
-        """A `progress` event (a Progress) at each change, then a `reply` event (a Reply), and the stream ends."""
-        async for event in events_of(store, scoped(SOURCE, id), last_event_id, closing):
+        """A `progress` event (a Progress) at each change, then a `reply` event (a Reply), and the stream ends.
+
+        With `steps`, a `step` event (an Entry) for each that its turn adds to the transcript.
+        """
+        async for event in events_of(store, scoped(SOURCE, id), last_event_id, closing, steps=steps):
             yield event
 
     @router.get("/tickets")
@@ -106,4 +110,5 @@ def api_routes(deployment: Deployment, store: Store, inbox: Inbox, closing: asyn
         message = Message(id=body.id if body else None, text=f"/stop {target}")
         return await submit(trigger_for(message, Command(name="stop", target=target)))
 
+    router.include_router(log_routes(store, closing))
     return router

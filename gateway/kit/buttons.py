@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from sqlmodel import Session
 
@@ -15,7 +15,7 @@ from schemas.base import utcnow
 from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ticket import DEAD_PHASES
-from schemas.trigger import Command, Trigger
+from schemas.trigger import Command, CommandName, Trigger
 from schemas.write import Reply
 from store import ledger, tickets
 from store.db import StoreUnavailable
@@ -27,6 +27,7 @@ HOLD = timedelta(seconds=10)  # how long the response to a press is kept for the
 GRACE = timedelta(seconds=2)  # for a response that was held at the last instant, or by another clock
 
 _STOP = re.compile(r"stop:(\w+)", re.ASCII)
+_NOW = re.compile(r"now:(\w+)", re.ASCII)
 _CHOICE = re.compile(r"choice:(\w+):(\d{1,2})", re.ASCII)
 
 # Only about whether a Trigger got through. What became of it is the core's to say.
@@ -36,14 +37,21 @@ Notice = Literal["unavailable", "queued", "received", "unknown", "not_yours"]
 @dataclass(frozen=True)
 class StopButton:
     ticket_id: str
+    command: ClassVar[CommandName] = "stop"
 
     @property
     def custom_id(self) -> str:
-        return f"stop:{self.ticket_id}"
+        return f"{self.command}:{self.ticket_id}"
 
     def pressed(self, press: Trigger) -> Trigger:
-        command = Command(name="stop", target=self.ticket_id)
-        return press.model_copy(update={"command": command, "text": f"/stop {self.ticket_id}"})
+        command = Command(name=self.command, target=self.ticket_id)
+        return press.model_copy(update={"command": command, "text": f"/{self.command} {self.ticket_id}"})
+
+
+class NowButton(StopButton):
+    """It stops only the turn, and the next begins with the messages that wait."""
+
+    command = "now"
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,8 @@ def parse_button(custom_id: str) -> StopButton | ChoiceButton | None:
     """None for an id that is not ours."""
     if match := _STOP.fullmatch(custom_id):
         return StopButton(match[1])
+    if match := _NOW.fullmatch(custom_id):
+        return NowButton(match[1])
     if match := _CHOICE.fullmatch(custom_id):
         return ChoiceButton(match[1], int(match[2]))
     return None

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gateway.kit.buttons import ChoiceButton, StopButton
+from gateway.kit.buttons import ChoiceButton, NowButton, StopButton
 from gateway.slack.text import escaped, without_pings
 from schemas.base import clip, headline
+from schemas.write import Status
 
 MAX_BUTTONS = 25
 MAX_LABEL_CHARS = 75
@@ -32,8 +33,13 @@ def pinging(user: str, post: dict[str, Any]) -> dict[str, Any]:
     return {"text": f"{mention} {post['text']}", "blocks": [section, *post["blocks"]]}
 
 
-def stop_button(ticket_id: str, label: str) -> Block:
-    return _button(StopButton(ticket_id).custom_id, label) | {"style": "danger"}
+def status_buttons(status: Status) -> list[Block]:
+    stop = _button(StopButton(status.ticket_id).custom_id, status.stop_label) | {"style": "danger"}
+    return (
+        [stop, _button(NowButton(status.ticket_id).custom_id, status.now_label)]
+        if status.now_label
+        else [stop]
+    )
 
 
 def choice_buttons(ticket_id: str, choices: Sequence[str]) -> list[Block]:

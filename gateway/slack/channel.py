@@ -20,9 +20,10 @@ from schemas.hooks import Subagent
 from schemas.ids import ThreadKey, own_id_of, scoped
 from schemas.ports import ChannelRefused
 from schemas.trigger import MAX_ATTACHMENT_BYTES, Attachment
-from schemas.write import Part, Status
+from schemas.write import Part, Sign, Status
 
 RECEIPT = "eyes"
+WAITING = "hourglass_flowing_sand"
 CLOCK_SLACK = timedelta(minutes=5)
 LOOK_BACK = timedelta(days=1)  # for a post of which the ledger has no time
 SHARING_SECONDS = 3  # a file's message comes after the answer that it is shared
@@ -32,9 +33,10 @@ _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
 
 class SlackChannel(ChatChannel):
     max_chars = 4_000  # Slack's advice; a Markdown block may have 12,000, but can grow as it is converted
+    seconds_between_edits = 1.5  # chat.update allows 50 a minute in a workspace
 
-    def __init__(self, api: Api, stop_label: str) -> None:
-        self._api, self._stop_label = api, stop_label
+    def __init__(self, api: Api) -> None:
+        self._api = api
 
     def link(self, thread: ThreadKey) -> str:
         channel, _, ts = own_id_of(thread).partition(":")
@@ -69,15 +71,22 @@ class SlackChannel(ChatChannel):
         return await self._share(part.address, await self._upload(part) or "") if part.text else None
 
     async def receipt(self, address: Address) -> None:
+        await self._react("reactions.add", address, RECEIPT)
+
+    async def sign(self, address: Address, sign: Sign) -> None:
+        if sign != "dropped":
+            await self._react("reactions.add", address, WAITING if sign == "waiting" else RECEIPT)
+        if sign != "waiting":
+            await self._react("reactions.remove", address, WAITING)
+
+    async def _react(self, method: str, address: Address, name: str) -> None:
         if address.message:
             with suppress(AlreadyDone, Gone):
-                await self._api.call(
-                    "reactions.add", channel=address.channel, timestamp=address.message, name=RECEIPT
-                )
+                await self._api.call(method, channel=address.channel, timestamp=address.message, name=name)
 
     async def show_status(self, status: Status, message_id: str | None) -> str | None:
-        stop = blocks.stop_button(status.ticket_id, self._stop_label)
-        address, content = status.address, blocks.content(clip(status.text, self.max_chars), [stop])
+        address = status.address
+        content = blocks.content(clip(status.text, self.max_chars), blocks.status_buttons(status))
         if message_id is None:
             return await self._post(address, STATUS, status.ticket_id, content)
         with suppress(PlaceGone):

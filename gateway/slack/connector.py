@@ -23,8 +23,6 @@ from schemas.finding import Finding
 from schemas.hooks import Hooks, Subagent
 from schemas.ids import ThreadKey, scoped
 from schemas.mandate import Mandate
-from schemas.phrase import say
-from schemas.phrases.render import render
 from schemas.ports import Channel, ChannelRefused
 from schemas.settings.root import Settings
 from schemas.settings.slack import CHANNEL_PATTERN, WHERE_CHANNEL_IDS_ARE, SlackSettings
@@ -38,7 +36,7 @@ class SlackConnector(ChatConnector[SlackSettings]):
         self._api = Api(account.settings, Settings.key_of(account.source))
         self._directory = Directory(account, self._api)
         self._scrollback = SlackScrollback(account.source, self._api, self._directory)
-        self._channel = SlackChannel(self._api, render(say("stop_button"), account.settings.language))
+        self._channel = SlackChannel(self._api)
 
     def service(self) -> ChatService[Posting]:
         from gateway.slack.service import SlackService  # a worker never needs the read side

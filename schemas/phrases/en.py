@@ -91,8 +91,8 @@ _SPAWNING = {
     "spawn_failed": "I could not start this. {error}",
     "spawn_too_deep": "Spawns may go {limit} level(s) deep (session.maxSpawnDepth). Do this part yourself.",
     "too_many_children": "There are already {limit} unfinished children (session.maxChildren). Wait for one.",
-    "intro": "{agent} is listening here for {left}, until {until}. No mention is needed. `/unfocus` leaves, `/stop` stops.",
-    "intro_lasting": "{agent} is listening here. No mention is needed. `/unfocus` leaves, `/stop` stops.",
+    "intro": "{agent} is listening here for {left}, until {until}. No mention is needed. Say “stop” to pause it. `/unfocus` leaves, and `/stop` ends the task for good.",
+    "intro_lasting": "{agent} is listening here. No mention is needed. Say “stop” to pause it. `/unfocus` leaves, and `/stop` ends the task for good.",
     "farewell_ttl": "Time is up, so {agent} has stopped listening here. Mention me to go on, or use `/focus {ticket}`.",
     "farewell_idle": "It has been quiet, so {agent} has stopped listening here. Mention me to go on, or use `/focus {ticket}`.",
     "farewell_moved": "{agent} has moved to another thread. `/focus {ticket}` brings it back.",
@@ -190,6 +190,60 @@ _PERMISSIONS = {
     "ruled_other": "{by} wrote something else, so this was not allowed: {text}",
 }
 
+_WATCHING = {
+    "working_for": "{agent} is working… ({time})",
+    "working_unnamed": "The agent is working… ({time})",
+    "queued_at": "This is in the queue, at place {place}. It starts as soon as there is room.",
+    "stage_fetching": "Fetching the repository…",
+    "stage_unpacking": "Unpacking the prepared files…",
+    "stage_preparing": "Preparing the directory…",
+    "stage_starting": "Starting the agent…",
+    "step_model_again": "The model did not answer, so it is asked again.",
+    "step_refused_connection": "Refused a connection: {text}",
+    "step_steered": "Took in a message from {sender}",
+    "step_note": "{text}",
+    "plan_at": "Plan, {done} of {count} done. Now: {text}",
+    "plan_done": "Plan, {done} of {count} done.",
+    "step_run_running": "Running `{code}`…",
+    "step_run_ok": "Ran `{code}`",
+    "step_run_failed": "Ran `{code}`, which failed",
+    "step_read_running": "Reading `{code}`…",
+    "step_read_ok": "Read `{code}`",
+    "step_read_failed": "Could not read `{code}`",
+    "step_edit_running": "Editing `{code}`…",
+    "step_edit_ok": "Edited `{code}`",
+    "step_edit_failed": "Could not edit `{code}`",
+    "step_delete_running": "Deleting `{code}`…",
+    "step_delete_ok": "Deleted `{code}`",
+    "step_delete_failed": "Could not delete `{code}`",
+    "step_move_running": "Moving `{code}`…",
+    "step_move_ok": "Moved `{code}`",
+    "step_move_failed": "Could not move `{code}`",
+    "step_search_running": "Searching for `{code}`…",
+    "step_search_ok": "Searched for `{code}`",
+    "step_search_failed": "Could not search for `{code}`",
+    "step_fetch_running": "Fetching `{code}`…",
+    "step_fetch_ok": "Fetched `{code}`",
+    "step_fetch_failed": "Could not fetch `{code}`",
+    "step_use_running": "Using `{code}`…",
+    "step_use_ok": "Used `{code}`",
+    "step_use_failed": "Could not use `{code}`",
+    "messages_waiting": "{count} new message(s) not read yet. `/now` interrupts, and goes on with them.",
+    "now_button": "Interrupt and read now",
+    "going_on_now": "Interrupted “{label}”, to go on with the new message now.",
+    "nothing_waits": "No message is waiting for “{label}”.",
+    "log_file": "What the agent said and did in turn {number} of “{label}”:",
+    "log_none": "No turn of “{label}” has started yet.",
+    "log_not_here": "That log is not for everyone who can read this place. Ask where the work was, in private, or run `threadwork log {ticket}`.",
+    "too_many_logs": "Several logs are on their way here already. Ask again in a moment.",
+    "log_start": "Turn {number}, by the agent {agent}, from {at}",
+    "log_plan": "Plan:",
+    "log_gap": "[The middle of this long turn is left out.]",
+    "log_running": "Still running",
+    "log_finished": "Ended after {seconds} s",
+    "log_cut_off": "Stopped or cut off after {seconds} s",
+}
+
 _COMMANDS = {
     "command_done": "The command /{name} was carried out.",
     "command_sent": "The command /{name} went to {ticket}.",
@@ -237,6 +291,7 @@ _COMMANDS = {
 
 _TO_AGENTS = {
     "note_cut_off": "Your last turn was cut off by a crash. Its messages follow again; check what is done before you redo anything.",
+    "note_now": "{by} interrupted your last turn so that you read the newest message now. That turn's messages follow again, and then the new ones, which come first where they differ. Check what is done before you redo anything.",
     "note_retry": "{by} asked you to try the last turn again.",
     "note_moved": "The machine with your directory is gone, so this is a new one. It has what you had pushed, and any work that a note on a checkout says was rebuilt.",
     "note_new_session": "{by} asked for a new session in the middle of this turn. Check what is already done before you go on.",
@@ -289,6 +344,7 @@ PHRASES = (
     | _SPAWNING
     | _WORK
     | _PERMISSIONS
+    | _WATCHING
     | _COMMANDS
     | _TO_AGENTS
     | _WHY

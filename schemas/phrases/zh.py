@@ -91,8 +91,8 @@ _SPAWNING = {
     "spawn_failed": "这个任务没能启动。{error}",
     "spawn_too_deep": "子任务最多嵌套 {limit} 层（session.maxSpawnDepth）。这部分请自己完成。",
     "too_many_children": "已有 {limit} 个子任务未完成（session.maxChildren）。请等其中一个结束。",
-    "intro": "接下来的 {left} 内（到 {until} 为止），{agent} 会接收这里的消息，不用 @。发送 `/unfocus` 退出，`/stop` 停止。",
-    "intro_lasting": "{agent} 会接收这里的消息，不用 @。发送 `/unfocus` 退出，`/stop` 停止。",
+    "intro": "接下来的 {left} 内（到 {until} 为止），{agent} 会接收这里的消息，不用 @。说“停止”可以暂停。发送 `/unfocus` 退出，`/stop` 永久结束任务。",
+    "intro_lasting": "{agent} 会接收这里的消息，不用 @。说“停止”可以暂停。发送 `/unfocus` 退出，`/stop` 永久结束任务。",
     "farewell_ttl": "时间到了，{agent} 不再接收这里的消息。想继续请 @ 我，或发送 `/focus {ticket}`。",
     "farewell_idle": "这里很久没有动静，{agent} 不再接收这里的消息。想继续请 @ 我，或发送 `/focus {ticket}`。",
     "farewell_moved": "{agent} 已转到另一个子区。发送 `/focus {ticket}` 可以叫它回来。",
@@ -190,6 +190,60 @@ _PERMISSIONS = {
     "ruled_other": "{by} 写了别的内容，因此没有允许：{text}",
 }
 
+_WATCHING = {
+    "working_for": "{agent} 正在处理…（{time}）",
+    "working_unnamed": "正在处理…（{time}）",
+    "queued_at": "任务已排队，目前是第 {place} 位，一有空位就开始。",
+    "stage_fetching": "正在获取仓库…",
+    "stage_unpacking": "正在解压准备好的文件…",
+    "stage_preparing": "正在准备目录…",
+    "stage_starting": "正在启动智能体…",
+    "step_model_again": "模型没有回答，正在重试。",
+    "step_refused_connection": "已拒绝一个连接：{text}",
+    "step_steered": "已读到 {sender} 的新消息",
+    "step_note": "{text}",
+    "plan_at": "计划已完成 {done}/{count}，当前：{text}",
+    "plan_done": "计划已完成 {done}/{count}。",
+    "step_run_running": "正在运行 `{code}`…",
+    "step_run_ok": "已运行 `{code}`",
+    "step_run_failed": "运行 `{code}` 失败",
+    "step_read_running": "正在读取 `{code}`…",
+    "step_read_ok": "已读取 `{code}`",
+    "step_read_failed": "读取 `{code}` 失败",
+    "step_edit_running": "正在编辑 `{code}`…",
+    "step_edit_ok": "已编辑 `{code}`",
+    "step_edit_failed": "编辑 `{code}` 失败",
+    "step_delete_running": "正在删除 `{code}`…",
+    "step_delete_ok": "已删除 `{code}`",
+    "step_delete_failed": "删除 `{code}` 失败",
+    "step_move_running": "正在移动 `{code}`…",
+    "step_move_ok": "已移动 `{code}`",
+    "step_move_failed": "移动 `{code}` 失败",
+    "step_search_running": "正在搜索 `{code}`…",
+    "step_search_ok": "已搜索 `{code}`",
+    "step_search_failed": "搜索 `{code}` 失败",
+    "step_fetch_running": "正在获取 `{code}`…",
+    "step_fetch_ok": "已获取 `{code}`",
+    "step_fetch_failed": "获取 `{code}` 失败",
+    "step_use_running": "正在调用 `{code}`…",
+    "step_use_ok": "已调用 `{code}`",
+    "step_use_failed": "调用 `{code}` 失败",
+    "messages_waiting": "有 {count} 条新消息还没读。发送 `/now` 可打断当前步骤，立即处理。",
+    "now_button": "打断并立即处理",
+    "going_on_now": "已打断“{label}”，现在处理新消息。",
+    "nothing_waits": "“{label}”没有等待处理的消息。",
+    "log_file": "智能体在“{label}”第 {number} 轮的言行记录：",
+    "log_none": "“{label}”还没有开始任何一轮。",
+    "log_not_here": "这份记录不宜让这里的所有人看到。请到任务所在的非公开位置索取，或运行 `threadwork log {ticket}`。",
+    "too_many_logs": "已有几份记录正在发往这里，请稍后再试。",
+    "log_start": "第 {number} 轮，智能体 {agent}，开始于 {at}",
+    "log_plan": "计划：",
+    "log_gap": "[这一轮太长，中间部分已省略。]",
+    "log_running": "仍在进行",
+    "log_finished": "{seconds} 秒后结束",
+    "log_cut_off": "{seconds} 秒后被停止或中断",
+}
+
 _COMMANDS = {
     "command_done": "已执行命令 /{name}。",
     "command_sent": "命令 /{name} 已转给 {ticket}。",
@@ -238,6 +292,7 @@ _COMMANDS = {
 _TO_AGENTS = {
     "note_cut_off": "你的上一轮因程序崩溃而中断。下面会重发那一轮的消息；重做之前，请先确认哪些已经完成。",
     "note_moved": "你的目录所在的机器已不可用，所以这是一个新目录，只保留了你推送过的内容。",
+    "note_now": "{by} 打断了你的上一轮，让你立即阅读最新消息。下面先是上一轮的消息，然后是新消息；两者不一致时以新消息为准。重做任何事之前，先检查哪些已经完成。",
     "note_retry": "{by} 请你重试上一轮。",
     "note_new_session": "{by} 在这一轮进行到一半时要求开启新会话。继续之前，请先检查哪些已经完成。",
     "note_handoff": "这个任务由智能体 {agent} 转交给你，它的成果就在你的目录里。",
@@ -289,6 +344,7 @@ PHRASES = (
     | _SPAWNING
     | _WORK
     | _PERMISSIONS
+    | _WATCHING
     | _COMMANDS
     | _TO_AGENTS
     | _WHY

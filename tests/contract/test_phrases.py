@@ -21,7 +21,10 @@ def test_chinese_has_every_phrase_with_the_same_parameters_commands_and_keys():
         return {key: sorted(FIXED.findall(template)) for key, template in phrases.items()}
 
     assert fixed(zh.PHRASES) == fixed(en.PHRASES)
-    assert [key for key, it in zh.PHRASES.items() if not re.search("[一-鿿]", it)] == ["agents_line"]
+    assert [key for key, it in zh.PHRASES.items() if not re.search("[一-鿿]", it)] == [
+        "step_note",
+        "agents_line",
+    ]
 
 
 def test_states_are_translated_and_peoples_words_are_not():

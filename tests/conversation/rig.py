@@ -9,7 +9,7 @@ from datetime import timedelta
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
 from activities.limits import Watch
-from activities.status import Progress
+from activities.progress import Progress
 from activities.tools.toolbox import AgentTools
 from activities.turn_host import AssignmentHost, whole_inputs
 from executors.directory import TicketDirectory
@@ -162,7 +162,10 @@ class Rig:
         )
         self.store.write_now(assignments.start, request, "here")
         conversation = Conversation(Reader(request, self.deployment, self.store, self.edges))
-        progress, watch = Progress(), Watch(self.store, request.id, None)
+        progress, watch = (
+            Progress(self.deployment.mask, lambda pull: None),
+            Watch(self.store, request.id, None),
+        )
         tools = AgentTools(request, self.deployment, self.store, None, progress, None, conversation)
         host = AssignmentHost(request, self.store, self.edges, progress, tools, watch, conversation)
         turn = Turn(

@@ -13,6 +13,8 @@ from schemas.masking import Masker
 from schemas.phrases.render import render
 from schemas.ports import ChannelRefused
 from schemas.settings.root import Settings
+from schemas.transcriber import Transcriber
+from schemas.transcript import Entry, whole_steps
 from schemas.turn import Turn, TurnInput
 
 MANDATE = Mandate(
@@ -38,14 +40,22 @@ class Host:
     def __init__(self):
         self.session_id = None
         self.shown = []
+        self.transcript, self.steering = Transcriber(Masker(())), None
         self.turns = 0
         self.saved, self.told = [], []
 
     async def session_started(self, session_id):
         self.session_id = session_id
 
-    def progress(self, text):
-        self.shown.append(text)
+    def progress(self, words):
+        self.shown.append(words)
+
+    @property
+    def steps(self):
+        """Of all turns so far."""
+        return whole_steps(
+            Entry(turn=1, index=index, step=step) for index, step in self.transcript.unsaved().steps
+        )
 
     def alive(self):
         pass

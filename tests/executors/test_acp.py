@@ -32,7 +32,11 @@ async def test_a_follow_up_reaches_the_warm_process_and_only_the_first_prompt_br
 async def test_the_reply_is_the_final_message_and_the_rest_is_progress(agent):
     rig = agent()
     assert await rig.text("narrate Let me look.; tool Read a.py; plan Fix it; say Done.") == "Done."
-    assert rig.host.shown[-2:] == ["Read a.py", "2/2 Fix it"]
+    assert [step.text for step in rig.host.transcript.recent.values()] == ["Read a.py"]
+    assert [(it.text, it.state) for it in rig.host.transcript.plan] == [
+        ("Look", "completed"),
+        ("Fix it", "in_progress"),
+    ]
     assert await rig.text("narrate All fixed.; tool Save notes") == "All fixed."
     assert (await rig.turn("silent")).report is None
     assert "token limit" in await rig.failure("say Half; stop max_tokens")
@@ -77,9 +81,9 @@ async def test_another_worker_continues_a_turn_that_was_cut_off(agent, options, 
     rig = agent(*options)
     turn = asyncio.create_task(rig.turn("spawn pids; wait never"))
     tree = await rig.processes(3)
-    await until(lambda: "Waiting" in rig.host.shown)
+    await until(lambda: "Waiting" in str(rig.host.steps))
     assert await agent(*options).text("origin; turns", host=rig.host) == expected
-    assert not living(tree) and "replayed tool" not in rig.host.shown
+    assert not living(tree) and "replayed tool" not in str(rig.host.steps)
     assert (await turn).report.kind == "failed"
 
 

@@ -126,7 +126,9 @@ async def test_egress_lists_the_only_hosts_and_a_refusal_names_the_host(confined
     refused = [f"{host}:{other} is not in agents.main.egress" for host in hosts]
     said = await rig.text(*(f"{way} {host}:{other}" for way in ("tunnel", "plain") for host in hosts))
     assert said.splitlines() == [f"403 {line}" for line in refused] * 2
-    assert rig.host.shown == [f"Refused a connection: {line}" for line in refused]
+    assert [step.text for step in rig.host.steps if step.kind == "note"] == [
+        f"Refused a connection: {line}" for line in refused
+    ]
     assert not requests and not names
 
 

@@ -3,7 +3,6 @@
 import pytest
 
 from executors.builtin.files import NOTE_CHARS, FileTools, ReadArguments
-from executors.builtin.shell import abridged
 from executors.local import LocalExecutor
 from executors.trees import KEPT_STDERR_BYTES
 from schemas.base import clip
@@ -74,7 +73,7 @@ async def test_standard_error_that_is_cut_inside_a_secret(make):
 
 
 async def test_what_a_model_is_shown_has_no_part_to_repeat(tmp_path):
-    assert not shows_a_part(abridged(f"{'a' * 30}{SECRET}{'b' * 99}{SECRET}{'c' * 30}", 100, MASK))
+    assert not shows_a_part(MASK.abridged(f"{'a' * 30}{SECRET}{'b' * 99}{SECRET}{'c' * 30}", 100))
     (tmp_path / "file").write_text("a" * 80 + SECRET + "b" * 500)
     read = next(
         it for it in FileTools(tmp_path, NOTE_CHARS + 100, MASK).tools() if it.arguments is ReadArguments

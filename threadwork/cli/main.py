@@ -11,6 +11,7 @@ from threadwork.cli import (
     codec,
     import_openclaw,
     inspect,
+    log,
     panel,
     policy,
     roles,
@@ -49,6 +50,7 @@ server.register(app)
 panel.register(app)
 ask.register(app)
 inspect.register(app)
+log.register(app)
 changes.register(app)
 import_openclaw.register(app)
 policy.register(app)

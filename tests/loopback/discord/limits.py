@@ -34,6 +34,7 @@ _ROUTES = [
     ("PATCH", "/channels/*/messages/*", "messages"),
     ("DELETE", "/channels/*/messages/*", "deletions"),
     ("PUT", "/channels/*/messages/*/reactions/**", "reactions"),
+    ("DELETE", "/channels/*/messages/*/reactions/**", "reactions"),
     ("POST", "/channels/**/threads", "threads"),
     ("PATCH", "/channels/*", "channel edits"),
     ("POST", "/channels/*/webhooks", "new webhooks"),

@@ -154,3 +154,12 @@ def react(world, call, channel_id, message_id, emoji):
         raise ApiError(400, 10014, "Unknown Emoji")
     if call.bot not in message.reactions.setdefault(emoji, []):
         message.reactions[emoji].append(call.bot)
+
+
+@route("DELETE", MESSAGES + "/{message_id}/reactions/{emoji}/@me")
+def unreact(world, call, channel_id, message_id, emoji):
+    channel = channel_for(world, call, channel_id)
+    message = channel.message(message_id)
+    channel.require_active()
+    if others := [user for user in message.reactions.pop(emoji, []) if user is not call.bot]:
+        message.reactions[emoji] = others

@@ -349,7 +349,7 @@ def _resolve(world, query, given):
         return found(node_id.startswith(prefix) and world.texts.get(int(node_id[2:])))
 
     if "addReaction" in query:
-        react(node(given["id"]), "eyes")
+        react(node(given["id"]), given.get("content", "EYES").lower())
         return {"addReaction": {"clientMutationId": None}}
     if "resolveReviewThread" in query:
         node(given["id"], "T_").resolved = True

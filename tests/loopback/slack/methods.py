@@ -270,6 +270,14 @@ def react(world, channel, timestamp, name):
     return {}
 
 
+@method("reactions.remove", 2, "reactions:write")
+def unreact(world, channel, timestamp, name):
+    reactions = _reactions(world, channel, timestamp, name)
+    require(name in reactions, "no_reaction")
+    reactions.remove(name)
+    return {}
+
+
 @method("files.info", 4, "files:read")
 def file_info(world, file):
     require((found := world.files.get(file)) and found.content is not None, "file_not_found")

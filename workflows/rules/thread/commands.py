@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from schemas.calls import Arrival
+from schemas.calls import Arrival, ExportLog, LogFile
 from schemas.phrase import Phrase, say
 from schemas.settings.root import Settings
 from schemas.signals import BindingNews
@@ -19,10 +19,16 @@ from workflows.rules.thread.targets import (
     implied,
     known,
     lines_of,
+    named,
     not_listed,
+    only_one,
+    require_authority,
     send_order,
     target_of,
 )
+
+LOG_LANE = "log"
+MAX_LOGS_AT_ONCE = 5
 
 
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -107,6 +113,10 @@ def _new(t: ThreadCore, item: Admitted, command: Command) -> None:
     send_order(t, item, target_of(t, item, command), name="new")
 
 
+def _now(t: ThreadCore, item: Admitted, command: Command) -> None:
+    send_order(t, item, target_of(t, item, command), name="now")
+
+
 # Bindings and Subscriptions.
 
 
@@ -180,6 +190,28 @@ def _agents(t: ThreadCore, item: Admitted, command: Command) -> None:
     _respond(t, item, say("agents" if lines else "agents_none"), lines)
 
 
+def _log(t: ThreadCore, item: Admitted, command: Command) -> None:
+    """Of a stopped Ticket too. All who can read this place get the file."""
+    needed = say("target_needed", name="log")
+    card = named(t, item, command.target) if command.target else only_one(item, implied(t, item), needed)
+    require_authority(item, card)
+    if card.id in item.admission.unseen or item.trigger.public:
+        raise Refused(say("log_not_here", ticket=card.id))
+    if len(t.outbox.lanes.get(LOG_LANE, ())) >= MAX_LOGS_AT_ONCE:
+        raise Refused(say("too_many_logs"))
+    t.dispose(item, "command", say("command_done", name="log"))
+    t.outbox.add(LOG_LANE, ExportLog(ticket_id=card.id, label=card.label, trigger=item.trigger))
+
+
+def on_log(t: ThreadCore, request: ExportLog, log: LogFile) -> None:
+    if log.file is None:
+        t.write(responses.notice(request.trigger, say("log_none", label=request.label), "refused"))
+        return
+    notice = responses.notice(request.trigger, say("log_file", label=request.label, number=log.turn))
+    # A response that only its sender sees cannot have a file.
+    t.write(notice.model_copy(update={"kind": "file", "file": log.file, "held_until": None}))
+
+
 def _why(t: ThreadCore, item: Admitted, command: Command) -> None:
     story = item.admission.story
     if not story:
@@ -194,8 +226,10 @@ _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = 
     "focus": _focus,
     "handoff": _handoff,
     "interrupt": stopping.interrupt,
+    "log": _log,
     "model": _model,
     "new": _new,
+    "now": _now,
     "retry": _retry,
     "session_ttl": _session_ttl,
     "spawn": _spawn,

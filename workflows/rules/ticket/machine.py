@@ -10,7 +10,7 @@ from schemas.phrase import say
 from schemas.signals import TicketSignal
 from schemas.turn import Cleanup
 from workflows.rules.machine import ResultRules, Timer
-from workflows.rules.ticket import bindings, children, inputs, orders, repository, requests, turns
+from workflows.rules.ticket import bindings, children, inputs, orders, repository, requests, steering, turns
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, TicketCore
 
 LINGER = timedelta(seconds=10)  # a revived run waits this long for the signal that it was started for
@@ -155,6 +155,7 @@ class TicketMachine(TicketCore):
             if run.ticket.phase == "starting":
                 bindings.begin(self)
         turns.plan(self)
+        steering.plan(self)
         self._tell_threads()
         if not self._killing():
             self._record()

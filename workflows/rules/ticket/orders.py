@@ -9,7 +9,7 @@ from schemas.write import Write
 from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import TICKET, mandate_after
 from workflows.rules.machine import remember
-from workflows.rules.ticket import bindings, inputs, turns
+from workflows.rules.ticket import bindings, inputs, steering, turns
 from workflows.rules.ticket.core import MAX_SEEN, TicketCore
 
 MAX_DECISIONS = 20
@@ -89,6 +89,7 @@ def on_order(t: TicketCore, order: Order) -> None:
             "interrupt": _interrupt,
             "model": _model,
             "new": _new,
+            "now": _now,
             "retry": _retry,
         }[order.name](t, order)
 
@@ -114,6 +115,21 @@ def _interrupt(t: TicketCore, order: Order) -> None:
     if busy:  # one that is starting is held once it has spawned
         t.move("interrupt")
     t.run.after_kill.append(t.response(order.trigger, say("interrupted", label=ticket.label)))
+
+
+def _now(t: TicketCore, order: Order) -> None:
+    ticket = t.ticket
+    if ticket.phase != "working" or not steering.waiting(ticket):
+        _refuse(t, order, say("nothing_waits", label=ticket.label))
+        return
+    t.kill()
+    if not ticket.agent.reads_context:  # it would run from its start again, ahead of the new message
+        if write := t.unanswered(ticket.running, say("going_on_now", label=ticket.label), "stopped"):
+            t.run.after_kill.append(write)
+        ticket.running = []
+    note = say("note_now", by=order.trigger.actor.name)
+    turns.requeue(t, Input(id=f"now:{order.trigger.id}", kind="resume", note=note, wakes=False))
+    t.run.after_kill.append(t.response(order.trigger, say("going_on_now", label=ticket.label)))
 
 
 def _retry(t: TicketCore, order: Order) -> None:

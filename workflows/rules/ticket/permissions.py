@@ -11,7 +11,7 @@ from schemas.permission import MAX_GRANTS, Answer, Ruling, RulingQuestion
 from schemas.phrase import say
 from schemas.report import Attention, Report
 from schemas.runs import TicketRun
-from schemas.ticket import Input
+from schemas.ticket import Input, Ticket
 from schemas.trigger import Trigger
 from schemas.versions import SECOND_RULES
 from workflows.rules.machine import remember
@@ -53,11 +53,11 @@ def is_waited_for(t: TicketCore) -> bool:
     return t.ticket.phase == "working" and t.ticket.is_asking
 
 
-def holds_turn(t: TicketCore) -> bool:
+def holds_turn(ticket: Ticket) -> bool:
     """The running turn can read no message: it waits for an answer, or is ending for lack of one."""
-    ruling = t.ticket.ruling
-    ending = ruling and ruling.answer == "other" and ruling.attention.assignment == t.ticket.assignments
-    return is_waited_for(t) or bool(ending)
+    ruling = ticket.ruling
+    ending = ruling and ruling.answer == "other" and ruling.attention.assignment == ticket.assignments
+    return ticket.is_asking or bool(ending)
 
 
 def ruling_for(run: TicketRun, question: RulingQuestion) -> Ruling | None:

@@ -2,8 +2,9 @@
 
 from schemas import signals
 from schemas.phrase import say
+from schemas.versions import SECOND_RULES
 from workflows.rules.machine import remember
-from workflows.rules.ticket import children, permissions
+from workflows.rules.ticket import children, permissions, steering
 from workflows.rules.ticket.core import MAX_QUEUED_WRITES, MAX_SEEN, TicketCore
 from workflows.rules.ticket.orders import MAX_SUBSCRIPTIONS
 
@@ -27,6 +28,8 @@ def on_request(t: TicketCore, request: signals.AgentRequest) -> None:
                 t.to_thread(request.thread, signals.Unsubscribe(ticket_id=t.ticket.id))
         case signals.AskPermission():
             permissions.ask(t, request.question)
+        case signals.Steered():
+            steering.on_steered(t, request.trigger_ids)
         case signals.Post():
             _post(t, request)
         case signals.WaitsForDisk():
@@ -48,9 +51,11 @@ def _is_bound(t: TicketCore, thread: str) -> bool:
 
 def _hand_back(t: TicketCore, request: signals.HandBackInput) -> None:
     ticket = t.ticket
-    item = next((item for item in ticket.running if item.id == request.trigger_id and item.by_person), None)
+    # One that joined the turn on its way is still among the waiting.
+    held = ticket.running + (ticket.inputs if t.run.rules_version >= SECOND_RULES else [])
+    item = next((item for item in held if item.id == request.trigger_id and item.by_person), None)
     if item and item.trigger and item.trigger.original_id != ticket.request.original_id:
-        ticket.running.remove(item)
+        (ticket.running if item in ticket.running else ticket.inputs).remove(item)
         t.dispose(item.trigger, "fanned_out", say("handed_back", ticket=ticket.id))
         t.to_thread(item.trigger.home, signals.HandBack(trigger=item.trigger, ticket_id=ticket.id))
 

@@ -10,7 +10,7 @@ from schemas.report import AssignmentResult, Report, ReportKind
 from schemas.ticket import Input, Phase
 from schemas.versions import SECOND_RULES
 from workflows.rules.lifecycles import TicketEvent
-from workflows.rules.ticket import bindings, permissions, repository
+from workflows.rules.ticket import bindings, permissions, repository, steering
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX_QUEUED_WRITES, TicketCore
 
 MAX_CUT_OFFS = 3
@@ -108,7 +108,7 @@ def on_repo_choice(t: TicketCore, _: ChooseRepo, choice: RepoChoice) -> None:
 def _assign(t: TicketCore) -> None:
     ticket = t.ticket
     ticket.assignments += 1
-    t.run.spawns = {}
+    t.run.spawns, ticket.steered = {}, []
     answered = any(item.wakes and item.by_person for item in ticket.running)
     ruling = permissions.begin_turn(t)
     patience = ticket.terms.host_patience_seconds
@@ -131,6 +131,7 @@ def _assign(t: TicketCore) -> None:
             session_id=ticket.session_id,
             attention=ruling.attention if ruling else ticket.attention if answered else None,
             takes_rulings=permissions.gives_rulings(t.run),
+            steerable=t.run.rules_version >= SECOND_RULES,
             ruling=ruling,
             grants=tuple(ticket.grants),
             subscriptions=tuple(ticket.subscriptions),
@@ -159,6 +160,7 @@ def on_assignment(
         return  # it was stopped, interrupted or handed over, and its result no longer counts
     if result.ending == "finished":
         ticket.cut_offs = ticket.misfires = 0
+        steering.join_turn(t, result.steered)
         _finished(t, result.report)
     elif isinstance(request, RunAssignment) and result.elsewhere:
         _host_is_gone(t, result.elsewhere, result.can_move and t.run.rules_version >= SECOND_RULES)

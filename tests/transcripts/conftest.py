@@ -1,0 +1,1 @@
+from tests.discord.conftest import deploy, discord  # noqa: F401
