@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 import httpx
 from aiohttp import web
 
+from executors.errors import TurnFailed
 from executors.keys.loans import PLACEHOLDER, Destination, Loan
 from executors.keys.scrubbing import Scrubber
 
@@ -58,13 +59,7 @@ class Forwarder:
 
     @classmethod
     async def start(cls) -> Self:
-        client = await asyncio.to_thread(  # it reads the system's certificates
-            httpx.AsyncClient,
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),  # the turn's own limits bound the rest
-            limits=httpx.Limits(max_connections=None),
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
-        )
-        forwarder = cls(client)
+        forwarder = cls(await asyncio.to_thread(_client))
         # It outlives the Assignment that happens to start it, so it takes nothing of that one's context.
         await asyncio.create_task(forwarder._listen(), context=contextvars.Context())
         return forwarder
@@ -155,13 +150,28 @@ class Forwarder:
             return response
 
 
+def _client() -> httpx.AsyncClient:
+    """It reads the system's certificates, which is slow."""
+    try:
+        return httpx.AsyncClient(
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),  # the turn's own limits bound the rest
+            limits=httpx.Limits(max_connections=None),
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
+        )
+    except (ImportError, ValueError, httpx.InvalidURL):  # its words would hold the proxy's address
+        raise TurnFailed(
+            "The worker's proxy variables cannot be used. Give each an http:// address."
+        ) from None
+
+
 def _url_for(request: web.BaseRequest, destination: Destination) -> httpx.URL:
     """Only the path and the query are the agent's to choose, and only below a key's `url`."""
     if "upgrade" in request.headers.get("connection", "").lower() and "sec-websocket-key" in request.headers:
         raise _Refusal(HTTPStatus.UPGRADE_REQUIRED, "Threadwork forwards no WebSocket; use HTTP.")
     if destination.key is None:
         # The protocol's way to say that there is no standing stream, which each turn's end would cut.
-        if request.method == "GET" and "last-event-id" not in request.headers:
+        resumes = request.method == "GET" and "last-event-id" in request.headers
+        if not (resumes or request.method in ("POST", "DELETE")):
             raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "There is no standing stream.")
         return httpx.URL(destination.url)
     target, base = request.raw_path, urlsplit(destination.url).path

@@ -130,8 +130,9 @@ class AgentSettings(Section):
         if self.executor == "builtin":
             if self.command:
                 raise ValueError("a `builtin` agent runs no `command`; remove it, or change `executor`")
-            for model in (None, *self.models.values()):
-                self.model_settings(model)
+            used = [self.model_settings(model) for model in (None, *self.models.values())]
+            if not self.base_url and len({model.provider == "anthropic" for model in used}) > 1:
+                raise ValueError("`models` would send one provider's `apiKey` to another; add a second agent")
         elif self.executor == "command" and (self.models or self.mcp_servers or self.instructions):
             raise ValueError("a `command` gets no `models`, `mcpServers` or `instructions`; remove them")
         elif not self.command:

@@ -2,6 +2,8 @@
 
 import asyncio
 import gzip
+import re
+import ssl
 import sys
 from types import SimpleNamespace
 
@@ -14,11 +16,22 @@ from hypothesis import strategies as st
 
 from executors.keys.forwarder import MAX_REQUESTS_AT_ONCE
 from executors.keys.scrubbing import Scrubber
+from schemas.deployment import Deployment
+from schemas.masking import Masker
+from schemas.settings.agents import AgentSettings
+from schemas.settings.root import Settings
 from tests.agents import scripted_acp
 from tests.executors.rig import until
+from tests.loopback.dead_end import self_signed
+from threadwork.doctor.agents import findings
+from threadwork.doctor.reach import reach_finding
 
 KEY = "sk-the-real-key-0123456789"
 HOLD = 'echo "$API_KEY $API_URL" > given.new; mv given.new given; until [ -e done ]; do sleep 0.02; done'
+CALL = (
+    "import os, urllib.request as r; e = os.environ; "
+    "print(r.urlopen(r.Request(e['API_URL'] + '/a', headers={'X-Api-Key': e['API_KEY']})).status)"
+)
 
 
 @pytest.fixture
@@ -48,6 +61,7 @@ async def api(monkeypatch):
         finally:
             seen.streaming -= 1
 
+    seen.answer = answer
     async with RawTestServer(answer, host="127.0.0.1") as seen.server:
         url = f"http://127.0.0.1:{seen.server.port}/v1/"
         seen.keys = {"API_KEY": {"value": f"{KEY}\n", "url": url, "urlVariable": "API_URL"}}
@@ -143,10 +157,8 @@ async def test_a_warm_process_has_its_key_only_during_a_turn(make, api):
 
 
 async def test_a_confined_agent_reaches_a_private_url_with_no_egress_and_prepare_gets_no_key(confined, api):
-    call = "import os, urllib.request as r; e = os.environ; "
-    call += "print(r.urlopen(r.Request(e['API_URL'] + '/a', headers={'X-Api-Key': e['API_KEY']})).status)"
     rig = confined(command=[sys.executable, "-S"], keys=api.keys, egress=[], prepare="env > prepared")
-    assert await rig.text(call) == "201"
+    assert await rig.text(CALL) == "201"
     assert api.requests[0][2]["x-api-key"] == KEY and "API_" not in (rig.work / "prepared").read_text()
     shown = "import os; print(os.environ['API_KEY'])"
     assert await rig.text(shown) != await rig.text(shown)
@@ -161,6 +173,29 @@ async def test_a_url_that_does_not_answer_is_named(make, api):
     assert answer.status_code == 502 and "agents.main.keys.API_KEY.url" in answer.json()["error"]["message"]
     (rig.work / "done").touch()
     await turn
+
+
+async def test_a_proxy_variable_that_cannot_be_used_is_named(make, api, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("https_proxy", "ftp://127.0.0.1:1")
+    assert "proxy variables" in await make(keys=api.keys).failure("true")
+
+
+async def test_an_https_url_is_verified(make, api, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    for file, content in zip((certificate, key), self_signed(()), strict=True):
+        file.write_bytes(content)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    await api.server.close()
+    api.server = RawTestServer(api.answer, host="127.0.0.1")
+    await api.server.start_server(ssl=tls)
+    api.keys["API_KEY"]["url"] = f"https://localhost:{api.server.port}/v1"
+    call = f'{sys.executable} -S -c "{CALL}"'
+    assert "502" in await make(keys=api.keys).failure(call) and not api.requests
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert await make(keys=api.keys).text(call) == "201"
+    await api.server.close()
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -192,3 +227,31 @@ def test_a_key_is_scrubbed_however_the_answer_is_split(pieces, size):
 def test_a_mistake_in_the_config_names_its_fix(make, agent, fix):
     with pytest.raises(ValueError, match=fix):
         make(**agent)
+
+
+def test_doctor_says_what_an_agent_holds_and_reaches():
+    def line(confined=True, **keys):
+        agent = AgentSettings.model_validate({"executor": "acp", "command": ["agent"], **keys})
+        found = reach_finding("main", agent, confined)
+        return f"{found.status}: {found.text}"
+
+    keys = {"K": {"value": KEY, "url": "https://api.test/v1", "urlVariable": "U"}}
+    assert line(keys=keys, egress=[]) == (
+        "ok: It holds no secret, and can reach no public host; through the worker, api.test."
+    )
+    env = {"TOKEN": KEY, "REGION": {"value": "eu", "secret": False}}
+    assert line(env=env, homeFiles=["~/.login"], hostPorts=[11434], prepareEgress=["a.test"]) == (
+        "ok: It holds TOKEN, ~/.login, and can reach any public host; 127.0.0.1:11434; in `prepare`, a.test."
+    )
+    assert re.match("warning: .* `egress` cannot be enforced", line(confined=False, egress=[]))
+
+
+async def test_doctor_gives_the_steps_where_there_is_no_sandbox(tmp_path, monkeypatch):
+    for module in ("executors.confinement.choice", "threadwork.doctor.agents"):
+        monkeypatch.setattr(f"{module}.probe", lambda: "bubblewrap is not installed")
+    config = Settings.model_validate(
+        {"agents": {"main": {"executor": "command", "command": ["sh"], "egress": []}}}
+    )
+    found = {it.subject: it.text async for it in findings(Deployment(config, tmp_path, Masker(())))}
+    assert "/etc/apparmor.d/bwrap" in found["sandbox"] and "seccomp=unconfined" in found["sandbox"]
+    assert "`egress` cannot be enforced" in found["agents.main reach"]
