@@ -55,6 +55,12 @@ def headline(text: str, limit: int = 60) -> str:
     return clip(" ".join(_CONTROL.sub(" ", text[: limit * 4]).split()), limit)
 
 
+def last_line(text: str, limit: int = 60) -> str:
+    """The end of a text on one line, which is where an error has its cause."""
+    line = " ".join(_CONTROL.sub(" ", text[-limit * 4 :]).split())
+    return line if len(line) <= limit else "…" + line[1 - limit :]
+
+
 def plain(text: str, limit: int = 60) -> str:
     """People's text for the Temporal UI, where it can then make no link, image or markup."""
     return _MARKDOWN.sub(r"\\\g<0>", headline(text, limit))
