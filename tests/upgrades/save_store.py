@@ -12,6 +12,7 @@ from unittest.mock import patch
 from schemas.base import utcnow
 from schemas.checkpoint import Checkpoint, Diff, FileChange, Snapshot, Tally
 from schemas.proposal import ChatJob, JobPlan, Proposal
+from schemas.pull_request import PullRecord
 from schemas.report import Usage
 from store import (
     checkpoints,
@@ -20,6 +21,7 @@ from store import (
     jobs,
     memory,
     proposals,
+    pull_requests,
     retention,
     threads,
     ticket_links,
@@ -64,6 +66,11 @@ def a_snapshot():
     return Snapshot(checkpoint, b"", diff, diff)
 
 
+def a_pull_request():
+    where = {"thread": "github:default:acme/web#1", "link": "https://github.com/acme/web/pull/1"}
+    return PullRecord(name="acme/web#1", title="Add notes", state="open", **where)
+
+
 async def use(s, discord):
     await s.start()
     await until_closed(s, await s.ask("echo to be pruned"))
@@ -80,6 +87,7 @@ async def use(s, discord):
     s.store.write_now(dismissals.dismiss, {blocked.id: blocked.changed_at})
     s.store.write_now(ticket_links.issue, blocked.id, blocked.request.home, timedelta(hours=1))
     s.store.write_now(checkpoints.save, blocked.id, 1, a_snapshot())
+    s.store.write_now(pull_requests.save, a_pull_request(), True)
     await indexing.catch_up(s.store)
     s.store.write_now(keep_the_teams_ways, blocked)
     await eventually(lambda: all(s.store.read_now(rows_of).values()), "a row in every table; add to this run")

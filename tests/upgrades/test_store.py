@@ -11,10 +11,15 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
 from schemas.binding import Binding
+from schemas.checkpoint import Checkpoint
 from schemas.decision import Decision, Disposition
+from schemas.memory import Note
 from schemas.policy import Policy
+from schemas.proposal import ChatJob, Proposal
+from schemas.pull_request import PullRecord
 from schemas.thread import ThreadMemory
 from schemas.ticket import Ticket
+from schemas.transcript import Step
 from schemas.trigger import Trigger
 from schemas.write import Write
 from store import story
@@ -26,11 +31,17 @@ from tests.upgrades.save_store import CLOSED, STORES
 
 BODIES = {
     "bindings": Binding,
+    "checkpoints": Checkpoint,
     "decisions": Decision,
     "dispositions": Disposition,
+    "jobs": ChatJob,
+    "memories": Note,
     "policies": Policy,
+    "proposals": Proposal,
+    "pull_requests": PullRecord,
     "threads": ThreadMemory,
     "tickets": Ticket,
+    "transcripts": Step,
     "triggers": Trigger,
     "writes": Write,
 }
