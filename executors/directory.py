@@ -72,6 +72,7 @@ class TicketDirectory:
         self.cost = self.root / "cost"  # the agent session's running total
         self.oversize = self.root / "oversize"  # its size in bytes, if a turn left it past `limits.diskMb`
         self.download = self.root / "download"  # a file on its way to the agent
+        self.checkpoints = self.root / "checkpoints"  # what the next ones are compared with
         self._checkout = self.root / "checkout"  # the record of the one in `work`
         self._checkouts = self.root / "checkouts"  # those of the others
         self._claim = self.root / "claim"
@@ -111,6 +112,9 @@ class TicketDirectory:
         records = (self._checkout, *sorted(self._checkouts.glob("*")))
         return [Checkout.model_validate_json(path.read_bytes()) for path in records if path.exists()]
 
+    def has_lost_its_checkout(self) -> bool:
+        return self._checkout.exists() and not any(self.work.iterdir())
+
     def save_checkout(self, checkout: Checkout) -> None:
         record = self._record_of(checkout.folder)
         record.parent.mkdir(exist_ok=True)
@@ -135,6 +139,7 @@ class TicketDirectory:
         self.check_claim()
         self._checkout.unlink(missing_ok=True)
         remove_path(self._checkouts)
+        remove_path(self.checkpoints)
         remove_path(self.work)
         remove_path(self.home)
         self._make()

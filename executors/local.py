@@ -82,9 +82,7 @@ class LocalExecutor:
         directory.claim()
         try:
             await self._trees.kill_ticket(directory, spare=warm)
-            if (turn.ran_elsewhere and directory.checkouts()) or (
-                directory.checkout() and not any(directory.work.iterdir())
-            ):
+            if (turn.ran_elsewhere and directory.checkouts()) or directory.has_lost_its_checkout():
                 directory.prepared.unlink(missing_ok=True)
             if (fresh := not directory.prepared.exists()) and warm:
                 await warm.kill()

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -44,9 +43,8 @@ class Preparer:
         if setup.fresh and (
             any(directory.work.iterdir()) or any(directory.home.iterdir()) or directory.checkouts()
         ):
-            # No agent has run yet, so this is only what an unfinished `prepare` or clean left.
+            # It is what an unfinished `prepare` or clean left, or older than the checkpoint.
             await finish(asyncio.create_task(asyncio.to_thread(directory.empty)))
-            await asyncio.to_thread(shutil.rmtree, directory.root / "checkpoints", ignore_errors=True)
         if setup.agent.home_files:
             await asyncio.to_thread(directory.copy_home_files, setup.agent.home_files, setup.key("homeFiles"))
         fetched = {

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal, NamedTuple
 
 from schemas.base import Value
+from schemas.pull_request import PullBranch
 
 MAX_CHECKPOINT_BYTES = 32 * 2**20
 MAX_PATCH_BYTES = 8 * 2**20  # so that it can be posted as a file
@@ -46,6 +47,7 @@ class Checkpoint(Value):
     folder: str  # of the checkout, within the working directory
     branch: str  # the one that the Ticket pushes
     base: str
+    pull: PullBranch | None = None  # someone's pull request, whose branch that is
     start: str  # the commit that was checked out
     pushed: str | None = None  # the last commit that the Ticket pushed
     head: str

@@ -10,6 +10,7 @@ from sqlmodel import Session, col, delete, select, update
 
 from schemas.checkpoint import Changes, CheckoutChanges, Checkpoint, Diff, Snapshot, Tally, Unsaved
 from schemas.ids import own_id_of
+from schemas.settings.repo import full_name
 from schemas.ticket import Ticket
 from store import tickets
 from store.db import dump, insert_new
@@ -123,10 +124,11 @@ def _packed(diff: Diff) -> bytes:
 
 
 def _pull_request(ticket: Ticket, checkpoint: Checkpoint) -> str | None:
-    """The latest that the Ticket is pinned to in that repository."""
+    """The one whose branch it is on, or else the latest that the Ticket opened in that repository."""
     server = _SERVER.match(checkpoint.url)
-    for thread, kind in reversed(ticket.subscriptions.items()):
+    own = [it for it, kind in ticket.subscriptions.items() if kind == "pinned" or it in ticket.awaited]
+    for thread in [checkpoint.pull.thread] if checkpoint.pull else reversed(own):
         repo, _, number = own_id_of(thread).partition("#")
-        if server and repo == checkpoint.title and (kind == "pinned" or thread in ticket.awaited):
+        if server and repo == full_name(checkpoint.url):
             return f"{server[1] or f'https://{server[2]}'}/{repo}/pull/{number}"
     return None

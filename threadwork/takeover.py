@@ -10,7 +10,7 @@ from pathlib import Path
 
 from schemas.checkpoint import Bundle, Changes, CheckoutChanges
 from schemas.phrases.render import render
-from schemas.settings.repo import full_name
+from schemas.settings.repo import full_name, url_of_fork
 from threadwork.api_client import ApiClient, segment
 from threadwork.cli.output import inert
 from threadwork.errors import UserError
@@ -42,16 +42,21 @@ def take_over(api: ApiClient, changes: Changes, repo: str | None, branch: str | 
     pushed = f"refs/remotes/{remote}/{saved.branch}"
     tip = _git("rev-parse", pushed) if _contains(pushed, saved.work) else saved.work
     _switch(branch, tip)
+    theirs, fork = (saved.pull.branch, saved.pull.fork) if saved.pull else (saved.branch, None)
+    if fork:
+        remote = url_of_fork(_git("remote", "get-url", "--", remote), fork)
     _git("config", f"branch.{branch}.remote", remote)
-    _git("config", f"branch.{branch}.merge", f"refs/heads/{saved.branch}")
+    _git("config", f"branch.{branch}.merge", f"refs/heads/{theirs}")
 
     yield f"You are on {branch}, with the work of {changes.ticket_id} as of its turn {chosen.turn}."
     if tip == saved.work != saved.head:
         yield "The last commit has what the agent had not committed."
+    if fork:
+        yield f"It has code from the fork {fork}; read that before you run it."
     if saved.on != saved.branch:
         yield f"The agent was on {saved.on or 'a detached HEAD'}, and that is what you have."
     yield from (render(phrase) for phrase in gaps(saved, chosen.problem))
-    push = ("git", "push") if branch == saved.branch else ("git", "push", remote, f"HEAD:{saved.branch}")
+    push = ("git", "push") if branch == theirs else ("git", "push", remote, f"HEAD:{theirs}")
     yield f"After `{shlex.join(push)}`, the agent has your commits at its next turn."
 
 

@@ -33,7 +33,7 @@ from schemas.checkpoint import (
     Snapshot,
     Unsaved,
 )
-from schemas.ids import BRANCH_PREFIX, digest
+from schemas.ids import digest
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class Checkpoints:
             base=tips.get(checkout.base, checkout.start),
             start=checkout.start,
             before=memory.before or checkout.start,
-            since=None if checkout.branch.startswith(BRANCH_PREFIX) else memory.start or checkout.start,
+            since=(memory.start or checkout.start) if checkout.is_on_pull else None,
             lasting=[commit for name, commit in tips.items() if name != checkout.branch],
             pushed=list(filter(None, (checkout.start, checkout.pushed, tips.get(checkout.branch)))),
             saved=memory.saved,
@@ -149,6 +149,7 @@ class Checkpoints:
             folder=checkout.folder,
             branch=checkout.branch,
             base=checkout.base,
+            pull=checkout.pull if checkout.is_on_pull else None,
             start=memory.start or checkout.start,
             pushed=checkout.pushed,
             head=facts.head,
@@ -166,7 +167,7 @@ class Checkpoints:
 
 
 def _folder(directory: TicketDirectory, checkout: Checkout) -> Path:
-    folder = directory.root / "checkpoints" / digest(checkout.folder)
+    folder = directory.checkpoints / digest(checkout.folder)
     (folder / "objects").mkdir(parents=True, exist_ok=True)
     return folder
 

@@ -1,6 +1,5 @@
 """What is particular to a checkout of someone's pull request."""
 
-import re
 import shlex
 from collections.abc import Sequence
 
@@ -13,6 +12,7 @@ from executors.turn_setup import TurnSetup
 from schemas.checkpoint import Snapshot
 from schemas.ids import branch_of
 from schemas.pull_request import FORK_BRANCH, PullBranch
+from schemas.settings.repo import url_of_fork
 from schemas.turn import Turn
 
 # Commits that are only replayed are other people's.
@@ -50,8 +50,7 @@ def remote_of(mirror: Mirror, pull: PullBranch) -> Mirror:
     """A fork is on the same server, so the login goes nowhere new."""
     if not pull.fork:
         return mirror
-    url = re.sub(r"[^/:]+/[^/]+?(\.git)?/?$", lambda found: f"{pull.fork}{found[1] or ''}", mirror.url)
-    return Mirror(mirror.git, mirror.path, url, mirror.authorization)
+    return Mirror(mirror.git, mirror.path, url_of_fork(mirror.url, pull.fork), mirror.authorization)
 
 
 async def as_own(clone: Clone, checkout: Checkout, ticket_id: str, tips: Tips) -> Checkout:

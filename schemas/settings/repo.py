@@ -21,6 +21,11 @@ def full_name(url: str) -> str:
     return "/".join(re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:])
 
 
+def url_of_fork(url: str, fork: str) -> str:
+    """From that of its repository, and its own full name."""
+    return re.sub(r"[^/:]+/[^/]+?(\.git)?/?$", lambda found: f"{fork}{found[1] or ''}", url)
+
+
 def own_repo_name(agent_id: str) -> str:
     """An agent's `repo` goes by its key, which no name in `repos` can be."""
     return f"agents.{agent_id}.repo"

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import subprocess
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,9 @@ from executors.checkpoints import making
 from executors.checkpoints.diffs import diff_of
 from schemas.checkpoint import Changes, CheckoutChanges, Unsaved
 from schemas.masking import Masker
+from schemas.pull_request import Groundwork, PullBranch
 from tests.agents.scripted_acp import COMMAND
+from tests.executors.rig import until
 from tests.executors.test_checkouts import add_submodule
 from tests.executors.test_repositories import BRANCH, with_token
 from tests.loopback.git import ENVIRONMENT, LoopbackGit
@@ -35,7 +38,8 @@ async def checkpoint(rig):
     async def keep(work):
         made.append(work)
         if not isinstance(work, Unsaved):
-            rig.host.saved = [work]
+            kept = {it.checkpoint.folder: it for it in (*rig.host.saved, work)}
+            rig.host.saved = [kept[folder] for folder in sorted(kept)]
 
     await rig.executor.checkpoint("t1", keep)
     return made[0] if made else None
@@ -164,12 +168,8 @@ async def test_large_files_that_were_never_pushed_come_back(confined, remote, tm
     shutil.rmtree(rig.root)
     assert await rig.text("cat logo.bin a.bin b.bin; git status --short") == "firstkeptloose?? b.bin"
 
-    saved = made.checkpoint.model_copy(update={"url": str(remote.path)})
-    changes = Changes(ticket_id="t1", checkouts=[CheckoutChanges(checkpoint=saved, turn=1, command="")])
-    api, laptop = (
-        SimpleNamespace(download=lambda path, file, **_: file.write(made.bundle)),
-        tmp_path / "laptop",
-    )
+    made = made._replace(checkpoint=made.checkpoint.model_copy(update={"url": str(remote.path)}))
+    laptop = tmp_path / "laptop"
     laptop.mkdir()
     monkeypatch.chdir(laptop)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")  # or git-lfs would ask this remote for its own files
@@ -179,13 +179,21 @@ async def test_large_files_that_were_never_pushed_come_back(confined, remote, tm
     ):
         await shell(command)
         with pytest.raises(UserError, match=problem):
-            list(take_over(api, changes, None, None))
+            taken_over(made)
     await shell(
         f"git remote add team {remote.path}; echo 'touch ran' > .git/hooks/post-checkout; chmod +x .git/hooks/*"
     )
-    assert f"git push team HEAD:{BRANCH}" in [*take_over(api, changes, None, "mine")][-1]
+    assert f"git push team HEAD:{BRANCH}" in taken_over(made, "mine")[-1]
     assert {path.read_text() for path in laptop.glob(".git/lfs/objects/*/*/*")} == {"kept", "loose"}
     assert (laptop / "b.bin").exists() and not (laptop / "ran").exists()
+
+
+def taken_over(made, branch=None):
+    changes = Changes(
+        ticket_id="t1", checkouts=[CheckoutChanges(checkpoint=made.checkpoint, turn=1, command="")]
+    )
+    api = SimpleNamespace(download=lambda path, file, **_: file.write(made.bundle))
+    return list(take_over(api, changes, None, branch))
 
 
 async def shell(command):
@@ -204,6 +212,42 @@ async def test_a_submodule_comes_back_at_its_commit_and_work_inside_it_is_named(
     commit = "git -C lib -c user.name=A -c user.email=a@b commit -qam Mine"
     for script in ("echo three > lib/file", commit):
         assert (await turn(rig, script)).checkpoint.left_out == ("lib/",)
+
+
+@pytest.mark.full
+async def test_an_empty_repository_and_a_checkout_that_was_added_are_rebuilt(confined, remote, tmp_path):
+    empty = LoopbackGit(remote.path.parent, "new", empty=True)
+    rig = confined(command=STRICT, config={"repos": {"new": str(empty.path), "web": str(remote.path)}})
+    script = "touch ~/began; until [ -e ~/go ]; do sleep 0.05; done; echo a > first; echo b > .repos/web/file"
+    working = asyncio.create_task(rig.text(script, repo="new"))
+    await until((rig.root / "home/began").exists)
+    await rig.executor.add_checkout("t1", "web")
+    (rig.root / "home/go").touch()
+    await working
+    await checkpoint(rig)
+    assert [[*outline(it.of_turn)] for it in rig.host.saved] == [["first"], ["file"]]
+    shutil.rmtree(tmp_path / "state")
+    assert await rig.text("cat first .repos/web/file; git status --short", repo="new") == "a\nb\n?? first"
+
+
+@pytest.mark.full
+async def test_on_a_forks_pull_request_only_the_agents_changes_count(confined, remote, tmp_path, monkeypatch):
+    remote.commit("theirs", "by a stranger", "feature")
+    remote.git("update-ref", "refs/pull/7/head", "theirs")
+    remote.git("branch", "-D", "theirs")
+    names = {"thread": "github:default:remote/web#7", "name": "remote/web#7", "repo": "agents.main.repo"}
+    pull = PullBranch(**names, branch="fix", base="main", ref="refs/pull/7/head", fork="bob/web")
+    rig = confined(command=STRICT, repo=str(remote.path))
+    rig.text = partial(rig.text, groundwork=Groundwork(pull=pull))
+    await turn(rig, "echo a > mine; git add mine; git commit -qm Mine")
+    shutil.rmtree(rig.root)
+    made = await turn(rig, "echo b >> mine; test -e feature")
+    assert outline(made.of_ticket) == {"mine": ("added", 2, 0)}
+
+    await shell(f"git clone -q {remote.path.as_uri()} {tmp_path}/laptop")
+    monkeypatch.chdir(tmp_path / "laptop")
+    assert f"git push {tmp_path.as_uri()}/bob/web.git HEAD:fix" in taken_over(made)[-1]
+    assert (tmp_path / "laptop/feature").exists()
 
 
 def test_a_diff_keeps_its_files_apart_and_shows_no_part_of_a_secret(tmp_path, monkeypatch):
