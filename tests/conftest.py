@@ -2,7 +2,8 @@
 
 import gc
 import os
-from contextlib import AsyncExitStack
+import shutil
+from contextlib import AsyncExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -59,6 +60,26 @@ def postgres_server():
 async def store_url(postgres_server):
     """For a test with a store and no stack. None, which means SQLite, unless TEST_STORE says otherwise."""
     return await postgres_server.new_database() if os.environ.get("TEST_STORE") == "postgres" else None
+
+
+@pytest.fixture(scope="session")
+def empty_store_file(tmp_path_factory):
+    from store.db import Store
+    from store.migrate import migrate
+
+    path = tmp_path_factory.mktemp("store") / "empty.db"
+    with closing(Store(f"sqlite:///{path}")) as store:
+        migrate(store)
+    return path
+
+
+@pytest.fixture
+def migrated_store(empty_store_file, tmp_path):
+    """An empty store on SQLite. A copy is quicker than a migration."""
+    from store.db import Store
+
+    with closing(Store(f"sqlite:///{shutil.copy(empty_store_file, tmp_path)}")) as store:
+        yield store
 
 
 @pytest.fixture

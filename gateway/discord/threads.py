@@ -7,14 +7,15 @@ from typing import Final
 import discord
 
 from gateway.connector import Account
-from gateway.discord import errors, markup
+from gateway.discord import errors, markup, thread_claims
 from gateway.discord.names import Names
 from gateway.discord.pacing import BucketEmpty
+from gateway.discord.readback import CLOCK_SLACK
 from gateway.discord.rest import Rest
 from gateway.discord.webhooks import Webhooks
 from gateway.kit.bindings import BindingHooks, NoThreadsForNow, NoThreadsHere
 from schemas.address import Address
-from schemas.base import headline
+from schemas.base import headline, utcnow
 from schemas.binding import BindingPlace
 from schemas.hooks import Subagent
 from schemas.ids import scoped
@@ -23,7 +24,8 @@ from schemas.settings.discord import DiscordSettings
 
 log = logging.getLogger(__name__)
 
-MAX_LABEL_CHARS = 80  # of a name's 100; the rest is for the Ticket's id
+MAX_LABEL_CHARS = 100
+UNTITLED = "💬"  # in any language
 # Discord's longest idle time, whatever the TTL is now: `/session ttl` may lengthen it.
 ARCHIVE_MINUTES: Final = 10080
 Parent = discord.TextChannel | discord.ForumChannel
@@ -34,7 +36,7 @@ class DiscordThreads(BindingHooks):
         self, account: Account[DiscordSettings], rest: Rest, webhooks: Webhooks, names: Names
     ) -> None:
         super().__init__(account)
-        self._rest, self._webhooks, self._names = rest, webhooks, names
+        self._rest, self._webhooks, self._names, self._store = rest, webhooks, names, account.store
 
     async def new_thread(self, subagent: Subagent, message: str | None) -> BindingPlace:
         return await self.create(subagent, subagent.requester, message)
@@ -67,10 +69,33 @@ class DiscordThreads(BindingHooks):
             try:
                 if message and isinstance(parent, discord.TextChannel):
                     made = await _on_message(client, parent, int(message), subagent)
-                made = made or await _standalone(client, parent, subagent)
+                made = made or await self._standalone(client, parent, subagent)
             except BucketEmpty as empty:
                 raise NoThreadsForNow(empty.seconds) from None
             return await self._place(client, at, made)
+
+    async def _standalone(self, client: discord.Client, parent: Parent, subagent: Subagent) -> discord.Thread:
+        """This route has no idempotency key. So a later attempt looks for a thread of that name that nobody has."""
+        ticket_id, now = subagent.ticket_id, utcnow()
+        if earlier := await self._store.write(thread_claims.begin, self._source, ticket_id, now):
+            since = discord.utils.time_snowflake(self._rest.on_discord_clock(earlier.at) - CLOCK_SLACK)
+            for active in await parent.guild.active_threads():
+                ours = client.user is not None and active.owner_id == client.user.id
+                alike = (
+                    ours
+                    and active.id >= since
+                    and (active.parent_id, active.name) == (parent.id, _title(subagent))
+                )
+                if str(active.id) == earlier.thread and active.parent_id == parent.id:
+                    return active
+                if alike and earlier.thread is None and await self._claim(ticket_id, active):
+                    return active
+        while not await self._claim(ticket_id, made := await _create_standalone(parent, subagent)):
+            log.info("A Ticket of the same name took the thread %s for its own.", made.id)
+        return made
+
+    async def _claim(self, ticket_id: str, discord_thread: discord.Thread) -> bool:
+        return await self._store.write(thread_claims.claim, self._source, ticket_id, str(discord_thread.id))
 
     async def _place(
         self, client: discord.Client, at: Address, discord_thread: discord.Thread
@@ -88,7 +113,9 @@ class DiscordThreads(BindingHooks):
 
 
 def _title(subagent: Subagent) -> str:
-    return headline(markup.as_name(subagent.label), MAX_LABEL_CHARS) or subagent.agent_id
+    """A request with no words has its Ticket's id for a label, which tells people nothing."""
+    label = "" if subagent.label == subagent.ticket_id else subagent.label
+    return headline(markup.as_name(label), MAX_LABEL_CHARS) or UNTITLED
 
 
 async def _existing(client: discord.Client, thread_id: int) -> discord.Thread:
@@ -126,14 +153,8 @@ async def _on_message(
         raise
 
 
-async def _standalone(client: discord.Client, parent: Parent, subagent: Subagent) -> discord.Thread:
-    # This route has no idempotency key, so the name carries the Ticket's id for a later attempt to find.
-    mark = f" · {subagent.ticket_id}"
-    for active in await parent.guild.active_threads():
-        ours = client.user is not None and active.owner_id == client.user.id
-        if ours and active.parent_id == parent.id and active.name.endswith(mark):
-            return active
-    name = _title(subagent) + mark
+async def _create_standalone(parent: Parent, subagent: Subagent) -> discord.Thread:
+    name = _title(subagent)
     if isinstance(parent, discord.TextChannel):
         public = discord.ChannelType.public_thread
         return await parent.create_thread(name=name, type=public, auto_archive_duration=ARCHIVE_MINUTES)

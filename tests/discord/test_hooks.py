@@ -63,6 +63,17 @@ async def test_a_thread_made_without_an_answer_is_made_once(discord, asked, orig
     assert [post.pings for post in discord.posts(thread)] == ([set()] if parent is forum else [])
 
 
+async def test_threads_of_one_name_are_told_apart_with_no_id_in_it(discord):
+    first = (await spawn(discord, discord.general, ticket_id="tbbbbbbbbbbbb")).place
+    discord.fail("POST", "/channels/*/threads", 502)
+    with pytest.raises(ChannelUnavailable):
+        await spawn(discord, discord.general)
+    assert (await spawn(discord, discord.general)).place != first
+    assert (await spawn(discord, discord.general, ticket_id="tbbbbbbbbbbbb")).place == first
+    await spawn(discord, discord.general, ticket_id="tcccccccccccc", label="tcccccccccccc")
+    assert [it.name for it in discord.threads()] == ["Fix the login @everyone"] * 2 + ["💬"]
+
+
 async def test_a_thread_that_the_request_already_has_is_used_but_not_by_children(discord, asked):
     theirs = discord.start_thread(discord.alice, asked)
     assert (await spawn(discord, asked)).place.thread_id == theirs.id

@@ -1,5 +1,6 @@
 """Ways in which Discord bots have failed their users, each with its right outcome."""
 
+import re
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -91,8 +92,11 @@ async def test_a_persona_never_hears_itself_and_never_sees_unfocus(discord, depl
 
     await by_typing(discord, thread, "focus", "is listening", target="1")
     discord.post(discord.alice, thread, "turns; prompt")
-    prompt = await discord.wait_for_post(thread, "turn 3")
-    assert "echo" not in prompt.content and "focus" not in prompt.content
+    await discord.wait_for_post(thread, "turn 3")
+    await discord.wait_for_post(thread, "</input-")
+    # The conversation shows all that was said there, but only this message is an Input.
+    inputs = re.findall(r"<input-.*?>\n(.*?)\n</input-", "\n".join(voiced(discord, thread)), re.DOTALL)
+    assert inputs == ["turns; prompt"]
     assert len(s.tickets()) == 1
 
 

@@ -1,4 +1,4 @@
-"""Discord's write side against the loopback, with no Temporal and no store."""
+"""Discord's write side against the loopback, with no Temporal."""
 
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -11,6 +11,7 @@ from schemas.address import Address
 from schemas.deployment import Deployment
 from schemas.masking import Masker
 from schemas.settings.root import Settings
+from store.db import Store
 from tests.loopback.discord import model
 from tests.loopback.discord.server import LoopbackDiscord
 
@@ -19,12 +20,13 @@ SOURCE = "discord:default"
 
 class WriteSide(LoopbackDiscord):
     closing: AsyncExitStack
+    store: Store
 
     def connector(self, bot=None, **keys):
         """Each is like a newly started worker's."""
         settings = Settings.model_validate({"channels": {"discord": self.config(bot) | keys}})
         deployment = Deployment(settings, Path(), Masker(()))
-        made = DiscordConnector(Account(SOURCE, settings.accounts[SOURCE], deployment, None))
+        made = DiscordConnector(Account(SOURCE, settings.accounts[SOURCE], deployment, self.store))
         self.closing.push_async_callback(made.close)
         return made
 
@@ -42,6 +44,7 @@ class WriteSide(LoopbackDiscord):
 
 
 @pytest.fixture(name="discord")
-async def write_side():
+async def write_side(migrated_store):
     async with WriteSide() as server, AsyncExitStack() as server.closing:
+        server.store = migrated_store
         yield server
