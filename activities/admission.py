@@ -14,6 +14,8 @@ from activities.limits import over_rate
 from activities.registry import performs
 from schemas.base import utcnow
 from schemas.calls import Admissions, Admit, Arrival, CheckMandate, MandateCheck
+from schemas.decision import Standing
+from schemas.deployment import Reloaded
 from schemas.fingerprint import stable_json
 from schemas.ids import digest
 from schemas.phrase import Phrase
@@ -38,8 +40,16 @@ _TICKET_ID = re.compile(r"\bt[a-z2-7]{12}\b")
 
 
 class AdmissionActivities:
-    def __init__(self, settings: Settings, store: Store, policy: CurrentPolicy, edges: Edges) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        policy: CurrentPolicy,
+        edges: Edges,
+        reloaded: Reloaded | None = None,
+    ) -> None:
         self._settings, self._store, self._policy = settings, store, policy
+        self._reloaded = reloaded or Reloaded()
         self._hooks = implemented_hooks(edges, settings)
         self._terms: Terms | None = None
 
@@ -87,6 +97,7 @@ class AdmissionActivities:
             "cards": cards,
             "unseen": sight.unseen(session, Viewpoint.of(trigger), cards) if trigger.command else (),
             "story": _story(session, trigger) if admission.standing.listed else (),
+            "tell_unlisted": is_to_be_told(trigger, admission.standing, self._settings),
             "original_used": trigger.kind == "edit" and _was_acted_on(session, trigger.original_id),
         }
         return admission.model_copy(update=found)
@@ -101,9 +112,14 @@ class AdmissionActivities:
         )
 
     def _result(self, request: Admit, items: list[Admission], policy: Policy) -> Admissions:
-        terms = self._terms
-        if terms is None or terms.policy_version != policy.version:
-            terms = self._terms = terms_of(self._settings, policy, self._hooks)
+        terms, judging = self._terms, (self._reloaded.settings or self._settings).policy
+        if terms is None or (terms.policy_version, terms.assess_seconds) != (
+            policy.version,
+            judging.assess_seconds,
+        ):
+            terms = self._terms = terms_of(
+                self._settings.model_copy(update={"policy": judging}), policy, self._hooks
+            )
         return Admissions(items=tuple(items), terms=None if terms.digest == request.known_terms else terms)
 
 
@@ -129,6 +145,13 @@ def terms_of(settings: Settings, policy: Policy, hooks: tuple[str, ...] = ()) ->
         ),
     )
     return terms.model_copy(update={"digest": digest(stable_json(terms))})
+
+
+def is_to_be_told(trigger: Trigger, standing: Standing, settings: Settings) -> bool:
+    """Of the account's `unlistedReply`. One who waits for a response is told the reason itself."""
+    account = settings.accounts.get(trigger.source)
+    asks = trigger.by_person and trigger.addressed and trigger.kind == "message" and not trigger.held_until
+    return bool(account and account.unlisted_reply) and asks and not (standing.listed or standing.strength)
 
 
 def _undecided(session: Session, trigger: Trigger) -> tuple[str, ...]:

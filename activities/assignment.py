@@ -23,6 +23,7 @@ from activities.order import OrderedQueue
 from activities.progress import Progress
 from activities.queue import FairQueue, Place
 from activities.registry import performs
+from activities.repositories import title_for
 from activities.status import StatusMessages
 from activities.texts import stow
 from activities.tools.toolbox import AgentTools
@@ -137,13 +138,15 @@ class AssignmentActivities:
     def _start(self, session: Session, request: RunAssignment, waited: bool) -> _Start | None:
         if not assignments.start(session, request, self._host):
             return None
+        if repo := title_for(request.mandate, request.agent_id, self._deployment.settings):
+            usage.note_repo(session, request.id, repo)
         gone = triggers.deleted(session, [item.id for item in request.inputs]) if waited else set()
         inputs = [item for item in request.inputs if item.id not in gone]
         return _Start(
             whole_inputs(session, inputs),
             withdrawn=bool(gone) and not any(item.wakes for item in inputs),
             ran_elsewhere=self._has_repos and ran_elsewhere(session, request, self._host),
-            over_budget=over_budget(session, self._deployment.settings.limits),
+            over_budget=over_budget(session, self._deployment.settings.limits, request.mandate),
         )
 
     def _shed(self, place: Place) -> Phrase | None:

@@ -11,7 +11,7 @@ from activities.heartbeat import heartbeating, to_completion
 from activities.hooks import HookActivities
 from activities.registry import performs
 from activities.suspension import SuspensionGuard
-from activities.wording import notice_lines
+from activities.wording import notice_lines, persona_of
 from schemas.address import Address
 from schemas.base import utcnow
 from schemas.calls import Deliver
@@ -49,7 +49,9 @@ class DeliveryActivities:
             if write.kind == "receipt" and write.address.message:
                 await self._receipt(write)
                 return
-            row = await self._store.write(self._enter, write, await self._address(write))
+            row = await self._store.write(
+                enter, write, await self._address(write), self._deployment, self._edges
+            )
             while row.status == "pending":
                 try:
                     row = await self._send(write, row)
@@ -82,16 +84,6 @@ class DeliveryActivities:
         )
         return await self._hooks.delivery_target(event)
 
-    def _enter(self, session: Session, write: Write, address: Address) -> WriteRow:
-        said = filter(None, (write.phrase, *write.lines))
-        phrases = notice_lines(said, address.source, self._deployment, self._edges)
-        text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
-        collected = write.held_until is not None and utcnow() < write.held_until
-        held = write.kind == "receipt" or write.muted or collected
-        return ledger.enter(
-            session, write, address, self._mask(text), held=held, done=held or write.kind == "silence"
-        )
-
     async def _send(self, write: Write, row: WriteRow) -> WriteRow:
         address = Address.model_validate_json(row.address)
         channel = self._edges.channel(address.source)
@@ -120,7 +112,7 @@ class DeliveryActivities:
                 address=address,
                 text=piece,
                 ticket_id=write.ticket_id,
-                persona=write.persona,
+                persona=persona_of(write.persona, self._settings),
                 ping=None if index else ping,
             ).model_copy(update=last if index == len(texts) - 1 else {})
             for index, piece in enumerate(texts)
@@ -173,6 +165,18 @@ class DeliveryActivities:
             log.error("channel.failed", exc_info=error)
             return f"The Channel failed with {type(error).__name__}; the worker's log has the details."
         return self._mask(str(error))
+
+
+def enter(session: Session, write: Write, address: Address, deployment: Deployment, edges: Edges) -> WriteRow:
+    """Put a write into words, and into the ledger. One that is there already stays as it is."""
+    said = filter(None, (write.phrase, *write.lines))
+    phrases = notice_lines(said, address.source, deployment, edges)
+    text = "\n".join(filter(None, [*phrases, blobs.whole_text(session, write.text, write.body)]))
+    collected = write.held_until is not None and utcnow() < write.held_until
+    held = write.kind == "receipt" or write.muted or collected
+    return ledger.enter(
+        session, write, address, deployment.mask(text), held=held, done=held or write.kind == "silence"
+    )
 
 
 async def _send_or_plain(channel: Channel, part: Part) -> str:

@@ -7,13 +7,13 @@ from sqlmodel import Session
 from activities.registry import performs
 from schemas.calls import ChooseRepo, RepoChoice, RunAssignment
 from schemas.ids import branch_of
-from schemas.mandate import NO_REPO
+from schemas.mandate import NO_REPO, Mandate
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
 from schemas.policy import Policy
 from schemas.pull_request import PullBranch
 from schemas.report import MAX_CHOICES, Attention, Report
-from schemas.settings.repo import full_name
+from schemas.settings.repo import full_name, own_repo_name
 from schemas.settings.root import Settings
 from schemas.trigger import Option, Trigger
 from store import triggers
@@ -79,6 +79,11 @@ def _notice(choice: Choice, settings: Settings) -> Phrase | None:
 def title_of(name: str | None, settings: Settings) -> str | None:
     repo = settings.every_repo.get(name or "")
     return full_name(repo.url) if repo else None
+
+
+def title_for(mandate: Mandate, agent: str, settings: Settings) -> str | None:
+    """Of the repository that a Ticket works in."""
+    return title_of(mandate.repo or own_repo_name(agent), settings)
 
 
 def place_of_work(

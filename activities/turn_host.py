@@ -10,6 +10,7 @@ from sqlmodel import Session
 from temporalio.service import RPCError
 
 from activities.checkpoints import usable_by
+from activities.commands.notes import notes_for
 from activities.conversation.around import Conversation
 from activities.conversation.places import Place
 from activities.limits import Watch
@@ -138,6 +139,9 @@ class AssignmentHost:
             return outcome
         finally:
             self.progress("")
+
+    async def notes(self) -> Sequence[str]:
+        return await self._store.read(notes_for, self._request, self._tools.link.deployment.settings)
 
     async def recap(self) -> str:
         """Each entry is one quoted line, so that nobody's text can pass for another's."""

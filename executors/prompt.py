@@ -52,6 +52,8 @@ async def compose(
         )
         if has_tools:
             parts.append(fill("tools"))
+        if notes := await setup.host.notes():
+            parts.append(fill("notes", notes=blocks.wrap("notes", "\n".join(f"- {it}" for it in notes))))
         if not turn.first:
             parts.append(fill("recap", recap=blocks.wrap("recap", _latest(await setup.host.recap(), room))))
             if setup.fresh:

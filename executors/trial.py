@@ -105,6 +105,9 @@ class _Host:
     def word(self, phrase: Phrase) -> str:
         return render(phrase)
 
+    async def notes(self) -> Sequence[str]:
+        return ()
+
     async def recap(self) -> str:
         return ""
 

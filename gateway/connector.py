@@ -17,6 +17,7 @@ from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.pull_request import Groundwork
 from schemas.settings.accounts import AccountSettings
+from schemas.trigger import Trigger
 from schemas.turn import Variable
 from store import triggers
 from store.db import Store
@@ -68,6 +69,10 @@ class Connector(Generic[S]):
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         """Whether the Mandate's sender, of any Source, could read this Thread. Raises as a Channel does."""
         return True
+
+    async def is_open(self, trigger: Trigger) -> bool:
+        """Whether the whole team can read where this was written, so that a note from there may go elsewhere."""
+        return False
 
     async def channel_of(self, thread: ThreadKey) -> str:
         """A Thread at a channel's top level has a message's id, which does not say where that is."""

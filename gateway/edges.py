@@ -15,6 +15,7 @@ from schemas.mandate import Mandate
 from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
 from schemas.pull_request import Groundwork
 from schemas.settings.root import Settings
+from schemas.trigger import Trigger
 from schemas.turn import Variable
 from store.db import Store
 
@@ -55,6 +56,9 @@ class Connectors:
 
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         return await self._require(source_of(thread)).may_follow(thread, mandate)
+
+    async def is_open(self, trigger: Trigger) -> bool:
+        return await self._require(trigger.source).is_open(trigger)
 
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         connector = self._find(source)

@@ -7,7 +7,7 @@ from pydantic import Field
 from schemas.address import Address
 from schemas.base import Value, plain
 from schemas.binding import Binding, BindingTerms
-from schemas.decision import Assessment, Decision, Disposition
+from schemas.decision import Assessment, Decision, Disposition, Standing
 from schemas.hooks import EndedEvent, SpawnedEvent, SpawningEvent, SpawningResult, Subagent
 from schemas.ids import ThreadKey
 from schemas.jobs import A_FEW_TIMES, FOR_HOURS, ONCE, Call, Failed, R_co, Retry, Timing
@@ -338,6 +338,26 @@ class ShowChanges(Call[Shown]):
 
     def summary(self) -> str:
         return "Read the Ticket's changes"
+
+
+class Responded(Value):
+    write: Write | None = None  # the ledger has it, with all its words
+
+
+class Respond(Call[Responded]):
+    """Carry out a command that concerns no Ticket, or tell an unlisted person whom to ask."""
+
+    type: Literal["respond"] = "respond"
+    trigger: Trigger
+    standing: Standing
+    ticket_ids: tuple[str, ...] = ()  # of its Thread, the one that it means first
+    turn_away: bool = False
+
+    timing = Timing(30)
+
+    def summary(self) -> str:
+        command = self.trigger.command
+        return f"Respond to /{command.name}" if command and not self.turn_away else "Tell an unlisted person"
 
 
 class Deliver(Call[None]):

@@ -1,4 +1,4 @@
-"""One firing of a scheduled job. Histories hold only the job's name; the config has the rest."""
+"""One firing of a scheduled job. Histories hold only the job's name; the config or the store has the rest."""
 
 from datetime import UTC, datetime
 
@@ -6,6 +6,7 @@ from schemas.base import Value
 from schemas.ids import source_id
 
 SCHEDULE_SOURCE = source_id("schedule", None)
+VIA_SCHEDULE = "schedule"
 FIRING_WORKFLOW = "Firing"
 FIRE_ACTIVITY = "fire"
 SCHEDULE_PREFIX = "threadwork/job/"

@@ -217,6 +217,9 @@ class TurnHost(Protocol):
     def spent(self, total: Usage) -> None:
         """What the turn has used so far, which is recorded however the turn ends."""
 
+    async def notes(self) -> Sequence[str]:
+        """What the team has told its agents to keep in mind here, for an agent session that starts afresh."""
+
     async def recap(self) -> str:
         """The conversation so far, for an agent session that starts afresh."""
 
@@ -306,6 +309,12 @@ class Edges(Protocol):
 
     async def may_follow(self, thread: ThreadKey, mandate: Mandate) -> bool:
         """Whether the Mandate's sender could read this Thread. Raises as a Channel does."""
+
+    async def is_open(self, trigger: Trigger) -> bool:
+        """Whether the whole team can read where this was written. Raises as a Channel does."""
+
+    async def address(self, source: SourceId, channel: str, occasion: str) -> Address:
+        """Where to post unprompted. Raises as a Channel does."""
 
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         """The plugins', then the Source's own: it makes a thread only once nobody has refused."""

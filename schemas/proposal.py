@@ -6,6 +6,7 @@ from schemas.base import Value
 from schemas.ids import SourceId, ThreadKey, scoped
 from schemas.mandate import Actor
 
+CHAT_JOB = "chat."  # begins the id of each. No job in the config can have a dot
 MAX_PROPOSALS = 5  # in one turn
 MAX_JOB_TASK_CHARS = 1_000  # whoever confirms it is shown all of it
 MAX_JOBS_PER_PLACE = 20
@@ -36,7 +37,7 @@ class Proposal(Value):
 class ChatJob(JobPlan):
     """Each firing is a `/spawn` by its owner, in the place where they confirmed it."""
 
-    id: str  # it has a dot, which no job in the config can have
+    id: str
     agent: str
     repo: str | None = None
     owner: Actor  # without roles, which are looked up at each firing

@@ -245,6 +245,8 @@ class Post(AgentRequest):
     text: str = ""
     body: str | None = None
     file: File | None = None
+    choices: tuple[str, ...] = ()
+    proposal: str | None = None  # which its choices answer
     address: Address | None = None  # None: where the turn's answer goes
 
 

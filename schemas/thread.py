@@ -40,6 +40,7 @@ class Admission(Value):
     cards: tuple[TicketCard, ...] = ()  # the Tickets that a command may mean
     unseen: tuple[str, ...] = ()  # those of them, and of this Thread's, whose labels are not to be shown here
     story: tuple[Phrase, ...] = ()  # for `/why`
+    tell_unlisted: bool = False  # if nothing comes of it, its sender gets the account's `unlistedReply`
     original_used: bool = False  # the edited message already reached a Ticket, or was answered
 
 

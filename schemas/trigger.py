@@ -23,28 +23,36 @@ MIN_INLINE_BYTES = 200
 Mode = Literal["run", "session"]
 OptionName = Literal["agent", "model", "repo"]
 CommandName = Literal[
+    "accept",
     "agents",
     "attach",
+    "decline",
     "diff",
     "focus",
+    "forget",
     "handoff",
+    "help",
     "interrupt",
+    "jobs",
     "log",
+    "memory",
     "model",
     "new",
     "now",
+    "remember",
     "retry",
     "session_ttl",
     "spawn",
     "stop",
     "unfocus",
     "unsubscribe",
+    "usage",
     "why",
 ]
 
 
 class Command(Value):
-    """A Trigger that no model or Executor sees. The task of `spawn` is the Trigger's text."""
+    """A Trigger that no model or Executor sees. The task of `spawn`, or a note, is the Trigger's text."""
 
     name: CommandName
     target: str | None = None

@@ -44,6 +44,7 @@ class Write(Value):
     sign: Sign | None = None  # a receipt's
     choices: tuple[str, ...] = ()  # of an Attention
     ping: str | None = None  # the one sender whom it notifies, if it is posted on their Source
+    proposal: str | None = None  # its two choices accept and decline this one
     answers: tuple[str, ...] = ()  # the Triggers to which this is the response
     outcome: Outcome = "ok"
     ticket_id: str | None = None

@@ -19,6 +19,7 @@ from activities.announce import Announcer
 from activities.assessment import AssessmentActivities
 from activities.assignment import AssignmentActivities
 from activities.checkpoints import ChangeActivities
+from activities.commands.respond import CommandActivities
 from activities.dead_workers import RunningActivities
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
@@ -37,7 +38,7 @@ from executors.confinement.choice import ConfinementUnavailable, startup_warning
 from executors.local import LocalExecutor
 from executors.stops import KeptStops
 from gateway.schedule.firings import Firings
-from gateway.schedule.schedules import scheduling
+from gateway.schedule.schedules import Schedules
 from gateway.workers import WorkersInService, worker_identity
 from schemas.base import build_models
 from schemas.calls import OnHost
@@ -104,7 +105,8 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
     stops = StopRelay(kept, store, client, executor, deployment.settings.temporal.task_queue)
     turns = AssignmentActivities(deployment, store, client, edges, executor, status, host, stops)
     jobs = activities_of(
-        AdmissionActivities(deployment.settings, store, policy, edges),
+        AdmissionActivities(deployment.settings, store, policy, edges, deployment.reloaded),
+        CommandActivities(deployment, store, policy, edges),
         AssessmentActivities(deployment, store, policy, load_model),
         turns,
         DeliveryActivities(deployment, store, edges, hooks),
@@ -128,7 +130,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         stops.chore(),
         watching_disk(deployment, store, host),
         ConfigWatch(deployment, store, "worker").chore(),
-        scheduling(client, deployment.settings),
+        Schedules(client, deployment, store).chore(),
         pruning(store, deployment.settings.cleanup),
     ]
     on_host = [activity for job, activity in jobs.items() if issubclass(job, OnHost)]

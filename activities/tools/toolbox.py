@@ -13,6 +13,7 @@ from activities.tools.answer import Answer
 from activities.tools.checkouts import Checkouts
 from activities.tools.files import Files
 from activities.tools.link import TicketLink
+from activities.tools.proposals import Proposals
 from activities.tools.reading import ThreadReader
 from activities.tools.reports import Reports
 from activities.tools.spawns import Spawns
@@ -46,11 +47,13 @@ class AgentTools:
         self._reports, self._spawns = Reports(progress), Spawns(link)
         self._threads, self._files = Threads(link), Files(link)
         self.answer, self.pull = Answer(link), pull
+        self._proposals = Proposals(link)
         self._reader = ThreadReader(conversation, self._threads.own)
 
     def for_directory(self, directory: Path, edges: Edges) -> Sequence[Tool]:
         tools: dict[str, Tool] = {}
-        for tool in (*self._own(directory, edges), *edges.tools(self._context(directory, edges))):
+        own = *self._own(directory, edges), *self._proposals.tools(edges)
+        for tool in (*own, *edges.tools(self._context(directory, edges))):
             tools.setdefault(tool.name, tool)
         return list(tools.values())
 

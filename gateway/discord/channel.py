@@ -18,7 +18,7 @@ from gateway.discord.pacing import giving_way
 from gateway.discord.readback import content_of, find_post, find_status
 from gateway.discord.rest import Rest
 from gateway.discord.threads import DiscordThreads
-from gateway.discord.webhooks import Webhooks, username
+from gateway.discord.webhooks import Webhooks, bot_name, username
 from gateway.kit.connector import ChatChannel
 from gateway.kit.tables import without_tables
 from gateway.proxies import proxy_for
@@ -44,6 +44,7 @@ _OUT_OF_REACH = (errors.UNKNOWN_MESSAGE, errors.UNKNOWN_CHANNEL, errors.THREAD_A
 class DiscordChannel(ChatChannel):
     max_chars = markup.MAX_MESSAGE_CHARS
     literal = staticmethod(markup.literal)
+    time = staticmethod(markup.time)
     link = staticmethod(markup.link)
     render = staticmethod(without_tables)
 
@@ -71,7 +72,7 @@ class DiscordChannel(ChatChannel):
         async def send(webhook: discord.Webhook) -> int:
             message = await webhook.send(
                 content_of(part),
-                username=username(persona.label),
+                username=username(persona.label or bot_name(client)),
                 avatar_url=persona.avatar_url,
                 thread=discord.Object(address.channel) if parent else discord.utils.MISSING,
                 wait=True,

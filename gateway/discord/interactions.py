@@ -16,7 +16,7 @@ from gateway.discord.readback import unrecorded_post
 from gateway.discord.response import Response
 from gateway.discord.slash import command_of, read_call
 from gateway.kit import posts
-from gateway.kit.buttons import HOLD, ChoiceButton, StopButton, parse_button, refusal_of
+from gateway.kit.buttons import HOLD, ChoiceButton, Chosen, StopButton, parse_button, refusal_of
 from gateway.kit.events import Acted, Message, Place
 from gateway.kit.service import ChatService
 from gateway.kit.stops import send_ahead
@@ -175,7 +175,7 @@ class Interactions:
 
 def _choice(
     session: Session, at: Address, button: ChoiceButton, question: discord.Message
-) -> tuple[posts.OwnPost, str] | None:
+) -> tuple[posts.OwnPost, Chosen] | None:
     """The post that asked, and the whole of the choice."""
     post = posts.by_id(session, at, str(question.id)) or unrecorded_post(session, at, question)
     words = button.words(session, post) if post else None

@@ -1,6 +1,7 @@
 """Discord's markup, for words that must show as they were written."""
 
 import re
+from datetime import datetime
 
 from schemas.ids import ThreadKey, own_id_of
 
@@ -20,6 +21,11 @@ def literal(text: str) -> str:
 
 def link(thread: ThreadKey) -> str:
     return f"<#{own_id_of(thread)}>" if thread.startswith("discord:") else literal(thread)
+
+
+def time(at: datetime) -> str:
+    """With its weekday, in each reader's own zone and language."""
+    return f"<t:{int(at.timestamp())}:F>"
 
 
 def as_name(text: str) -> str:

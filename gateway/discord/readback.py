@@ -10,7 +10,7 @@ from sqlmodel import Session
 
 from gateway.discord.components import first_button
 from gateway.discord.markup import MAX_MESSAGE_CHARS
-from gateway.discord.webhooks import username
+from gateway.discord.webhooks import bot_name, username
 from gateway.kit import posts
 from gateway.kit.buttons import ChoiceButton, StopButton, parse_button
 from gateway.kit.events import TOP_LEVEL
@@ -84,7 +84,11 @@ def _same_sender(client: discord.Client, message: discord.Message, part: Part) -
         return message.author == client.user and not message.is_system()
     # By application and not by webhook, which may have been deleted and made again since.
     ours = message.application_id == client.application_id and message.interaction_metadata is None
-    return ours and part.persona is not None and message.author.name == username(part.persona.label)
+    return (
+        ours
+        and part.persona is not None
+        and message.author.name == username(part.persona.label or bot_name(client))
+    )
 
 
 def _same_post(message: discord.Message, part: Part) -> bool:

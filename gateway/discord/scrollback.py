@@ -10,6 +10,7 @@ import discord
 
 from gateway.discord import errors, messages
 from gateway.discord.content import attachments_of, text_of
+from gateway.discord.members import MAX_SERVERS_ASKED
 from gateway.discord.names import Names
 from gateway.discord.rest import Rest
 from gateway.kit.events import Place
@@ -99,8 +100,13 @@ class DiscordScrollback(Scrollback):
 
     async def with_roles(self, sender: Actor, places: Places) -> Actor:
         guild_id = (await self._rooms(places[0])).guild_id
-        roles = (await self._names.members((guild_id, int(sender.id)))).roles if guild_id else ()
-        return sender.model_copy(update={"roles": roles})
+        guild_ids = [guild_id] if guild_id else await self._servers()  # in a DM, as in a Trigger
+        roles = [role for it in guild_ids for role in (await self._names.members((it, int(sender.id)))).roles]
+        return sender.model_copy(update={"roles": tuple(roles)})
+
+    async def _servers(self) -> list[int]:
+        async with self._rest.calling("", "") as client:
+            return [guild.id async for guild in client.fetch_guilds(limit=MAX_SERVERS_ASKED)]
 
     async def _look_up(self, channel_id: str) -> _Room:
         if not (channel_id.isascii() and channel_id.isdigit()):

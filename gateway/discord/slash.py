@@ -1,11 +1,13 @@
 """The slash commands: what Discord is told of them, and what one of its calls means."""
 
 import logging
+from operator import itemgetter
 from typing import Any, get_args
 
 import aiohttp
 import discord
 
+from schemas.memory import MAX_NOTE_CHARS
 from schemas.trigger import MAX_ARGUMENT_CHARS, Command, Mode
 
 log = logging.getLogger(__name__)
@@ -28,11 +30,38 @@ def _target(*, required: bool = False) -> Json:
     return _text("target", "A label, an id, or a number from /agents", autocomplete=True, required=required)
 
 
+_REPO = _text("repo", "A repository's name, or none for this channel; by default the one in use here")
+
 COMMANDS = [
     _command("agents", "List the work here, with its state and thread"),
     _command("attach", "Let an agent at work elsewhere hear this thread", _target(required=True)),
     _command("diff", "Show what the work has changed so far", _target()),
     _command("focus", "Give this thread, or a new one, to an agent", _target(required=True)),
+    _command(
+        "forget",
+        "Remove a note",
+        _text("target", "Its number in /memory, or some of its words", required=True),
+    ),
+    _command("help", "What I can do here, and the commands"),
+    _command(
+        "jobs",
+        "List, pause or remove the scheduled jobs here",
+        {
+            "type": _TEXT,
+            "name": "action",
+            "description": "By default, list them",
+            "choices": [{"name": it, "value": it} for it in ("list", "pause", "resume", "remove")],
+        },
+        _text("job", "Its name"),
+    ),
+    _command("memory", "List the notes that agents are given here", _REPO),
+    _command(
+        "remember",
+        "Keep a note for later work here",
+        _text("note", "What agents are to keep in mind", required=True, max_length=MAX_NOTE_CHARS),
+        _REPO,
+    ),
+    _command("usage", "Show what you and the team have used, and the budgets"),
     _command(
         "handoff",
         "Hand the work to another agent",
@@ -78,6 +107,7 @@ COMMANDS = [
         _text("target", "A message's link or id, or a task; by default the last message here"),
     ),
 ]
+_NAME = itemgetter("name")
 _COMPARED = ("type", "name", "description", "required", "autocomplete", "max_length", "value")
 
 
@@ -98,7 +128,7 @@ async def register_commands(client: discord.Client) -> None:
     application_id: Any = client.application_id
     try:
         present: list[Any] = await client.http.get_global_commands(application_id)
-        if _outline(sorted(present, key=lambda command: command["name"])) != _outline(COMMANDS):
+        if _outline(sorted(present, key=_NAME)) != _outline(sorted(COMMANDS, key=_NAME)):
             await client.http.bulk_upsert_global_commands(application_id, COMMANDS)
     except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
         log.warning("The slash commands were not registered, so type them until the next start: %s", error)
@@ -116,6 +146,8 @@ def command_of(data: Json) -> tuple[Command, str]:
     """The command and the Trigger's text. Raises ValueError for one that this release does not have."""
     name, options = read_call(data)
     values = {option["name"]: option["value"] for option in options}
-    task = values.pop("task", None)
+    task = values.pop("task", values.pop("note", None))
+    if name == "jobs":
+        values = {"target": f"{values.get('action', 'list')} {values.get('job', '')}".strip()}
     typed = " ".join(["/" + name.replace("_", " "), *map(str, values.values())])
     return Command.model_validate({**values, "name": name}), typed if task is None else task

@@ -29,6 +29,10 @@ def username(label: str) -> str:
     return clip(mended, MAX_USERNAME_CHARS) or WEBHOOK_NAME
 
 
+def bot_name(client: discord.Client) -> str:
+    return client.user.display_name if client.user else WEBHOOK_NAME
+
+
 class Webhooks:
     """Their tokens live only here. After a restart they are read from Discord again."""
 

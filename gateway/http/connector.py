@@ -10,7 +10,7 @@ from schemas.address import Address
 from schemas.ids import scoped
 from schemas.ports import Channel
 from schemas.settings.http import HttpSourceSettings
-from schemas.trigger import Attachment
+from schemas.trigger import Attachment, Trigger
 from schemas.write import Part
 from store import blobs
 from store.db import Store
@@ -37,6 +37,9 @@ class HttpConnector(Connector[HttpSourceSettings]):
 
     def channel(self) -> Channel:
         return LedgerChannel(self.account.store)
+
+    async def is_open(self, trigger: Trigger) -> bool:
+        return True
 
     async def address(self, channel: str, occasion: str) -> Address:
         return Address(thread=scoped(self.account.source, channel), channel=channel)

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from sqlmodel import Session
 
@@ -16,7 +16,7 @@ from schemas.phrase import say
 from schemas.phrases.render import render
 from schemas.ticket import DEAD_PHASES
 from schemas.trigger import Command, CommandName, Trigger
-from schemas.write import Reply
+from schemas.write import Reply, Write
 from store import ledger, tickets
 from store.db import StoreUnavailable
 from store.policies import CurrentPolicy
@@ -54,6 +54,11 @@ class NowButton(StopButton):
     command = "now"
 
 
+class Chosen(NamedTuple):
+    words: str
+    command: Command | None = None  # what it means under a proposal
+
+
 @dataclass(frozen=True)
 class ChoiceButton:
     """The ledger has the choice itself, since a label holds only its start."""
@@ -65,15 +70,22 @@ class ChoiceButton:
     def custom_id(self) -> str:
         return f"choice:{self.ticket_id}:{self.index}"
 
-    def words(self, session: Session, question: OwnPost) -> str | None:
+    def words(self, session: Session, question: OwnPost) -> Chosen | None:
         write = ledger.get(session, question.write_id) if question.write_id else None
         choices = ledger.reply_of(write).choices if write else ()
-        return choices[self.index] if self.index < len(choices) else None
+        if write is None or self.index >= len(choices):
+            return None
+        proposal = Write.model_validate_json(write.body).proposal
+        command = Command(name="decline" if self.index else "accept", target=proposal) if proposal else None
+        return Chosen(choices[self.index], command)
 
-    def pressed(self, press: Trigger, words: str, question: OwnPost | None = None) -> Trigger:
+    def pressed(self, press: Trigger, chosen: Chosen, question: OwnPost | None = None) -> Trigger:
+        words = chosen.words
         aim = {"text": words, "replies_to_ticket": self.ticket_id, "only_a_reply": True}
         aim["replies_to_write"] = question and question.write_id
         choice = press.model_copy(update=aim)
+        if chosen.command:
+            return choice.model_copy(update={"command": chosen.command})
         # An agent wrote these words, so "Stop" or "/spawn ..." must not pass for a command.
         return choice.model_copy(update={"text": f'"{words}"'}) if with_command(choice).command else choice
 
@@ -96,7 +108,10 @@ def refusal_of(session: Session, choice: Trigger, policy: CurrentPolicy) -> Noti
         return "unknown"
     standing = standing_of(choice, policy.read(session))
     listed = standing.listed and ticket.agent.id in standing.agents
-    return None if listed or choice.sender == ticket.mandate.sender_key else "not_yours"
+    own = (
+        choice.sender == ticket.mandate.sender_key and not choice.command
+    )  # a proposal needs a listed person
+    return None if listed or own else "not_yours"
 
 
 def worded(notice: Notice, account: Account[Any]) -> str:

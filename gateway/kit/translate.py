@@ -176,7 +176,9 @@ class Translator:
         answered = {"replies_to_ticket": post.ticket_id, "replies_to_write": post.write_id} if post else {}
         trigger = trigger.model_copy(update={"actor": actor, **answered})
         command = with_command(trigger).command
-        return trigger if command and command.name != "spawn" else await self._with_context(trigger, message)
+        # A mention alone asks for help only if it refers to nothing.
+        complete = command and command.name != "spawn" and trigger.text.strip()
+        return trigger if complete else await self._with_context(trigger, message)
 
     async def _post_answered(self, message: Message[Any]) -> OwnPost | None:
         place, parent = message.place, message.parent

@@ -1,11 +1,12 @@
-"""Makes Temporal's Schedules agree with the config's jobs."""
+"""Makes Temporal's Schedules agree with the config's jobs and the store's."""
 
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from typing import NamedTuple
 
+from sqlmodel import Session
 from temporalio.client import (
     Client,
     Schedule,
@@ -20,46 +21,99 @@ from temporalio.client import (
     ScheduleUpdateInput,
 )
 from temporalio.converter import PayloadConverter
+from temporalio.service import RPCError, RPCStatusCode
 
 from schemas.chore import Chore
 from schemas.cron import Cron, parse_cron
+from schemas.deployment import Deployment
 from schemas.firing import FIRING_WORKFLOW, SCHEDULE_PREFIX, schedule_id
-from schemas.settings.root import Settings
+from schemas.proposal import CHAT_JOB, ChatJob
 from schemas.settings.schedule import JobSettings
+from store import jobs
+from store.db import Store
 
 log = logging.getLogger(__name__)
 
 MAX_MISSED_FIRINGS = 500  # of one job, that Temporal starts after its own downtime
 MAX_CATCH_UP = timedelta(days=365)
+LOOK_SECONDS = 2
+PAUSED_IN_CHAT = "Paused with /jobs"
 
 
-def scheduling(client: Client, settings: Settings) -> Chore:
-    """Every worker does this when it starts, with or without jobs, so that removed ones are found."""
-    reconcile = partial(_reconcile, client, settings.jobs, settings.temporal.task_queue)
-    return Chore("Setting up the scheduled jobs", reconcile, None)
+class _Wanted(NamedTuple):
+    cron: str
+    time_zone: str
+    paused: bool
 
 
-async def _reconcile(client: Client, jobs: Mapping[str, JobSettings], task_queue: str) -> None:
-    for name, job in jobs.items():
-        await _put(client, schedule_id(name), _schedule(name, job, task_queue))
-    async for found in await client.list_schedules():
-        if found.id.startswith(SCHEDULE_PREFIX) and found.id.removeprefix(SCHEDULE_PREFIX) not in jobs:
-            await client.get_schedule_handle(found.id).delete()
-            log.info("schedule.removed id=%s", found.id)
+class Schedules:
+    """Every worker looks at all of them when it starts, so that removed ones are found, and then at what changes."""
+
+    def __init__(self, client: Client, deployment: Deployment, store: Store) -> None:
+        self._client, self._deployment, self._store = client, deployment, store
+        self._seen: object = None
+        self._known: dict[str, _Wanted] = {}
+
+    def chore(self) -> Chore:
+        return Chore("Setting up the scheduled jobs", self._reconcile, LOOK_SECONDS, first_seconds=0)
+
+    async def _reconcile(self) -> None:
+        configured = self._deployment.jobs
+        if (seen := (configured, await self._store.read(jobs.last_change))) == self._seen:
+            return
+        # Listed before the store is read, or a job that another worker has just set up would look removed.
+        listed = {found.id async for found in await self._client.list_schedules()}
+        wanted = await self._store.read(_wanted, configured)
+        for name, job in wanted.items():
+            if self._known.get(name) != job:
+                await self._put(name, job)
+                self._known[name] = job
+        present = {it.removeprefix(SCHEDULE_PREFIX) for it in listed if it.startswith(SCHEDULE_PREFIX)}
+        # After its start a worker removes only a config's job that it had: another may have a newer file.
+        gone = {
+            name for name in present if self._seen is None or name.startswith(CHAT_JOB)
+        } | self._known.keys()
+        for name in gone - wanted.keys():
+            await self._remove(name)
+            self._known.pop(name, None)
+        self._seen = seen
+
+    async def _put(self, name: str, job: _Wanted) -> None:
+        wanted = _schedule(name, job, self._deployment.settings.temporal.task_queue)
+
+        def update(given: ScheduleUpdateInput) -> ScheduleUpdate | None:
+            current = given.description.schedule
+            # An update gives up the firings that are overdue, so a mere restart must make none.
+            if _essence(current) == _essence(wanted):
+                return None
+            return ScheduleUpdate(replace(wanted, state=current.state))  # an operator's pause stands
+
+        try:
+            handle = await self._client.create_schedule(schedule_id(name), wanted)
+        except ScheduleAlreadyRunningError:
+            await (handle := self._client.get_schedule_handle(schedule_id(name))).update(update)
+        state = (await handle.describe()).schedule.state
+        if job.paused and not state.paused:
+            await handle.pause(note=PAUSED_IN_CHAT)
+        elif state.paused and not job.paused and state.note == PAUSED_IN_CHAT:
+            await handle.unpause()
+
+    async def _remove(self, name: str) -> None:
+        try:
+            await self._client.get_schedule_handle(schedule_id(name)).delete()
+            log.info("schedule.removed id=%s", schedule_id(name))
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:  # another worker was quicker
+                raise
 
 
-async def _put(client: Client, id: str, wanted: Schedule) -> None:
-    def update(given: ScheduleUpdateInput) -> ScheduleUpdate | None:
-        current = given.description.schedule
-        # An update gives up the firings that are overdue, so a mere restart must make none.
-        if _essence(current) == _essence(wanted):
-            return None
-        return ScheduleUpdate(replace(wanted, state=current.state))  # an operator's pause stands
-
-    try:
-        await client.create_schedule(id, wanted)
-    except ScheduleAlreadyRunningError:
-        await client.get_schedule_handle(id).update(update)
+def _wanted(session: Session, configured: Mapping[str, JobSettings]) -> dict[str, _Wanted]:
+    every: dict[str, JobSettings | ChatJob] = {
+        **configured,
+        **{it.id: it for it in jobs.made_in_chat(session)},
+    }
+    paused = jobs.paused(session)
+    return {name: _Wanted(job.cron, job.time_zone, name in paused) for name, job in every.items()}
 
 
 def _essence(schedule: Schedule) -> object:
@@ -68,7 +122,7 @@ def _essence(schedule: Schedule) -> object:
     return list(spec.calendars), list(spec.intervals), spec.time_zone_name, schedule.policy, task_queue
 
 
-def _schedule(name: str, job: JobSettings, task_queue: str) -> Schedule:
+def _schedule(name: str, job: _Wanted, task_queue: str) -> Schedule:
     cron = parse_cron(job.cron)
     days = MAX_MISSED_FIRINGS / (len(cron.minutes) * len(cron.hours))
     # In the clear, as it is in the ids, since a Schedule outlives any encryption key.

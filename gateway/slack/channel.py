@@ -52,7 +52,7 @@ class SlackChannel(ChatChannel):
             if part.ping:
                 content = blocks.pinging(part.ping, content)
             if part.persona and part.address.persona:
-                content |= {"username": part.persona.label, "icon_url": part.persona.avatar_url}
+                content |= {"username": part.persona.label or None, "icon_url": part.persona.avatar_url}
             sent = await self._post(part.address, POST, part.key, content)
         return await self._share(part.address, file) if file else sent
 

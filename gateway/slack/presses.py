@@ -87,7 +87,7 @@ class Presses:
         return choice
 
     async def _respond(self, place: Place, post: Posting, press: Trigger) -> None:
-        if press.command is None:  # everyone sees what was chosen, in place of the buttons
+        if press.only_a_reply:  # everyone sees what was chosen, in place of the buttons
             settled = blocks.answered(post.blocks, press.actor.name, press.text)
             await self._try("chat.update", channel=place.channel, ts=post.ts, text=post.text, blocks=settled)
         seen = 0

@@ -55,7 +55,7 @@ _ROUTING = {
     "firing_missed": "It was skipped: Threadwork was down when it was due, and a later firing takes its place.",
     "firing_overlaps": "It was skipped, because {ticket} was still working. To run both, set channels.schedule.jobs.{job}.allowOverlap.",
     "firing_no_channel": "It was skipped, because it could not answer on channels.schedule.jobs.{job}.answerOn: {error}",
-    "firing_unknown": "It was skipped, because the worker's config has no channels.schedule.jobs.{job}.",
+    "firing_unknown": "It was skipped, because the job was removed, or the worker's config has no channels.schedule.jobs.{job}.",
     "answered_in_gap": "It was written before the server was restored from a backup, and had already been answered.",
     "asked_in_gap": "I was restored from a backup and cannot tell whether this was handled, so I did not run it. Send it again if it is still needed.",
     "turn_in_gap": "I was restored from a backup and cannot tell how far this got, so I did not run it again.",
@@ -105,7 +105,7 @@ _WORK = {
     "failed": "That failed. Send `/retry` to run it again.",
     "blocked": "I am stuck, and need a person. Reply here, or send `/retry`.",
     "said_nothing": "The agent ended its turn without a word. Reply here, or send `/retry`.",
-    "cut_off_command": "A crash cut this off, and I did not run it again by myself. Send `/retry`, or set agents.{agent}.rerun.",
+    "cut_off_command": "The worker stopped or restarted while this was running, and I did not run it again by myself. Send `/retry`, or set agents.{agent}.rerun.",
     "cut_off_repeatedly": "This was cut off {count} times in a row, so I have paused it. Check the worker, then send `/retry`.",
     "host_gone": "The machine that has this work's files (`{host}`) does not answer. Start it again, or go on without those files on another: either way, send `/retry`.",
     "never_started": "The worker could not start this. Check its log, then send `/retry`.",
@@ -289,8 +289,99 @@ _COMMANDS = {
     "interaction_unknown": "That command or button is no longer in use. Write a message instead.",
 }
 
+_GUIDE = {
+    "help": "Mention me with a request, and I will work on it and answer you. Reply to my answer to go on.",
+    "help_direct": "Write me a request, and I will work on it and answer here.",
+    "help_no_agent": "You may not use the agent that works here. Ask whoever runs me.",
+    "help_agent": "**Agent:** {agents}",
+    "help_agents": "**Agents:** {agents}. To choose one, add `agent:{agent_id}` to a request.",
+    "help_repos": "**Repositories:** {repos}. To choose one, add `repo:{repo}`.",
+    "help_models": "**Models:** {models}. To choose one, add `model:{model}`, or use `/model`.",
+    "help_guest": "Say “stop” to pause your task, or send `/stop` to end it for good.",
+    "help_steering": "**While I work:** write to correct me, or say “stop” (`/interrupt`) to pause. `/now` reads your waiting message at once, `/retry` tries again, and `/stop` ends the task for good.",
+    "help_looking": "**Look:** `/agents` lists the tasks here, `/log` shows what was done, `/diff` what changed, `/usage` what it cost, and `/why` what became of a message.",
+    "help_starting": "**Tasks:** `/spawn` starts another, `/new` gives one a fresh session, and `/handoff` another agent. `/attach` lets one hear this conversation, and `/unsubscribe` undoes that.",
+    "help_threads": "**Threads:** `/focus` gives a task a thread that needs no mention, `/session ttl` says for how long, and `/unfocus` takes it back.",
+    "help_notes": "**Notes:** `/remember` keeps one for later work here, `/memory` lists them, and `/forget` removes one.",
+    "help_jobs": "**On a schedule:** ask, as in “every weekday at 9, summarise the open pull requests”. `/jobs` lists, pauses and removes.",
+    "near_miss": "There is no command /{typed}, so I did nothing. Did you mean `/{name}`? If it was a message, do not begin it with the slash.",
+    "command_answered": "Threadwork answered the command /{name} itself.",
+    "too_many_commands": "Too many commands are waiting here, so this one was not carried out. Send it again in a moment.",
+    "service_away": "This chat's service did not answer my question about this place, so nothing was done. Send the command again in a moment.",
+    "spent": "What agents have used. A day ends at midnight UTC.",
+    "spent_within_budget": "What agents have used / the daily budget. A day ends at midnight UTC.",
+    "spent_today": "- For you, today: {tokens} tokens {cost}",
+    "spent_lately": "- For you, in {days} days: {tokens} tokens {cost}",
+    "spent_by_team": "- For everyone, today: {tokens} tokens {cost}",
+    "over_own_budget": "Your budget of {limit} for today is used up, so I start nothing for you before midnight UTC. `/usage` shows it. The limit is {key}.",
+    "intro_unnamed": "I am listening here for {left}, until {until}. No mention is needed. Say “stop” to pause me. `/unfocus` leaves, and `/stop` ends the task for good.",
+    "intro_lasting_unnamed": "I am listening here. No mention is needed. Say “stop” to pause me. `/unfocus` leaves, and `/stop` ends the task for good.",
+    "farewell_ttl_unnamed": "Time is up, so I have stopped listening here. Mention me to go on, or use `/focus {ticket}`.",
+    "farewell_idle_unnamed": "It has been quiet, so I have stopped listening here. Mention me to go on, or use `/focus {ticket}`.",
+    "farewell_moved_unnamed": "I have moved to another thread. `/focus {ticket}` brings me back.",
+    "farewell_unfocus_unnamed": "I have stopped listening here. `/focus {ticket}` brings me back.",
+    "farewell_completed_unnamed": "I have finished here. `/focus {ticket}` brings me back.",
+    "focused_unnamed": "I now listen in {thread}, for “{label}”.",
+    "no_session_unnamed": "I remember nothing between turns here, so there is nothing to start afresh.",
+}
+
+_NOTES = {
+    "usage_remember": "Say what to keep in mind: `/remember we use pnpm, not npm`.",
+    "usage_forget": "Say which note, by its number or some of its words: `/forget 3`. `/memory` lists them.",
+    "note_too_long": "A note may have {limit} characters, so this was not kept. Shorten it, or make it two.",
+    "memory_full": "There are already {limit} notes, so this was not kept. `/memory` lists them, and `/forget` makes room.",
+    "remembered_for_repo": "Noted, for later tasks in {repo}. `/forget {number}` removes it.",
+    "remembered_here": "Noted, for later tasks here. `/forget {number}` removes it.",
+    "remembered_privately": "Noted, for later tasks here only, since not everyone can read this conversation. `/forget {number}` removes it.",
+    "memory": "New tasks here are given these notes:",
+    "memory_empty": "There are no notes here yet. `/remember` adds one.",
+    "memory_line": "[{number}] {text} · from {by}",
+    "memory_line_repo": "[{number}] {text} · from {by}, for {repo}",
+    "no_such_note": "No note here matches “{target}”. `/memory` lists them.",
+    "which_note": "Which one? Repeat the command with its number:",
+    "forgotten": "New tasks will no longer be told “{text}”",
+    "proposed_note": "Shall I remember this for later tasks?\n> {text}",
+    "accept_button": "Accept",
+    "decline_button": "Decline",
+    "proposal_answers": "Send `/accept {proposal}` or `/decline {proposal}`.",
+    "proposal_declined": "Declined. Nothing was kept.",
+    "no_such_proposal": "No such proposal is waiting here.",
+    "which_proposal": "Which one? Repeat the command with one of {proposals}.",
+    "proposal_settled": "{by} has already answered that.",
+    "proposal_lapsed": "That proposal is too old, or its task was stopped. Ask me again.",
+}
+
+_JOBS = {
+    "proposed_job": "Shall I schedule **{label}**?\n> {text}",
+    "proposed_job_times": "Its next three times, by `{cron}` in the time zone {zone}:",
+    "proposed_job_time": "- {at}",
+    "proposed_job_owner": "It runs in the name of whoever accepts it.",
+    "job_made": "**{label}** is scheduled in the name of {by}, and first runs at {at}. `/jobs` pauses or removes it.",
+    "job_nowhere": "I cannot post here unasked, so nothing was scheduled.",
+    "job_exists": "There is already a job “{label}” here. To replace it, use `/jobs remove`, and then `/accept {proposal}`.",
+    "too_many_jobs": "There may be {limit} jobs here and {total} in all, so this was not scheduled. `/jobs remove` makes room.",
+    "usage_jobs": "Use `/jobs`, or `/jobs pause`, `/jobs resume` or `/jobs remove` with a job's name.",
+    "jobs": "Scheduled jobs. `/jobs pause`, `/jobs resume` and `/jobs remove` take a job's name.",
+    "jobs_none": "There are no scheduled jobs here. Ask me for one, as in “every weekday at 9, summarise the open pull requests”.",
+    "jobs_line_next": "- **{label}** · next at {at} · `{cron}` in {zone} · `{job}`",
+    "jobs_line_paused": "- **{label}** · paused · `{cron}` in {zone} · `{job}`",
+    "jobs_line_owner": "For {by}: {text}",
+    "jobs_line_config": "From the config: {text}",
+    "no_such_job": "No job here is called “{target}”. `/jobs` lists them.",
+    "which_job": "Which one? Repeat the command with its name or id:",
+    "job_in_config": "That job is in the config, so I can only pause it. To remove it, delete channels.schedule.jobs.{job}.",
+    "job_paused": "**{label}** is paused, until `/jobs resume`.",
+    "job_resumed": "**{label}** next runs at {at}.",
+    "job_removed": "**{label}** is removed.",
+    "job_ended": "The scheduled job **{label}** has ended, because {by} may no longer ask for that work. Anyone who may can ask me for it again.",
+    "job_post": "Scheduled job: **{label}**",
+    "firing_paused": "It was skipped, because the job is paused. `/jobs resume` lets it run.",
+    "firing_still_working": "It was skipped, because {ticket} was still working.",
+    "firing_no_place": "It was skipped, because it could not answer where it was made: {error}",
+}
+
 _TO_AGENTS = {
-    "note_cut_off": "Your last turn was cut off by a crash. Its messages follow again; check what is done before you redo anything.",
+    "note_cut_off": "Your last turn was cut off when the worker stopped or restarted. Its messages follow again; check what is done before you redo anything.",
     "note_now": "{by} interrupted your last turn so that you read the newest message now. That turn's messages follow again, and then the new ones, which come first where they differ. Check what is done before you redo anything.",
     "note_retry": "{by} asked you to try the last turn again.",
     "note_moved": "The machine with your directory is gone, so this is a new one. It has what you had pushed, and any work that a note on a checkout says was rebuilt.",
@@ -346,6 +437,9 @@ PHRASES = (
     | _PERMISSIONS
     | _WATCHING
     | _COMMANDS
+    | _GUIDE
+    | _NOTES
+    | _JOBS
     | _TO_AGENTS
     | _WHY
     | causes_en.PHRASES

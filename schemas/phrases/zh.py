@@ -55,7 +55,7 @@ _ROUTING = {
     "firing_missed": "已跳过：到点时 Threadwork 没有运行，改由之后的一次来执行。",
     "firing_overlaps": "{ticket} 还在进行，所以这一次已跳过。如需同时运行，请设置 channels.schedule.jobs.{job}.allowOverlap。",
     "firing_no_channel": "无法在 channels.schedule.jobs.{job}.answerOn 指定的位置答复，所以已跳过：{error}",
-    "firing_unknown": "worker 的配置里没有 channels.schedule.jobs.{job}，所以已跳过。",
+    "firing_unknown": "定时任务已删除，或 worker 的配置里没有 channels.schedule.jobs.{job}，所以已跳过。",
     "answered_in_gap": "这条消息写于服务器从备份恢复之前，当时已经答复过了。",
     "asked_in_gap": "我刚从备份恢复，无法确定这条消息是否处理过，所以没有执行。如果仍然需要，请重新发送。",
     "turn_in_gap": "我刚从备份恢复，无法确定这项工作做到了哪一步，所以没有重新执行。",
@@ -105,7 +105,7 @@ _WORK = {
     "failed": "执行失败。发送 `/retry` 可以重试。",
     "blocked": "我卡住了，需要有人帮忙。请在这里回复，或发送 `/retry`。",
     "said_nothing": "智能体结束了这一轮，但什么也没说。请在这里回复，或发送 `/retry`。",
-    "cut_off_command": "任务因程序崩溃而中断，我没有自动重跑。请发送 `/retry`，或设置 agents.{agent}.rerun。",
+    "cut_off_command": "任务运行期间 worker 停止或重启了，我没有自动重跑。请发送 `/retry`，或设置 agents.{agent}.rerun。",
     "cut_off_repeatedly": "任务已连续中断 {count} 次，我先暂停了。请检查 worker，再发送 `/retry`。",
     "never_started": "worker 没能启动这个任务。请查看它的日志，再发送 `/retry`。",
     "agent_gone": "这个 worker 的配置里没有智能体 {agent}。请添加后重启 worker，或用 `/handoff` 转交。",
@@ -289,8 +289,99 @@ _COMMANDS = {
     "interaction_unknown": "这个命令或按钮已不再使用。请直接发消息。",
 }
 
+_GUIDE = {
+    "help": "@ 我并说明需求，我就会去处理并答复你。回复我的答复即可继续。",
+    "help_direct": "直接把需求发给我，我就会去处理并在这里答复。",
+    "help_no_agent": "你无权使用负责这里的智能体，请联系我的管理员。",
+    "help_agent": "**智能体：** {agents}",
+    "help_agents": "**智能体：** {agents}。如需指定，请在请求里加上 `agent:{agent_id}`。",
+    "help_repos": "**代码仓库：** {repos}。如需指定，请加上 `repo:{repo}`。",
+    "help_models": "**模型：** {models}。如需指定，请加上 `model:{model}`，或使用 `/model`。",
+    "help_guest": "说“停”可以暂停你的任务，发送 `/stop` 则彻底停止。",
+    "help_steering": "**工作期间：** 直接发消息即可纠正我，说“停”（`/interrupt`）可以暂停。`/now` 立即读取等待中的消息，`/retry` 重试，`/stop` 彻底停止任务。",
+    "help_looking": "**查看：** `/agents` 列出这里的任务，`/log` 查看做了什么，`/diff` 查看改动，`/usage` 查看用量，`/why` 说明一条消息的处理结果。",
+    "help_starting": "**任务：** `/spawn` 另起一个任务，`/new` 开启新会话，`/handoff` 转交给别的智能体。`/attach` 让任务接收这段对话，`/unsubscribe` 取消接收。",
+    "help_threads": "**子区：** `/focus` 给任务一个不用 @ 的子区，`/session ttl` 设定时长，`/unfocus` 收回子区。",
+    "help_notes": "**备忘：** `/remember` 为这里以后的工作记一条，`/memory` 查看列表，`/forget` 删除一条。",
+    "help_jobs": "**定时任务：** 直接说，比如“每个工作日 9 点汇总未合并的 PR”。`/jobs` 可以查看、暂停和删除。",
+    "near_miss": "没有 /{typed} 这个命令，所以我什么也没做。你是想用 `/{name}` 吗？如果这是一条消息，请不要以斜杠开头。",
+    "command_answered": "命令 /{name} 已由 Threadwork 直接答复。",
+    "too_many_commands": "这里等待处理的命令太多，这一条没有执行。请稍后重发。",
+    "service_away": "聊天服务没有返回这个位置的信息，所以没有执行任何操作。请稍后重发命令。",
+    "spent": "智能体的用量如下，每天以 UTC 零点为界。",
+    "spent_within_budget": "智能体的用量 / 每日预算如下，每天以 UTC 零点为界。",
+    "spent_today": "- 你今天：{tokens} token {cost}",
+    "spent_lately": "- 你近 {days} 天：{tokens} token {cost}",
+    "spent_by_team": "- 所有人今天：{tokens} token {cost}",
+    "over_own_budget": "你今天的预算（{limit}）已用完，UTC 零点前我不会再为你开始新的工作。发送 `/usage` 可以查看。上限由 {key} 设定。",
+    "intro_unnamed": "接下来的 {left} 内（到 {until} 为止），我会接收这里的消息，不用 @。说“停止”可以暂停。发送 `/unfocus` 退出，`/stop` 永久结束任务。",
+    "intro_lasting_unnamed": "我会接收这里的消息，不用 @。说“停止”可以暂停。发送 `/unfocus` 退出，`/stop` 永久结束任务。",
+    "farewell_ttl_unnamed": "时间到了，我不再接收这里的消息。想继续请 @ 我，或发送 `/focus {ticket}`。",
+    "farewell_idle_unnamed": "这里很久没有动静，我不再接收这里的消息。想继续请 @ 我，或发送 `/focus {ticket}`。",
+    "farewell_moved_unnamed": "我已转到另一个子区。发送 `/focus {ticket}` 可以叫我回来。",
+    "farewell_unfocus_unnamed": "我不再接收这里的消息。发送 `/focus {ticket}` 可以叫我回来。",
+    "farewell_completed_unnamed": "我已完成这里的工作。发送 `/focus {ticket}` 可以叫我回来。",
+    "focused_unnamed": "我现在会在 {thread} 里接收消息，处理“{label}”。",
+    "no_session_unnamed": "我在这里不保留各轮之间的记忆，无需重新开始。",
+}
+
+_NOTES = {
+    "usage_remember": "请说明要记住什么，例如：`/remember 我们用 pnpm，不用 npm`。",
+    "usage_forget": "请用编号或其中几个字指明是哪一条，例如 `/forget 3`。发送 `/memory` 可以查看列表。",
+    "note_too_long": "一条备忘最多 {limit} 个字符，所以没有保存。请缩短，或拆成两条。",
+    "memory_full": "已有 {limit} 条备忘，所以没有保存。发送 `/memory` 查看，再用 `/forget` 腾出位置。",
+    "remembered_for_repo": "已记下，以后 {repo} 的任务都会看到。发送 `/forget {number}` 可以删除。",
+    "remembered_here": "已记下，以后这里的任务都会看到。发送 `/forget {number}` 可以删除。",
+    "remembered_privately": "已记下。这段对话并非所有人可见，所以只有以后这里的任务会看到。发送 `/forget {number}` 可以删除。",
+    "memory": "这里的新任务会看到以下备忘：",
+    "memory_empty": "这里还没有备忘。可以用 `/remember` 添加。",
+    "memory_line": "[{number}] {text} · 来自 {by}",
+    "memory_line_repo": "[{number}] {text} · 来自 {by}，用于 {repo}",
+    "no_such_note": "这里没有与“{target}”匹配的备忘。发送 `/memory` 可以查看列表。",
+    "which_note": "是哪一条？请带上编号再发一次命令：",
+    "forgotten": "以后的新任务不会再看到“{text}”",
+    "proposed_note": "要为以后的任务记住这一条吗？\n> {text}",
+    "accept_button": "接受",
+    "decline_button": "拒绝",
+    "proposal_answers": "请发送 `/accept {proposal}` 或 `/decline {proposal}`。",
+    "proposal_declined": "已拒绝，没有保存任何内容。",
+    "no_such_proposal": "这里没有这样一条待确认的提议。",
+    "which_proposal": "是哪一条？请带上 {proposals} 中的一个再发一次命令。",
+    "proposal_settled": "{by} 已经答复过了。",
+    "proposal_lapsed": "这条提议已过期，或它的任务已被停止。请重新向我提出。",
+}
+
+_JOBS = {
+    "proposed_job": "要设置定时任务 **{label}** 吗？\n> {text}",
+    "proposed_job_times": "按 `{cron}`（时区 {zone}），接下来的三次是：",
+    "proposed_job_time": "- {at} 运行",
+    "proposed_job_owner": "谁接受，它就以谁的名义运行。",
+    "job_made": "已以 {by} 的名义设置 **{label}**，首次运行时间是 {at}。可以用 `/jobs` 暂停或删除。",
+    "job_nowhere": "我无法在这里主动发消息，所以没有设置定时任务。",
+    "job_exists": "这里已有名为“{label}”的定时任务。如需替换，请先用 `/jobs remove` 删除，再发送 `/accept {proposal}`。",
+    "too_many_jobs": "这里最多 {limit} 个定时任务，总共最多 {total} 个，所以没有设置。可以用 `/jobs remove` 腾出位置。",
+    "usage_jobs": "用法：`/jobs`，或 `/jobs pause`、`/jobs resume`、`/jobs remove` 加上任务名称。",
+    "jobs": "定时任务如下。`/jobs pause`、`/jobs resume` 和 `/jobs remove` 后面加任务名称。",
+    "jobs_none": "这里还没有定时任务。可以直接对我说，比如“每个工作日 9 点汇总未合并的 PR”。",
+    "jobs_line_next": "- **{label}** · 下次运行：{at} · `{cron}`（{zone}）· `{job}`",
+    "jobs_line_paused": "- **{label}** · 已暂停 · `{cron}`（{zone}）· `{job}`",
+    "jobs_line_owner": "以 {by} 的名义：{text}",
+    "jobs_line_config": "来自配置：{text}",
+    "no_such_job": "这里没有叫“{target}”的定时任务。发送 `/jobs` 可以查看列表。",
+    "which_job": "是哪一个？请带上名称或 ID 再发一次命令：",
+    "job_in_config": "这个定时任务写在配置里，我只能暂停它。如需删除，请去掉 channels.schedule.jobs.{job}。",
+    "job_paused": "**{label}** 已暂停，发送 `/jobs resume` 可以恢复。",
+    "job_resumed": "**{label}** 下次运行时间是 {at}。",
+    "job_removed": "**{label}** 已删除。",
+    "job_ended": "定时任务 **{label}** 已结束，因为 {by} 已无权发起这项工作。有权限的人可以重新向我提出。",
+    "job_post": "定时任务：**{label}**",
+    "firing_paused": "定时任务已暂停，所以这一次已跳过。发送 `/jobs resume` 可以恢复。",
+    "firing_still_working": "{ticket} 还在进行，所以这一次已跳过。",
+    "firing_no_place": "无法在创建它的位置答复，所以已跳过：{error}",
+}
+
 _TO_AGENTS = {
-    "note_cut_off": "你的上一轮因程序崩溃而中断。下面会重发那一轮的消息；重做之前，请先确认哪些已经完成。",
+    "note_cut_off": "你的上一轮因 worker 停止或重启而中断。下面会重发那一轮的消息；重做之前，请先确认哪些已经完成。",
     "note_moved": "你的目录所在的机器已不可用，所以这是一个新目录，只保留了你推送过的内容。",
     "note_now": "{by} 打断了你的上一轮，让你立即阅读最新消息。下面先是上一轮的消息，然后是新消息；两者不一致时以新消息为准。重做任何事之前，先检查哪些已经完成。",
     "note_retry": "{by} 请你重试上一轮。",
@@ -346,6 +437,9 @@ PHRASES = (
     | _PERMISSIONS
     | _WATCHING
     | _COMMANDS
+    | _GUIDE
+    | _NOTES
+    | _JOBS
     | _TO_AGENTS
     | _WHY
     | causes_zh.PHRASES

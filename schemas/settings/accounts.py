@@ -73,6 +73,7 @@ class AccountSettings(Section):
     credentials: ClassVar[tuple[str, ...]] = ()
     sender_ids: ClassVar[str] = r"\S+"  # what an entry of `allowFrom` must look like to match anybody
     binds_threads: ClassVar[bool] = False
+    has_buttons: ClassVar[bool] = False
     keeps_leading_slash: ClassVar[bool] = False  # the service takes such a message for a command of its own
 
     enabled: bool = True
@@ -81,6 +82,8 @@ class AccountSettings(Section):
     """Who may start work and give commands. An empty list admits nobody."""
     allow_bots: tuple[Id, ...] = ()
     """Bots whose messages may be assessed. They are `inferred` at best."""
+    unlisted_reply: str | None = Field(None, min_length=1, max_length=1_000)
+    """Said to an unlisted person who addresses the agent, at most once a day. By default they get silence."""
     admission: AdmissionSettings = Field(default_factory=AdmissionSettings)
     guests: Guests | None = None
     """Whether unlisted people's messages start a turn. By default `quiet` in public places, else `wake`."""

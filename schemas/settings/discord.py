@@ -12,6 +12,7 @@ class DiscordSettings(AccountSettings):
     credentials: ClassVar[tuple[str, ...]] = ("token",)
     sender_ids: ClassVar[str] = r"(role:)?[0-9]+"
     binds_threads: ClassVar[bool] = True
+    has_buttons: ClassVar[bool] = True
 
     token: SecretStr | None = None
     """The bot's token."""

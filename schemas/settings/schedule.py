@@ -1,12 +1,11 @@
 """`channels.schedule`."""
 
 from typing import Annotated, Self
-from zoneinfo import available_timezones
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from schemas.cron import parse_cron
+from schemas.cron import checked_cron, checked_zone
 from schemas.ids import SourceId, source_id
 from schemas.policy import SourcePolicy
 from schemas.settings.accounts import AccountSettings
@@ -49,18 +48,8 @@ class JobSettings(Section):
     allow_overlap: bool = False
     """Whether it fires while an earlier firing's Ticket is still working."""
 
-    @field_validator("cron")
-    @classmethod
-    def _readable(cls, line: str) -> str:
-        parse_cron(line)
-        return line
-
-    @field_validator("time_zone")
-    @classmethod
-    def _known(cls, zone: str) -> str:
-        if zone not in available_timezones() - {"localtime"}:
-            raise ValueError(f"{zone!r} is not a time zone; use an IANA name, such as Europe/Berlin")
-        return zone
+    _cron = field_validator("cron")(checked_cron)
+    _zone = field_validator("time_zone")(checked_zone)
 
 
 class ScheduleSettings(AccountSettings):

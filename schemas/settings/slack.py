@@ -21,6 +21,7 @@ class SlackSettings(AccountSettings):
     credentials: ClassVar[tuple[str, ...]] = ("bot_token", "app_token")
     sender_ids: ClassVar[str] = r"[UW](?=.*\d)[A-Z0-9]+|[UW][A-Z0-9]{8,}|group:\S+"
     binds_threads: ClassVar[bool] = True
+    has_buttons: ClassVar[bool] = True
     keeps_leading_slash: ClassVar[bool] = True
 
     bot_token: SecretStr | None = None

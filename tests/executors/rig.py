@@ -72,6 +72,9 @@ class Host:
     async def tell(self, key, phrases):
         self.told += [phrase.key for phrase in phrases]
 
+    async def notes(self):
+        return []
+
     async def recap(self):
         return "Ada asked about the build."
 

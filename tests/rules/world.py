@@ -7,7 +7,7 @@ seeded search decides the order. Assignments and assessments wait until `finish`
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from activities.admission import terms_of
+from activities.admission import is_to_be_told, terms_of
 from activities.repositories import decide
 from schemas import calls
 from schemas.address import Address
@@ -18,6 +18,7 @@ from schemas.ids import own_id_of
 from schemas.jobs import Failed
 from schemas.mandate import Actor
 from schemas.outbox import SignalThread, SignalTicket, StartTicket
+from schemas.phrase import say
 from schemas.report import AssignmentResult, Report
 from schemas.runs import ThreadRun, TicketRun
 from schemas.settings.root import Settings
@@ -27,6 +28,7 @@ from schemas.trigger import Trigger
 from schemas.turn import Cleanup
 from schemas.versions import NEWEST_RULES
 from tests.harness.stack import merged
+from workflows.rules import responses
 from workflows.rules.changes import summary
 from workflows.rules.commands import with_command
 from workflows.rules.gate import mandate_holds, standing_of
@@ -288,6 +290,9 @@ class World:
                 return AssignmentResult(ending="cut_off", session_id="session")
             case calls.ShowChanges():
                 return calls.Shown(lines=tuple(summary(Changes(ticket_id=effect.ticket_id))))
+            case calls.Respond(trigger=trigger):
+                words = "unlisted" if effect.turn_away else trigger.command.name
+                return calls.Responded(write=responses.notice(trigger, say(words)))
             case calls.CleanTicket() | calls.SaveCheckpoint():
                 return Cleanup()
             case calls.Deliver(write=write):
@@ -329,6 +334,8 @@ class World:
         admission = Admission(
             standing=standing_of(trigger, self.policy), bindings=self.settings.binding_terms(SOURCE)
         )
+        tell = is_to_be_told(trigger, admission.standing, self.settings)
+        admission = admission.model_copy(update={"tell_unlisted": tell})
         if self.store_away:
             return admission.model_copy(update={"offline": True})
         others = trigger.threads[1:] if arrival.claim else ()

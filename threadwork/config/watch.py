@@ -1,4 +1,4 @@
-"""Puts the Policy of a changed config file in force, and says what else waits for a restart."""
+"""Puts the Policy, jobs and assessor of a changed config file in force, and says what else waits for a restart."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from schemas.deployment import Deployment
 from schemas.settings.accounts import AccountSettings
 from schemas.settings.agents import AgentSettings
 from schemas.settings.policy import PolicySettings
-from schemas.settings.root import Settings
+from schemas.settings.root import ChannelsSettings, Settings
 from store import policies
 from store.db import Store
 from threadwork.config.load import load_deployment
@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
 
-_IN_POLICY: dict[type[BaseModel], set[str]] = {
-    PolicySettings: {"accept_mode", "rules"},
+_LIVE: dict[type[BaseModel], set[str]] = {
+    ChannelsSettings: {"schedule"},
+    PolicySettings: {"accept_mode", "rules", "assessor"},
     AgentSettings: {"allow_from", "allow_agents"},
     AccountSettings: {"allow_from", "allow_bots", "admission", "guests", "routes"},
 }
@@ -36,6 +37,7 @@ class ConfigWatch:
     def __init__(self, deployment: Deployment, store: Store, role: str = "gateway") -> None:
         self._standing = ConfigStanding(role, deployment, store)
         self._path, self._running, self._store = deployment.config_path, deployment.settings, store
+        self._mask, self._reloaded = deployment.mask, deployment.reloaded
         self._seen = _stamp(self._path) if self._path else None
         self._handled: object = None  # so it is read once at first: it may have changed since it was loaded
 
@@ -62,6 +64,9 @@ class ConfigWatch:
     async def _apply(self, path: Path, settings: Settings) -> None:
         if self._running.model_fields_set and not settings.model_fields_set:
             raise UserError(f"{path} is empty, as a failed save leaves it; restore it.")
+        for secret in settings.secrets - set(self._mask.secrets):  # such as a new assessor's key
+            self._mask.keep(secret)
+        self._reloaded.settings = settings
         if await self._store.write(policies.apply, settings.current_policy, "config"):
             log.info("policy.applied version=%s from %s", settings.current_policy.version, path)
         if keys := list(keys_to_restart_for(self._running, settings)):
@@ -81,7 +86,7 @@ def _stamp(config: Path) -> list[tuple[int, int, int] | None]:
 
 
 def keys_to_restart_for(running: object, written: object, key: str = "") -> Iterator[str]:
-    """The keys that differ and are not part of the Policy. Their values may be secret, so they are left out."""
+    """The keys that differ and take effect only at a start. Their values may be secret, so they are left out."""
     old, new = _keys(running), _keys(written)
     if old is None or new is None:
         yield from [key] if running != written else []
@@ -93,7 +98,7 @@ def keys_to_restart_for(running: object, written: object, key: str = "") -> Iter
 def _keys(value: object) -> dict[str, object] | None:
     if not isinstance(value, BaseModel):
         return value if isinstance(value, dict) else None
-    live = next((names for kind, names in _IN_POLICY.items() if isinstance(value, kind)), set())
+    live = next((names for kind, names in _LIVE.items() if isinstance(value, kind)), set())
     fields = type(value).model_fields
     keys = {field.alias or name: getattr(value, name) for name, field in fields.items() if name not in live}
     if isinstance(value, AccountSettings):  # the one part of a route that the Source holds

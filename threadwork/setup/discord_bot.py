@@ -11,7 +11,7 @@ from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.discord import DiscordSettings
 from threadwork.cli.output import inert
 from threadwork.errors import UserError
-from threadwork.setup.draft import Draft, quoted
+from threadwork.setup.draft import UNLISTED_REPLY, Draft, quoted
 
 if TYPE_CHECKING:
     from discord import AppInfo
@@ -58,6 +58,7 @@ def add_bot(
         "discord",
         f"token: {draft.secret(TOKEN, token)}",
         f"allowFrom: {quoted(allow)}  # who may start work: users' ids, or role:ID",
+        UNLISTED_REPLY,
         "threadBindings: {spawnSubagentSessions: true}  # each request gets a thread of its own",
         *(f"{key}: {quoted(url)}" for key, url in urls.items()),
     )

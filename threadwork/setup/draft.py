@@ -14,6 +14,10 @@ _HEADER = (
     "# Threadwork's config. docs/configuration.md has every key, and `threadwork doctor` checks this file."
 )
 
+UNLISTED_REPLY = (
+    'unlistedReply: "I may not work for you yet. Ask whoever set me up to add you."  # say who that is'
+)
+
 
 def quoted(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # JSON is YAML

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.feishu import FeishuSettings
 from threadwork.errors import UserError
-from threadwork.setup.draft import Draft, quoted
+from threadwork.setup.draft import UNLISTED_REPLY, Draft, quoted
 
 SECRET = "FEISHU_SECRET"
 
@@ -43,6 +43,7 @@ def add_app(
         *(f"{key}: {quoted(value)}" for key, value in keys.items()),
         f"appSecret: {draft.secret(SECRET, secret)}",
         "allowFrom: []  # who may start work: open_ids, or group:oc_...",
+        UNLISTED_REPLY,
     )
     draft.steps.append("Give the Feishu app the scopes and events in docs/feishu.md, and add it to a group.")
     draft.steps.append("Fill in channels.feishu.allowFrom. `threadwork doctor` gives the ids.")

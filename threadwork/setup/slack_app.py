@@ -11,7 +11,7 @@ from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.slack import WHERE_TOKENS_ARE, SlackSettings
 from threadwork.cli.output import inert
 from threadwork.errors import UserError
-from threadwork.setup.draft import Draft, quoted
+from threadwork.setup.draft import UNLISTED_REPLY, Draft, quoted
 
 if TYPE_CHECKING:
     from gateway.slack.wire import Identity
@@ -48,6 +48,7 @@ def add_app(
         f"botToken: {draft.secret(VARIABLES['botToken'], tokens['botToken'])}",
         f"appToken: {draft.secret(VARIABLES['appToken'], tokens['appToken'])}",
         f"allowFrom: {quoted(allow)}  # who may start work: members' ids, or group:ID",
+        UNLISTED_REPLY,
         *(f"{key}: {quoted(value)}" for key, value in url.items()),
     )
     if not allow:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
+from difflib import SequenceMatcher
 from typing import get_args
 
 from schemas.base import clip
@@ -13,10 +14,12 @@ from schemas.trigger import MAX_ARGUMENT_CHARS, Command, CommandName, Mode, Opti
 
 MAX_DURATION = timedelta(days=365)
 MIN_PREFIX_CHARS = 4
+NEAR, VERY_NEAR = 0.75, 0.9  # as difflib measures it
 
 _NAMES = "|".join(name for name in (*get_args(CommandName), "session") if name != "session_ttl")
 # Any space ends the name: a Chinese keyboard types U+3000, and a phone may type U+00A0.
 _COMMAND = re.compile(rf"/((?a:{_NAMES}))(?:\s+|$)", re.IGNORECASE)
+_SLASHED_WORD = re.compile(r"/([A-Za-z]{2,20})(?:\s+|$)")
 _BARE_STOP = re.compile(r"(?:stop|停止?|停下)[.!\u3002\uff01]*", re.IGNORECASE | re.ASCII)
 _SPAWN_OPTIONS = (*get_args(OptionName), "thread", "mode")
 _SPAWN_OPTION = re.compile(r"([A-Za-z]+)[:=](\S{1,64})")
@@ -49,7 +52,33 @@ def with_command(trigger: Trigger) -> Trigger:
     if match := _COMMAND.match(text):
         command, task = _parse(match[1].lower(), text[match.end() :])
         return _commanded(trigger, command, task or text)
+    if not trigger.aimed_elsewhere and (hint := near_miss(text)):
+        return _commanded(trigger, Command(name="help", problem=hint), text)
+    if trigger.addressed and _is_bare(trigger):
+        return _commanded(trigger, Command(name="help"), text)
     return _with_options(trigger) if trigger.addressed and not trigger.options else trigger
+
+
+def near_miss(text: str) -> Phrase | None:
+    """With more words after it, it may be a request about `/news`, so only an unmistakable slip counts."""
+    if (match := _SLASHED_WORD.match(text)) is None:
+        return None
+    typed = match[1].lower()
+
+    def likeness(name: str) -> float:
+        return 1 if sorted(name) == sorted(typed) else SequenceMatcher(None, typed, name).ratio()
+
+    meant = max(_NAMES.split("|"), key=likeness)
+    near = likeness(meant) >= (VERY_NEAR if text[match.end() :] else NEAR)
+    return say("near_miss", typed=typed, name=meant) if near else None
+
+
+def _is_bare(trigger: Trigger) -> bool:
+    """A mention alone. With a file, or as a reply to someone, it asks the agent to look at that."""
+    points_at = any(quote.relation != "opener" for quote in trigger.context)
+    return not (
+        trigger.text.strip() or trigger.attachments or points_at or trigger.clipped or trigger.skipped
+    )
 
 
 def _commanded(trigger: Trigger, command: Command, text: str) -> Trigger:
@@ -94,6 +123,8 @@ def _take_options(
 def _parse(name: str, rest: str) -> tuple[Command, str | None]:
     if name == "spawn":
         return _parse_spawn(rest)
+    if name in ("remember", "memory", "forget"):
+        return _parse_note(name, rest)
     argument = clip(rest.strip(), MAX_ARGUMENT_CHARS)
     word, after = [*argument.split(maxsplit=1), "", ""][:2]
     if name == "session":
@@ -104,6 +135,19 @@ def _parse(name: str, rest: str) -> tuple[Command, str | None]:
     if name == "handoff":
         return Command(name="handoff", agent=word or None, target=after or None), None
     return Command.model_validate({"name": name, "target": argument or None}), None
+
+
+def _parse_note(name: str, rest: str) -> tuple[Command, str | None]:
+    found: dict[str, str] = {}
+    for at_end in (True, False):
+        rest = _take_options(rest, _MESSAGE_OPTION, ("repo",), found, at_end=at_end).strip()
+    if name == "remember":
+        return Command(
+            name="remember", repo=found.get("repo"), problem=None if rest else say("usage_remember")
+        ), rest
+    return Command.model_validate(
+        {**found, "name": name, "target": clip(rest, MAX_ARGUMENT_CHARS) or None}
+    ), None
 
 
 def _parse_spawn(task: str) -> tuple[Command, str | None]:

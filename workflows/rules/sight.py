@@ -42,6 +42,12 @@ def is_private(trigger: Trigger) -> bool:
     return trigger.direct or (apart and _kind(trigger.source) not in _WITHOUT_CORRELATION)
 
 
+def audience_of(trigger: Trigger) -> str:
+    """The widest of its places whose readers can all read it."""
+    apart = is_private(trigger) and not trigger.direct and _kind(trigger.source) != _OPERATORS_KIND
+    return trigger.places[0 if apart else -1]
+
+
 def sees_trigger(view: Viewpoint, trigger: Trigger) -> bool:
     if _kind(view.source) == _OPERATORS_KIND or trigger.home == view.home:
         return True

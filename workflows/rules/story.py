@@ -11,8 +11,15 @@ from schemas.ticket import Ticket
 from workflows.rules.sight import labelled
 
 
-def moment(at: datetime) -> str:
-    return at.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
+def moment(at: datetime, *, in_utc: bool = True) -> str:
+    local = at.astimezone(UTC) if in_utc else at
+    return f"{local:%Y-%m-%d %H:%M} UTC" + (local.isoformat()[-6:] if local.utcoffset() else "")
+
+
+def read_moment(text: str) -> datetime:
+    """Of what `moment` wrote. Raises ValueError."""
+    local, _, offset = text.partition(" UTC")
+    return datetime.fromisoformat(local + (offset or "Z"))
 
 
 def tell(story: Story, *, quote: bool = True) -> list[Phrase]:

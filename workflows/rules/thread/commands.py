@@ -11,7 +11,7 @@ from schemas.trigger import Command, CommandName
 from workflows.rules import responses
 from workflows.rules.commands import format_duration, is_urgent, parse_duration
 from workflows.rules.story import moment
-from workflows.rules.thread import bindings, changes, spawning, stopping
+from workflows.rules.thread import bindings, changes, responding, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
 from workflows.rules.thread.spawning import Grant
 from workflows.rules.thread.targets import (
@@ -34,8 +34,8 @@ MAX_LOGS_AT_ONCE = 5
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
     if item.trigger.parent:
         _agent_spawn(t, item, command)
-    elif not item.standing.listed and not is_urgent(item.trigger):
-        t.filter(item, not_listed(item))
+    elif not item.standing.listed and not _is_for_anyone(item, command):
+        responding.turn_away(t, item, not_listed(item))
     else:
         try:
             if command.problem:
@@ -45,6 +45,12 @@ def run(t: ThreadCore, item: Admitted, command: Command) -> None:
             t.dispose(item, "command", refused.phrase)
             if item.standing.listed or item.trigger.held_until:
                 t.write(responses.notice(item.trigger, refused.phrase, "refused", refused.lines))
+
+
+def _is_for_anyone(item: Admitted, command: Command) -> bool:
+    """A stop checks its own authority, and whoever the gate lets ask may ask how."""
+    asks_how = command.name == "help" and not command.problem and item.standing.strength == "explicit"
+    return asks_how or is_urgent(item.trigger)
 
 
 def _respond(t: ThreadCore, item: Admitted, phrase: Phrase, lines: Sequence[Phrase] = ()) -> None:
@@ -220,6 +226,7 @@ def _why(t: ThreadCore, item: Admitted, command: Command) -> None:
 
 
 _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = {
+    **dict.fromkeys(responding.COMMANDS, responding.respond),
     "agents": _agents,
     "attach": _attach,
     "diff": changes.show,

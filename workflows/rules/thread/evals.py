@@ -13,7 +13,7 @@ from schemas.write import Outcome
 from workflows.rules import responses
 from workflows.rules.gate import RANK
 from workflows.rules.machine import remember
-from workflows.rules.thread import bindings, routing, spawning
+from workflows.rules.thread import bindings, responding, routing, spawning
 from workflows.rules.thread.core import ThreadCore
 from workflows.rules.thread.judgement import Attach, Ignore, Judgement, StopTicket, judge, without_model
 from workflows.rules.thread.spawning import Grant
@@ -113,7 +113,7 @@ def _begin(t: ThreadCore) -> None:
     basis = max(waiting, key=lambda item: (RANK[item.standing.strength], -item.seq))
     if basis.standing.strength is None:
         for item in waiting:
-            t.filter(item, bindings.why_ignored(t, item, item.standing.reason))
+            responding.turn_away(t, item, bindings.why_ignored(t, item, item.standing.reason))
         waiting.clear()
         return
     if judgement := without_model(basis, t.terms):

@@ -171,7 +171,8 @@ def _route(t: ThreadCore, item: Admitted) -> None:
         t.filter(item, say("deleted"), "stopped")
     elif trigger.skipped:
         t.filter(item, trigger.skipped)
-        if _is_wanted(t, item) and trigger.by_person and trigger.kind == "message" and not trigger.held_until:
+        refused = _is_wanted(t, item) and trigger.by_person and trigger.kind == "message"
+        if (refused and not trigger.held_until) or trigger.skipped.key == "job_ended":
             t.write(responses.notice(trigger, trigger.skipped, "refused"))
     elif trigger.command and not item.admission.over_limit:
         if not is_urgent(trigger):

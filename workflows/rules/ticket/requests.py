@@ -80,6 +80,8 @@ def _post(t: TicketCore, request: signals.Post) -> None:
         "text": request.text,
         "body": request.body,
         "file": request.file,
+        "choices": request.choices,
+        "proposal": request.proposal,
         "persona": ticket.agent.persona,
     }
     address = request.address or t.destinations(ticket.running)[-1]

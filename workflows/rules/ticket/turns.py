@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemas.calls import ChooseRepo, RepoChoice, RunAssignment, SettleAssignment
+from schemas.firing import VIA_SCHEDULE
 from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.report import AssignmentResult, Report, ReportKind
@@ -301,6 +302,16 @@ def _post(
         fields["phrase"] = say("done")
     elif ticket.request.parent and not ticket.parent_told and not ticket.binding:
         fields["phrase"] = say("announcement", label=ticket.label)
+    if fields["kind"] == "reply" and t.run.rules_version >= SECOND_RULES and _is_a_jobs_post(t, inputs):
+        said = fields.get("phrase")
+        fields |= {"phrase": say("job_post", label=ticket.label), "lines": (said,) if said else ()}
     answers = tuple(item.id for item in inputs if item.wakes and item.kind in ("trigger", "resume"))
     for index, address in enumerate(reversed(t.destinations(inputs))):
         t.write(t.compose(address, **fields, answers=() if index else answers))
+
+
+def _is_a_jobs_post(t: TicketCore, inputs: Sequence[Input]) -> bool:
+    """Nobody there has just asked for it. Through the API, a program collects the answer as it is."""
+    request = t.ticket.request
+    asked = any(item.by_person and item.wakes and item.id != request.id for item in inputs)
+    return request.via == VIA_SCHEDULE and not asked and not request.reply_to.source.startswith("http:")
