@@ -95,7 +95,7 @@ class PermissionQuestions:
             own = {"id": write_id(request.id, "permission", self._asked), "assignment": request.number}
             choices = tuple(render(say(key), language) for key in CHOICES.values())
             attention = attention.model_copy(update=own | {"choices": choices, "grants": grants})
-            covered = ", ".join(f"`{grant}`" for grant in grants)
+            covered = ", ".join(_in_words(grant, language) for grant in grants)
             how = say(
                 "permission_how_same" if grants == (action.same_call,) else "permission_how", rules=covered
             )
@@ -111,9 +111,16 @@ class PermissionQuestions:
     def _shown(self, action: Action) -> list[str]:
         """All that is allowed is shown, and only in code blocks, where no markup can hide a part of it."""
         subjects = "\n".join(action.subjects) or action.title
-        blocks = [("diff", action.diff)] if action.diff else [("sh" * (action.kind == "shell"), subjects)]
+        in_diff = action.diff and all(f"@@ {path}" in action.diff.split("\n") for path in action.subjects)
+        blocks = [] if in_diff else [("sh" * (action.kind == "shell"), subjects)]
+        blocks += [("diff", action.diff)] if action.diff else []
         blocks += [("json", action.arguments)] if action.arguments else []
         return [f"```{language}\n{_visible(self._mask(text))}\n```" for language, text in blocks]
+
+
+def _in_words(grant: str, language: str) -> str:
+    kind, _, pattern = grant.partition(":")
+    return f"`{pattern}`" if pattern else render(say("any_edit" if kind == "edit" else "any_read"), language)
 
 
 def _visible(text: str) -> str:

@@ -10,7 +10,7 @@ from schemas.report import Attention
 RULING_UPDATE = "permission_ruling"
 MAX_GRANTS = 50  # of one Ticket; past this the oldest is asked about again
 MAX_GRANT_CHARS = 200
-MAX_GRANTS_AT_ONCE = 10
+MAX_GRANTS_CHARS = 400  # of one question, which names them all
 
 ActionKind = Literal["read", "edit", "shell", "fetch", "tool"]
 Answer = Literal["once", "task", "deny", "other"]  # the last: any other words, which allow nothing

@@ -32,5 +32,5 @@ class Reports:
         if self._report is None or (said and said.kind != "ready"):
             return said  # if it did report, it crashed afterwards or is waiting for a permission
         if said and not self._report.text:
-            return self._report.model_copy(update={"text": said.text})
+            return self._report.model_copy(update={"text": said.text, "in_passing": said.in_passing})
         return self._report

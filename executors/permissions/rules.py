@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from schemas.permission import MAX_GRANT_CHARS, MAX_GRANTS_AT_ONCE, Action, ActionKind
+from schemas.permission import MAX_GRANT_CHARS, MAX_GRANTS_CHARS, Action, ActionKind
 from schemas.settings.permissions import PermissionSettings, Stance
 
 MAX_SUBCOMMANDS = 2  # as in `npm run test`
@@ -55,7 +55,7 @@ def judge(action: Action, settings: PermissionSettings, granted: Sequence[str], 
     if not left:
         return Judgement("allow")
     grants = tuple(dict.fromkeys(filter(None, map(_grant, left))))
-    fits = len(grants) <= MAX_GRANTS_AT_ONCE and all(map(_grant, left))
+    fits = len("".join(grants)) <= MAX_GRANTS_CHARS and all(map(_grant, left))
     return Judgement(settings.default, grants=grants if fits else (action.same_call,))
 
 
@@ -143,6 +143,9 @@ def _grant(part: Part) -> str | None:
     """None: no rule would say just that."""
     if part.kind == "shell":
         rule = _command_grant(part.words)
+    elif part.kind == "fetch":
+        site = re.match(r"https?://[\w.:-]+(?=/|$)", part.words[0])
+        rule = f"fetch:{site[0]}/*" if site else None
     elif part.kind == "tool" or _is_outside(part):
         rule = None if re.search(r"^~|\*", part.words[0]) else f"{part.kind}:{part.words[0]}"
     else:

@@ -68,8 +68,7 @@ class Translator:
     ) -> list[Trigger]:
         """A happening that began before `floor`, or whose id is `known`, is an edit."""
         ref, login, found = conversation.ref, await self._api.login(), []
-        joined = await self._store.read(self._is_joined, ref)
-        heard = joined or self._settings.hears_all(ref.repo)
+        heard = self._settings.hears_all(ref.repo) or await self._store.read(self._is_joined, ref)
         for happening in fresh:
             if (happening.user and happening.user.login == login) or not (heard or happening.addressed):
                 continue
@@ -77,10 +76,6 @@ class Translator:
             if edited and happening.opens and not await self._store.read(self._is_reworded, ref, happening):
                 continue
             if trigger := await self._trigger(conversation, happening, floor if edited else None, via):
-                if happening.addressed and not joined:  # "fix this" often means the description's screenshot
-                    images = (*conversation.opening(login).images, *happening.images)
-                    unique = tuple({image.name: image for image in images}.values())
-                    trigger, joined = trigger.model_copy(update={"attachments": unique}), True
                 found.append(trigger)
                 heard = True
         if found and not (await self._api.get(Repository, f"/repos/{ref.repo}")).private:
@@ -118,6 +113,9 @@ class Translator:
         user = other or user
         address = ref.address(source, it.react_at, **{REPLY_IN: str(it.inline.top_id)} if it.inline else {})
         post = await self._store.read(posts.by_id, address, str(it.answers)) if it.answers else None
+        is_fresh = it.addressed and not await self._store.read(self._is_under_way, ref)
+        # "Fix this" often means the screenshot in the description.
+        images = (*(conversation.opening(await self._api.login()).images if is_fresh else ()), *it.images)
         trigger = Trigger(
             id=scoped(source, it.id),
             kind="event" if user is None or it.routine else "message",
@@ -134,9 +132,9 @@ class Translator:
             aimed_elsewhere=it.aimed_elsewhere,
             replies_to_ticket=post and post.ticket_id,
             context=(conversation.opener, *it.context) if user else (),
-            attachments=it.images,
+            attachments=tuple({image.name: image for image in images}.values()),
             # People take the label off finished work too, which needs no "nothing is running".
-            muted=it.unlabels and not await self._store.read(self._is_under_way, ref),
+            muted=it.unlabels and is_fresh,
             closes=it.closes,
             routine=it.routine,
         )

@@ -175,6 +175,8 @@ _PERMISSIONS = {
     "permission_how": "A plain yes allows it once. “Allow for this task” also covers {rules}.",
     "permission_how_same": "A plain yes allows it once. “Allow for this task” also covers repeats of it.",
     "permission_how_plain": "A plain yes allows it once.",
+    "any_edit": "any edit in the working directory",
+    "any_read": "reading any file in the working directory",
     "allow_once": "Allow once",
     "allow_for_task": "Allow for this task",
     "deny": "Deny",

@@ -175,6 +175,8 @@ _PERMISSIONS = {
     "permission_how": "回复“可以”即允许一次。“本任务内允许”还包括 {rules}。",
     "permission_how_same": "回复“可以”即允许一次。“本任务内允许”还包括再次执行同一操作。",
     "permission_how_plain": "回复“可以”即允许一次。",
+    "any_edit": "工作目录内的任何修改",
+    "any_read": "读取工作目录内的任何文件",
     "allow_once": "允许一次",
     "allow_for_task": "本任务内允许",
     "deny": "拒绝",

@@ -1,8 +1,10 @@
 """One Ticket from a chat request to a merged pull request, on real processes and a real git repository."""
 
+import json
+
 import pytest
 
-from tests.agents.scripted_acp import COMMAND, call
+from tests.agents.scripted_acp import COMMAND, INPUT, call
 from tests.github.chats import CHATS
 from tests.harness.waiting import eventually
 from tests.loopback.github import git
@@ -104,7 +106,10 @@ async def test_from_a_chat_request_to_a_merged_pull_request(chat, github, stack,
     [after] = s.tickets()
     assert (after.id, after.mandate, after.assignments) == (ticket.id, ticket.mandate, turns + 1)
 
-    assert "an early remark" in prompts.read_text() and "Deployed" not in prompts.read_text()
+    logged = [json.loads(line)["prompt"] for line in prompts.read_text().splitlines()]
+    inputs = "\n".join(body for prompt in logged for _, _, body in INPUT.findall(prompt))
+    assert "an early remark" in inputs and "Deployed" not in inputs
+    assert sum(f"I have opened a pull request: {pull.link}" in text for text in chat.said()) == 1
     assert [sum(words in text for text in chat.said()) for words in ("is open", "merged", "failed:")] == [
         1,
         1,

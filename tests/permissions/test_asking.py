@@ -28,7 +28,7 @@ async def test_on_discord_in_time_and_across_a_crash(discord, deploy_on_discord)
     await eventually(lambda: s.ticket(ticket.id).inputs, "the guest's answer, kept as context")
     discord.reply(alice, first, "yes go ahead")
     second = await discord.wait_for_post(general, "pytest -q")
-    assert second.content.endswith("```sh\npytest -q\n```\n" + HOW.format("`shell:pytest *`"))
+    assert second.content.endswith("```sh\npytest -q\n```\n" + HOW.format("`pytest *`"))
     await discord.press(discord.carol, second, "Allow for this task")
     third = await discord.wait_for_post(general, "```sh\nmake")
     discord.reply(alice, first, "yes")
@@ -70,6 +70,7 @@ async def test_a_builtin_agent_in_chinese(stack):
         ]
         asked = await s.ask(doing(*calls), thread="work")
         assert asked.text.startswith("可以做这处修改吗\uff1f\n```diff\n@@ a.txt\n+one\n```")
+        assert "工作目录内的任何修改" in asked.text
         assert asked.choices == ("允许一次", "本任务内允许", "拒绝")
         granted = await s.post(asked.choices[1], thread="work")
         assert "cat a.txt" in (await s.reply(granted)).text

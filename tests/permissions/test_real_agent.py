@@ -23,7 +23,7 @@ async def test_rules_answer_first_and_a_quick_answer_lets_the_turn_go_on(agent, 
         "Done.",
     )
     asked = await chat.turn("Build it", *steps)
-    assert "```sh\nmkdir -p kept/a\n```" in asked.text and "`shell:mkdir *`" in asked.text, asked.text
+    assert "```sh\nmkdir -p kept/a\n```" in asked.text and "`mkdir *`" in asked.text, asked.text
     assert asked.text.startswith("May I run this? Makes room for the build\n")
     assert (await chat.turn("Allow for this task", *steps)).text.startswith("Done.")
     work = s.ticket_dir(asked.ticket_id)

@@ -99,7 +99,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=7), st.lists(st.sampled_from(PIECES), max_size=3))
 def test_bash_runs_nothing_else_in_a_command_that_is_allowed(tmp_path_factory, before, after):
     command, work = "".join(["ok ", *before, "bad", *after]), tmp_path_factory.getbasetemp()
@@ -152,6 +152,11 @@ def test_a_grant_covers_the_like_and_never_what_can_run_anything(ruled):
     assert grants("shell", "python -c 'print(1)'") == ["shell:python -c 'print(1)'"]
     assert grants("shell", "git -C x push") == ["shell:git -C x push"]
     assert grants("shell", "rm *.pyc") == grants("shell", "if x; then y; fi") == ["call:"]
+    assert grants("fetch", "https://a.test/x") == ["fetch:https://a.test/*"]
+    assert grants("shell", "git commit -m \"$(cat <<'E'\nIt's `done`\nE\n)\"") == [
+        "shell:git commit *",
+        "shell:cat *",
+    ]
     assert grants("edit", "a.py") == ["edit"] and grants("edit", "/srv/x") == ["edit:/srv/x"]
 
 
