@@ -26,7 +26,7 @@ from schemas.ids import digest, is_key, source_of
 from schemas.permission import Action, Ruling
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
-from schemas.ports import ChannelRefused, ChannelUnavailable, Edges, Tool
+from schemas.ports import Edges, Tool
 from schemas.report import Report
 from schemas.signals import Post
 from schemas.ticket import Input
@@ -174,10 +174,7 @@ class AssignmentHost:
         return await self._store.read(scrollback.kept_attachment, key, self._request.ticket_id)
 
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
-        try:
-            await self._edges.channel(source_of(item_id)).download(attachment, to)
-        except ChannelUnavailable as error:
-            raise ChannelRefused(str(error)) from error
+        await self._edges.channel(source_of(item_id)).download(attachment, to)
 
     def tools(self, directory: Path) -> Sequence[Tool]:
         return self._tools.for_directory(directory, self._edges)

@@ -1,8 +1,11 @@
 """Brings the files that people attach into the Ticket's directory."""
 
+import asyncio
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from executors.directory import move_into
@@ -14,6 +17,8 @@ from schemas.turn import TurnInput
 
 FOLDER = ".attachments"
 MAX_NAME_CHARS = 60
+OUTAGE_SECONDS = 30  # agents give up on a tool, which may be fetching, after a minute
+FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 4
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,38 @@ class Fetched:
 
 
 async def fetch_attachments(setup: TurnSetup, inputs: Iterable[TurnInput]) -> list[Fetched]:
-    fetched = []
+    fetched, patience = [], _Patience()
     for item in inputs:
         total = _Total()
         fetched += [
-            await _fetch(setup, item.id, str(n), each, total) for n, each in enumerate(item.attachments)
+            await _fetch(setup, item.id, str(n), each, total, patience)
+            for n, each in enumerate(item.attachments)
         ]
     return fetched
 
 
 async def fetch_one(setup: TurnSetup, message_id: str, which: str, attachment: Attachment) -> Fetched:
-    return await _fetch(setup, message_id, which, attachment, _Total())
+    return await _fetch(setup, message_id, which, attachment, _Total(), _Patience())
+
+
+class _Patience:
+    """With a service that is away. A turn's files share it, or each would wait as long again."""
+
+    def __init__(self) -> None:
+        self._until: float | None = None
+
+    async def repeating(self, download: Callable[[], Awaitable[None]]) -> None:
+        doubling = FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                return await download()
+            except ChannelUnavailable as error:
+                self._until = self._until or time.monotonic() + OUTAGE_SECONDS
+                left = self._until - time.monotonic()
+                if left < (error.retry_after_seconds or 0):
+                    raise
+                await asyncio.sleep(error.retry_after_seconds or min(doubling, left))
+                doubling = min(2 * doubling, MAX_PAUSE_SECONDS)
 
 
 class _Total:
@@ -58,7 +84,7 @@ class _Total:
 
 
 async def _fetch(
-    setup: TurnSetup, input_id: str, which: str, attachment: Attachment, total: _Total
+    setup: TurnSetup, input_id: str, which: str, attachment: Attachment, total: _Total, patience: _Patience
 ) -> Fetched:
     name = re.sub(r"[^\w.-]+", "_", attachment.name)[-MAX_NAME_CHARS:]
     if (attachment.size or 0) > MAX_ATTACHMENT_BYTES:
@@ -74,7 +100,7 @@ async def _fetch(
             # Keeps a checkout clean, and attachments out of the agent's commits.
             directory.download.write_text("*\n")
             move_into(directory.work, f"{FOLDER}/.gitignore", directory.download)
-            await setup.host.download(input_id, attachment, directory.download)
+            await patience.repeating(partial(setup.host.download, input_id, attachment, directory.download))
             total.add(directory.download)
             move_into(directory.work, relative, directory.download)
         else:

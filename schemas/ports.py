@@ -239,7 +239,7 @@ class TurnHost(Protocol):
         """One that the agent was shown with an earlier message, in any turn."""
 
     async def download(self, item_id: str, attachment: Attachment, to: Path) -> None:
-        """Save an attachment of the Input or Message with this id. Raises ChannelRefused."""
+        """Save an attachment of the Input or Message with this id. Raises as a Channel does."""
 
     async def ask_permission(self, action: Action, grants: tuple[str, ...]) -> Ruling | Report:
         """Put it to a person, and wait a while. With no yes or no by then, the turn is to end with the Report.

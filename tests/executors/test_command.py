@@ -7,9 +7,10 @@ import pytest
 from pydantic import ValidationError
 
 from executors.environment import INHERITED
+from schemas.ports import ChannelUnavailable
 from schemas.trigger import Attachment
 from schemas.turn import Variable
-from tests.executors.rig import living, said
+from tests.executors.rig import Host, living, said
 
 
 async def test_turns_share_a_directory_and_tickets_do_not(make):
@@ -76,6 +77,28 @@ async def test_attachments_get_safe_and_distinct_names(make):
     files += [Attachment(name="gone", ref={}), Attachment(name="huge", size=2**40, ref={"content": ""})]
     script = "cat $THREADWORK_ATTACHMENTS; echo '' $THREADWORK_ATTACHMENTS_MISSING; ls .attachments | wc -l"
     assert (await rig.text(said(script, attachments=files))).split() == ["0123", "gone", "huge", "4"]
+
+
+async def test_attachments_outlast_a_short_outage_and_share_their_patience_in_a_long_one(make, monkeypatch):
+    monkeypatch.setattr("executors.attachments.FIRST_PAUSE_SECONDS", 0.001)
+    outages = {"a": [None, 0.01], "b": [3600], "c": [None] * 1000, "d": [None] * 1000}
+
+    class Flaky(Host):
+        async def download(self, item_id, attachment, to):
+            if outages[attachment.name]:
+                raise ChannelUnavailable("It is not available.", outages[attachment.name].pop())
+            to.write_text(attachment.name)
+
+    def asking(names):
+        files = [Attachment(name=name, ref={}) for name in names]
+        return said(
+            "cat /dev/null $THREADWORK_ATTACHMENTS; echo /$THREADWORK_ATTACHMENTS_MISSING", attachments=files
+        )
+
+    assert await make().text(asking("ab"), host=Flaky()) == "a/b"
+    monkeypatch.setattr("executors.attachments.OUTAGE_SECONDS", 0.05)
+    assert await make().text(asking("cd"), host=Flaky(), ticket_id="t2") == "/c d"
+    assert len(outages["c"]) < len(outages["d"]) == 999
 
 
 async def test_an_attachment_does_not_follow_a_link_out_of_the_directory(make, tmp_path):

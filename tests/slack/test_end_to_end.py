@@ -25,6 +25,7 @@ async def test_a_mention_is_answered_in_its_thread_with_files_both_ways_and_why_
     await slack.until(lambda: request.reactions)
 
     task = f"sh cat .attachments/*log.txt > note; {call('send_file', path='note')}; turns"
+    slack.fail("POST", "/files.info", times=2)
     slack.post(alice, request, task, files={"log.txt": b"out of memory"})
     await slack.wait_for_post(request, "turn 2")
     [shared] = await slack.until(lambda: [it for it in slack.posts(request) if it.files])
