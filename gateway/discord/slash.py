@@ -30,11 +30,14 @@ def _target(*, required: bool = False) -> Json:
     return _text("target", "A label, an id, or a number from /agents", autocomplete=True, required=required)
 
 
+_PROPOSAL = _text("target", "Its id; by default the one that waits here")
 _REPO = _text("repo", "A repository's name, or none for this channel; by default the one in use here")
 
 COMMANDS = [
+    _command("accept", "Accept the note or job that an agent proposed", _PROPOSAL),
     _command("agents", "List the work here, with its state and thread"),
     _command("attach", "Let an agent at work elsewhere hear this thread", _target(required=True)),
+    _command("decline", "Decline the note or job that an agent proposed", _PROPOSAL),
     _command("diff", "Show what the work has changed so far", _target()),
     _command("focus", "Give this thread, or a new one, to an agent", _target(required=True)),
     _command(

@@ -65,7 +65,7 @@ class AgentSettings(Section):
     context_tokens: int = Field(64_000, ge=4_000, le=2_000_000)
     """Roughly how much of its conversation a `builtin` agent shows its model. Keep it below the model's window."""
     label: str | None = Field(None, min_length=1, max_length=80)
-    """The name that people see. By default the agent's id."""
+    """The name that people see. Without one, it speaks under the bot's name."""
     avatar_url: str | None = Field(None, max_length=2_048)
     """The picture of its persona."""
     allow_from: tuple[Id, ...] | None = None

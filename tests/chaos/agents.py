@@ -23,7 +23,7 @@ class Agents:
 
     def section(self):
         command = [*COMMAND, str(self._gates)]
-        own = {"idleSeconds": IDLE_SECONDS, "maxRunning": 50, "permissions": "ask"}
+        own = {"idleSeconds": IDLE_SECONDS, "maxRunning": 50, "permissions": "ask", "label": "Coder"}
         return {"main": {"executor": "acp", "command": command} | own}
 
     def let_go(self, token):

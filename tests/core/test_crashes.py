@@ -69,7 +69,7 @@ async def test_a_killed_worker_resumes_reruns_or_says_that_it_failed(discord, de
     assert said(discord, general) == ["earlier", "[resumed]\nresumed", "last"]
     assert [len(said(discord, it)) for it in (once, again, late)] == [1, 1, 1]
     prompts = [json.loads(line) for line in log.read_text().splitlines()]
-    [told] = [it for it in prompts if "cut off by a crash" in it["prompt"]]
+    [told] = [it for it in prompts if "was cut off when" in it["prompt"]]
     assert told["session"] == prompts[0]["session"]
     assert endings(s, ticket_of(first)) == ["finished", "cut_off", "finished", "finished"]
     assert endings(s, ticket_of(requests[once])) == ["cut_off"] and count_lines(tmp_path / "once") == 1

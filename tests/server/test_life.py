@@ -81,7 +81,7 @@ async def set_up(machine, discord, remote):
     urls = discord.config()
     flags = ("--discord-api-url", urls["apiBaseUrl"], "--discord-gateway-url", urls["gatewayUrl"])
     await machine.run("init", "--agent", "sh", *flags, DISCORD_TOKEN=discord.bot.token)
-    agent = {"executor": "acp", "command": COMMAND, "repo": str(remote.path)}
+    agent = {"executor": "acp", "command": COMMAND, "label": "Coder", "repo": str(remote.path)}
     patient = {"session": {"statusAfterSeconds": 3600}, "temporal": {"drainSeconds": 120}}
     machine.configure({"agents": {"main": agent}, **patient})
     await machine.serve()

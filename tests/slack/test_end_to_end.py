@@ -82,7 +82,8 @@ async def test_a_choice_is_taken_once_from_those_who_may_give_it_and_then_shows(
 
 async def test_threads_are_bound_by_a_request_a_spawn_and_focus(slack, deploy):
     alice, general = slack.alice, slack.general
-    s = await deploy(NO_STATUS, threadBindings={"spawnSubagentSessions": True})
+    named = NO_STATUS | {"agents": {"main": {"label": "Coder"}}}
+    s = await deploy(named, threadBindings={"spawnSubagentSessions": True})
     request = slack.mention(alice, general, "turns")
     assert (await slack.wait_for_post(request, "turn 1")).username
     slack.mention(alice, request, "/unfocus")

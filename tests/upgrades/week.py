@@ -62,7 +62,7 @@ class Week:
         discord, github = self.discord, self.github
         answer_on = {"source": "discord", "channel": discord.general.id}
         job = {"cron": f"{self.due.minute} * * * *", "task": "say the report", "answerOn": answer_on}
-        agent = {"executor": "acp", "command": COMMAND}
+        agent = {"executor": "acp", "command": COMMAND, "label": "Coder"}
         return {
             "agents": {"main": agent, "coder": agent | {"repo": github.git_url(github.repo)}},
             "session": {"statusAfterSeconds": 3600},

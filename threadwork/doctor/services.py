@@ -88,7 +88,9 @@ async def job_finding(client: Client, name: str) -> Finding:
     except RPCError as error:
         return failed(subject, f"Its Schedule cannot be read ({error}); restart a worker with this config.")
     if found.schedule.state.paused:
-        return warning(subject, f"It is paused; unpause the Schedule {handle.id} in the Temporal UI.")
+        return warning(
+            subject, f"It is paused; use `/jobs resume`, or unpause {handle.id} in the Temporal UI."
+        )
     if not (times := found.info.next_action_times):
         return failed(subject, "It never fires; correct its `cron`.")
     return ok(subject, f"It next fires at {moment(times[0])}.")

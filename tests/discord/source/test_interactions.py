@@ -31,7 +31,7 @@ async def test_commands_are_registered_only_when_they_differ(discord, listener):
     assert (count("GET"), count("PUT")) == (2, 1)
 
     await listener.stop()
-    registered[2]["options"][0]["required"] = False
+    next(it for it in registered if it["name"] == "focus")["options"][0]["required"] = False
     await listener.start()
     await listener.until(lambda: count("PUT") == 2)
 
