@@ -1,6 +1,7 @@
-"""Lets a worker tell Temporal which activities died with the last one on its host, with no wait for a heartbeat.
+"""Lets a worker tell Temporal which turns died with the last one on its host, with no wait for a heartbeat.
 
-Each running activity has a locked file. The kernel frees the lock when its process dies, and only then.
+Each running turn has a locked file. The kernel frees the lock when its process dies, and only then.
+Other activities do wait: a post that was on its way needs that time to land before it is read back.
 """
 
 import fcntl
@@ -20,6 +21,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from schemas.calls import RunAssignment
 from schemas.chore import Chore
 
 log = logging.getLogger(__name__)
@@ -37,7 +39,7 @@ class RunningActivities(Interceptor):
         return _Noted(next, self._folder)
 
     def chore(self) -> Chore:
-        return Chore("Ending the activities of a dead worker", self._end_all, None, first_seconds=0)
+        return Chore("Ending the turns of a dead worker", self._end_all, None, first_seconds=0)
 
     async def _end_all(self) -> None:
         for path in list(self._folder.glob("*")):
@@ -57,7 +59,7 @@ class RunningActivities(Interceptor):
             await self._client.workflow_service.reset_sticky_task_queue(unstick)
             handle = self._client.get_async_activity_handle(task_token=token)
             await handle.fail(ApplicationError("Its worker died."))
-            log.info("activity.orphaned workflow=%s", workflow_id)
+            log.info("assignment.orphaned workflow=%s", workflow_id)
         except RPCError as error:  # it has timed out already, or is of another namespace
             if error.status not in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
                 raise
@@ -71,7 +73,7 @@ class _Noted(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
         with ExitStack() as noted:
-            if not info.is_local:
+            if any(isinstance(it, RunAssignment) for it in input.args):
                 with suppress(OSError):  # on a full disk its heartbeat has to do
                     content = f"{info.workflow_id}\0".encode() + info.task_token
                     noted.enter_context(_locked_file(self._folder / uuid.uuid4().hex, content))

@@ -48,6 +48,19 @@ async def test_the_death_of_the_agent_is_not_reported_as_a_failure(stack, tmp_pa
     assert s.ticket(ticket.id).last_report is None
 
 
+async def test_a_worker_that_starts_leaves_a_living_workers_turn_alone(stack, tmp_path):
+    s, go = await stack(workers=2, apart=False, start=("gateway",)), tmp_path / "go"
+    await s.workers[0].start()
+    asked = await s.post(f"touch {go}-ready; until [ -e {go} ]; do sleep 0.05; done; echo whole")
+    await eventually((tmp_path / "go-ready").exists)
+    (s.state_dir / "running/half-made").touch()
+    await s.workers[1].start()
+    await eventually(lambda: len(list(s.state_dir.glob("running/*"))) == 1)
+    go.touch()
+    assert (await s.reply(asked)).text == "whole"
+    await eventually(lambda: not list(s.state_dir.glob("running/*")))
+
+
 async def test_it_holds_for_a_ticket_whose_workflow_has_closed(stack):
     s = await stack({"cleanup": {"afterHours": 0.2 * SECOND}})
     ticket_id = (await s.ask("echo hi")).ticket_id
