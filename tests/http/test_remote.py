@@ -2,6 +2,10 @@
 
 import asyncio
 import json
+import ssl
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -10,6 +14,7 @@ from gateway.http.wire import base_url
 from tests.harness.ports import free_port
 from tests.harness.processes import run_elsewhere
 from tests.harness.waiting import eventually
+from threadwork.api_client import ApiClient
 from threadwork.cli import inspect
 from threadwork.errors import UserError
 from threadwork.remote import Remote, remote_of
@@ -45,6 +50,35 @@ async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
     monkeypatch.setattr("gateway.http.wire.MAX_LISTED_TICKETS", 1)
     paged = await asyncio.to_thread(inspect._tickets_at, Remote(url, token), 5, False)
     assert [it.id for it in paged] == [it["id"] for it in json.loads(here.stdout)]
+
+
+class Proxy(BaseHTTPRequestHandler):
+    def do_GET(self):
+        wanted = self.path.startswith("/team/v1/") and self.headers["Authorization"] == "Bearer t"
+        self.wfile.write(
+            b"HTTP/1.0 200 OK\r\n\r\n[]" if wanted else b"HTTP/1.0 502 Bad Gateway\r\n\r\n<html>"
+        )
+
+
+@pytest.mark.full
+def test_behind_tls_the_certificate_is_checked(tmp_path, monkeypatch):
+    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    made = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=own -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*made.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Proxy) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}"
+        with pytest.raises(UserError, match="SSL_CERT_FILE"):
+            ApiClient(Remote(f"{url}/team", "t")).get("/tickets")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert ApiClient(Remote(f"{url}/team", "t")).get("/tickets") == []
+        with pytest.raises(UserError, match="answered 502, not as a gateway does"):
+            ApiClient(Remote(url, "t")).get("/tickets")
+        server.shutdown()
 
 
 @pytest.mark.parametrize("url", ["https://a.example/x/", " https://a.example/x/v1\n"])

@@ -60,12 +60,14 @@ def test_what_agents_leave_comes_back_and_no_link_is_followed(old, tmp_path):
     (work / "cache").chmod(0o500)
     (work / "run").touch(0o700)
     os.mkfifo(work / "pipe")
-    assert back_up(old, file) == back_up(old, file) == []  # the second replaces the first
+    assert back_up(old, file) == []
+    (work / "/".join("d" * 210)).mkdir(parents=True)
+    assert len(back_up(old, file)) == 1  # it replaces the first, and leaves out what is too deep
     open_store(new).close()  # as `doctor` or `tickets` would
 
     restore(new, file, latest=True)
     there = new.state_dir / "tickets/t1/work"
-    assert sorted(os.listdir(there)) == ["cache", "link", "run", "up"]
+    assert sorted(os.listdir(there)) == ["cache", "d", "link", "run", "up"]
     assert ((there / "link").readlink(), (there / "up").readlink()) == (tmp_path / "secret", tmp_path)
     assert (there / os.fsdecode(b"cache/caf\xe9\n")).read_text() == "odd"
     assert [(there / name).stat().st_mode & 0o777 for name in ("cache", "run")] == [0o500, 0o700]

@@ -1,6 +1,7 @@
 """A server's whole life, from an empty folder to another machine."""
 
 import asyncio
+import json
 import os
 import shutil
 import signal
@@ -13,6 +14,7 @@ from store import ledger, story, tickets
 from tests.agents.scripted_acp import COMMAND
 from tests.core.probes import answers, count_lines, said
 from tests.executors.rig import living
+from tests.harness.processes import run_elsewhere
 from tests.harness.waiting import eventually
 from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.git import LoopbackGit
@@ -31,12 +33,13 @@ async def ask(discord, text):
 
 
 async def test_init_serve_crashes_backup_and_restore_elsewhere(tmp_path):
-    backup = tmp_path / "backup.tar.gz"
+    backup, remote = tmp_path / "backup.tar.gz", LoopbackGit(tmp_path / "remote")
     async with LoopbackDiscord(acknowledge_seconds=60) as discord:
         with Machine(tmp_path / "old") as old, Machine(tmp_path / "new") as new:
-            await set_up(old, discord, LoopbackGit(tmp_path / "remote"))
+            await set_up(old, discord, remote)
             first = await ask(discord, "write file kept; sh git commit -qam work; say committed")
             await discord.wait_for_post(first, "committed")
+            await use_from_a_laptop(old, remote, tmp_path / "laptop")
             await survive_each_death(old, discord, first)
 
             running, posting = await back_up_in_the_midst_of_work(old, discord, backup)
@@ -96,6 +99,26 @@ async def set_up(machine, discord, remote):
     assert "a `threadwork serve`; stop it" in await machine.run("serve", status=1)
 
 
+async def use_from_a_laptop(machine, remote, laptop):
+    server = {
+        "THREADWORK_URL": machine.url,
+        "THREADWORK_TOKEN": (machine.state_dir / "http.token").read_text(),
+    }
+
+    async def run(*arguments):
+        done = await run_elsewhere(laptop, *arguments, **server)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    remote.git("clone", "-q", remote.path, laptop)
+    reply = json.loads(await run("ask", "tool Looking; write file from afar; say written", "--json"))
+    short = reply["ticketId"][:8]
+    commands = [("tickets",), ("diff", short), ("checkout", short)]
+    listed, patch, _ = await asyncio.gather(*(run(*it) for it in commands))
+    assert short in listed and "+from afar" in patch
+    assert (laptop / "file").read_text() == "from afar" and "Stopped" in await run("stop", short)
+
+
 async def survive_each_death(machine, discord, thread):
     discord.post(discord.alice, thread, "touch began; wait go; say survived")
     began = await eventually(lambda: in_work(machine, "began"))
@@ -103,7 +126,9 @@ async def survive_each_death(machine, discord, thread):
     machine.part("roles").kill()
     await eventually(lambda: count_lines(began) == 2 and machine.times_ready() == 2, "the turn to resume")
     logged = " ".join(line.get("message", "") for line in machine.log())
-    assert "was killed by signal 9" in logged and "activity.orphaned" in logged  # it waited for no heartbeat
+    assert (
+        "was killed by signal 9" in logged and "assignment.orphaned" in logged
+    )  # it waited for no heartbeat
 
     processes = machine.processes()
     machine.child.kill()

@@ -11,6 +11,10 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+# Past these a restore could not make the file again.
+MAX_DEPTH = 200
+MAX_NAME_BYTES = 3_000
+
 _CHANGED = (errno.ENOENT, errno.ELOOP, errno.ENOTDIR, errno.EINVAL)  # since the folder was listed
 
 
@@ -40,6 +44,9 @@ class Packer:
             self._add(parent, path.resolve().name, path.name)
 
     def _add(self, parent: int, own_name: str, name: str) -> None:
+        if name.count("/") > MAX_DEPTH or len(os.fsencode(name)) > MAX_NAME_BYTES:
+            self.unreadable.append(name)
+            return
         try:
             found = os.stat(own_name, dir_fd=parent, follow_symlinks=False)
             if stat.S_ISLNK(found.st_mode):
@@ -49,7 +56,7 @@ class Packer:
             elif stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode):
                 with _opened(own_name, parent) as descriptor:
                     self._add_open(descriptor, name)
-        except (PermissionError, RecursionError):
+        except PermissionError:
             self.unreadable.append(name)
         except OSError as error:
             if error.errno not in _CHANGED:

@@ -12,7 +12,7 @@ from executors.moving import follow_move
 from schemas.deployment import Deployment
 from store import copy, restores
 from store.db import DEFAULT_FILE, Store, StoreUnavailable
-from store.migrate import StoreTooNew, migrate
+from store.migrate import StoreTooNew, current_revision, known_revisions, migrate
 from threadwork.backup.archive import unpack
 from threadwork.backup.layout import DAMAGE, FORMAT, Manifest, read_manifest
 from threadwork.dev.preflight import LOCK_FILE, sole_use_of
@@ -28,8 +28,8 @@ def restore(deployment: Deployment, file: Path, *, latest: bool) -> Manifest:
     state_dir = deployment.state_dir
     stage = TicketDirectory(state_dir, _STAGE)  # for its way of removing what agents made read-only
     with sole_use_of(state_dir):
-        _require_empty(deployment)
         try:
+            _require_empty(deployment)
             stage.remove()  # of a restore that was cut off
             manifest = _unpack(deployment, file, stage.root)
             follow_move(stage.root, manifest.state_dir, state_dir.resolve())
@@ -52,8 +52,8 @@ def _require_empty(deployment: Deployment) -> None:
     state_dir = deployment.state_dir
     if (state_dir / DEFAULT_FILE).exists():
         with closing(Store(f"sqlite:///{state_dir / DEFAULT_FILE}")) as store:
-            migrate(store)
-            unused = store.read_now(copy.is_empty)
+            revision = store.read_now(current_revision)
+            unused = revision is None or (revision == known_revisions()[-1] and store.read_now(copy.is_empty))
         if unused:
             (state_dir / DEFAULT_FILE).unlink()
     held = (path for path in state_dir.iterdir() if path.name not in (LOCK_FILE, _STAGE))

@@ -11,6 +11,7 @@ from threadwork.cli.output import inert, local_time
 from threadwork.cli.roles import UiPortOption
 
 MAX_NAMED_FILES = 5
+MAX_NAME_CHARS = 120
 
 
 class Role(StrEnum):
@@ -52,8 +53,9 @@ def backup(
     unreadable = back_up(load_deployment(config), file)
     print(f"Saved {file}, {file.stat().st_size / 1e6:,.1f} MB. Keep the config and its .env too.")
     if unreadable:
-        names = inert(", ".join(unreadable[:MAX_NAMED_FILES]))
-        typer.echo(f"Left out {len(unreadable):,} that this user may not read, such as {names}.", err=True)
+        names = inert(", ".join(name[:MAX_NAME_CHARS] for name in unreadable[:MAX_NAMED_FILES]))
+        why = "that this user may not read, or that are nested too deep"
+        typer.echo(f"Left out {len(unreadable):,} files {why}, such as {names}.", err=True)
 
 
 def restore(
