@@ -14,6 +14,7 @@ from executors.trees import Trees
 from executors.turn_setup import TurnSetup
 from executors.ways.skills import MANIFEST, PLACES
 from schemas.ids import digest
+from schemas.phrase import say
 from schemas.ports import Tool
 
 if TYPE_CHECKING:
@@ -36,12 +37,12 @@ async def ways_of(setup: TurnSetup, trees: Trees) -> AsyncIterator[Ways]:
     if not setup.agent.mcp_servers:
         yield Ways(_told(setup, []), [])
         return
-    setup.host.progress("Starting the MCP servers")
+    setup.host.progress(say("stage_starting"))
     module = await asyncio.to_thread(importlib.import_module, "executors.ways.servers")
     async with module.connected(setup, trees) as servers:
         problems = [server.problem for server in servers if server.problem]
         for problem in problems:
-            setup.host.progress(problem)
+            setup.host.transcript.note(problem)
         working = (server for server in servers if not server.problem)
         yield Ways(_told(setup, problems), [_tool(server, it) for server in working for it in server.tools])
 

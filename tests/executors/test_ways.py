@@ -209,6 +209,7 @@ async def test_builtin_calls_real_mcp_servers_and_goes_on_without_those_that_fai
     assert last.tools["mcp__remote__get-sum"]["parameters"]["required"] == ["a", "b"]
     [told] = last.texts("system")
     assert all(f"server {name} failed" in told for name in ("locked", "away", "absent", "dying"))
+    assert any(step.kind == "note" and "No licence" in step.text for step in rig.host.steps)
     assert mcp_server.TOKEN not in json.dumps(last.body) and "a-secret-path" not in told
 
     turn = asyncio.create_task(rig.turn("Wait"))
