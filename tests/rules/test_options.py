@@ -86,6 +86,19 @@ def test_a_slash_command_chooses_one_too():
     assert world.turns[-1].model == "Fast"
 
 
+def test_the_task_of_a_slash_command_may_end_with_one():
+    world = World(MODELS)
+    world.say("work model:fast", command=Command(name="spawn", agent="main"))
+    assert (world.turns[-1].model, world.texts()) == ("Fast", ["work"])
+
+
+def test_an_edit_mends_a_wrong_name():
+    world = World(MODELS)
+    wrong = world.say("work model:fats")
+    world.say("work model:fast", kind="edit", refers_to=wrong.id)
+    assert [turn.model for turn in world.turns] == ["Fast"]
+
+
 def test_a_wrong_model_lists_the_right_ones_and_runs_nothing():
     world, listed = World(MODELS), "There is no model slow. The models are smart, Fast."
     world.say("/model")

@@ -45,8 +45,10 @@ def with_command(trigger: Trigger) -> Trigger:
     if trigger.command is not None:
         return _commanded(trigger, trigger.command, trigger.text)
     text = trigger.text.strip()
-    if trigger.kind != "message" or not trigger.by_person:
+    if trigger.kind not in ("message", "edit") or not trigger.by_person:
         return trigger
+    if trigger.kind == "edit":  # it may mend a wrong name, and gives no command
+        return _with_options(trigger)
     if _BARE_STOP.fullmatch(text) and not trigger.aimed_elsewhere:
         return trigger.model_copy(update={"command": Command(name="interrupt"), "addressed": True})
     if match := _COMMAND.match(text):
@@ -56,7 +58,7 @@ def with_command(trigger: Trigger) -> Trigger:
         return _commanded(trigger, Command(name="help", problem=hint), text)
     if trigger.addressed and _is_bare(trigger):
         return _commanded(trigger, Command(name="help"), text)
-    return _with_options(trigger) if trigger.addressed and not trigger.options else trigger
+    return _with_options(trigger)
 
 
 def near_miss(text: str) -> Phrase | None:
@@ -84,6 +86,10 @@ def _is_bare(trigger: Trigger) -> bool:
 def _commanded(trigger: Trigger, command: Command, text: str) -> Trigger:
     """What a spawn has chosen becomes Options too, which only rules that know them will take."""
     chosen = {"model": command.model, "repo": command.repo} if command.name == "spawn" else {}
+    if command.name == "spawn" and not (trigger.options or any(chosen.values())):
+        typed: dict[str, str] = {}  # in the task of a slash command, a form or `threadwork ask --agent`
+        if (task := _take_options(text, _MESSAGE_OPTION, chosen, typed, at_end=True)).strip():
+            text, chosen = task, dict(typed)
     update = {
         "command": command,
         "addressed": True,
@@ -95,6 +101,8 @@ def _commanded(trigger: Trigger, command: Command, text: str) -> Trigger:
 
 def _with_options(trigger: Trigger) -> Trigger:
     """They stand before or after the request, and never inside it."""
+    if trigger.options or not trigger.addressed:
+        return trigger
     found: dict[str, str] = {}
     text = trigger.text
     for at_end in (True, False):
