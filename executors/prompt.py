@@ -52,6 +52,7 @@ async def compose(
         )
         if has_tools:
             parts.append(fill("tools"))
+        parts += _reach(setup, fill)
         if notes := await setup.host.notes():
             parts.append(fill("notes", notes=blocks.wrap("notes", "\n".join(f"- {it}" for it in notes))))
         if not turn.first:
@@ -118,6 +119,15 @@ def _latest(recap: str, room: int | None) -> str:
     if room is None or len(recap) <= (room := max(room, MIN_RECAP_CHARS)):
         return recap
     return "[The start is left out.]\n" + recap[-room:].partition("\n")[2]
+
+
+def _reach(setup: TurnSetup, fill: Callable[..., str]) -> Iterator[str]:
+    agent = setup.agent
+    if agent.keys:
+        lines = (f"- {name}, {key.url_variable}, {key.url}" for name, key in agent.keys.items())
+        yield fill("keys", keys="\n".join(lines))
+    if setup.sandbox and agent.egress is not None:
+        yield fill("egress", hosts=", ".join((*agent.egress, *agent.allow_hosts)) or "none")
 
 
 def _earlier(place: Earlier, blocks: "_Blocks", fill: Callable[..., str], has_tools: bool) -> Iterator[str]:

@@ -164,6 +164,13 @@ async def test_a_confined_agent_reaches_a_private_url_with_no_egress_and_prepare
     assert await rig.text(shown) != await rig.text(shown)
 
 
+async def test_the_agent_is_told_what_it_can_reach(confined, api):
+    rig = confined(executor="acp", command=scripted_acp.COMMAND, keys=api.keys, egress=["docs.test"])
+    prompt = await rig.text("prompt")
+    assert "- API_KEY, API_URL, http://127.0.0.1:" in prompt and "only these hosts: docs.test." in prompt
+    assert KEY not in prompt
+
+
 async def test_a_url_that_does_not_answer_is_named(make, api):
     await api.server.close()
     rig = make(keys=api.keys)
