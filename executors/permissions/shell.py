@@ -21,10 +21,10 @@ _PLAIN = frozenset(
     """program list pipeline subshell compound_statement negated_command redirected_statement comment
     command command_name variable_assignment variable_name special_variable_name
     word number string string_content raw_string concatenation simple_expansion command_substitution
-    file_redirect file_descriptor herestring_redirect
+    file_redirect herestring_redirect
     heredoc_redirect heredoc_start heredoc_body heredoc_content heredoc_end""".split()  # noqa: SIM905
 )
-_ODD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|(?<! )\\\n|\n[ \t]*\\\n")  # where the two are known to differ
+_ODD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|(?<! )\\\n|\n[ \t]*\\")  # where the two are known to differ
 _COMPUTED = re.compile(r"[$`*?\[{]")
 _HARMLESS_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
@@ -70,6 +70,8 @@ def _is_plain(node: Node) -> bool:
             return bool(re.fullmatch(r"\$\{\w+\}", _text(node)))
         case "variable_assignment":  # alone, it changes what later commands do
             return node.parent is not None and node.parent.type == "command"
+        case "file_descriptor":
+            return _text(node).isdecimal()
         case "compound_statement":
             return _text(node).startswith("{")
         case "command_substitution":  # within backticks, a backslash can nest another

@@ -62,6 +62,8 @@ COMMANDS = {
         "$PROGRAM",
         "pytest 'open",
         "pytest\n\\\ncurl x",
+        "pytest\n\\curl x",
+        "pytest &-x2>&1",
         "pytest ${X:=$Y}",
         "pytest() { curl x; }; pytest",
         "",
