@@ -40,7 +40,7 @@ class AgentTools:
         progress: Progress,
         executor: Executor,
         conversation: Conversation,
-        pull: PullBranch | None,
+        pull: PullBranch | None = None,
     ) -> None:
         self._executor = executor
         self.link = link = TicketLink(request, deployment, store, client)

@@ -20,6 +20,8 @@ from schemas.phrases.render import render
 from schemas.ports import PushRefused, Tool, ToolContext, ToolRefused
 from schemas.pull_request import PullBranch
 from schemas.signals import Follow, Post
+from store import tickets
+from workflows.rules.ticket.steering import key_of
 
 _INSTEAD = (
     "Nothing was pushed. Say so, and offer a pull request of your own (`open_pull_request`) "
@@ -59,7 +61,9 @@ class Pushing:
         context, onto = self._context, list[PullBranch]()
 
         async def allow(pull: PullBranch) -> None:
-            senders = senders_of(context.inputs, context.mandate)
+            ticket = await self._account.store.read(tickets.get, context.ticket_id)
+            steering = [it for it in ticket.inputs if key_of(it) in ticket.steered] if ticket else []
+            senders = senders_of([*context.inputs, *steering], context.mandate)
             if bar := await self._pulls.bar_to_pushing(pull, senders, context.request):
                 raise PushRefused(f"You may not push to the branch of {pull.name}. {bar} {_INSTEAD}")
             onto.append(pull)

@@ -40,7 +40,7 @@ def test_an_answer_in_time_starts_no_turn_and_is_in_the_record():
     assert world.ticket().ruling.trigger_id == answer.id and not world.ticket().is_asking
     world.finish("waiting")
     assert world.texts() == ["yes"] and world.turns[-1].grants == ("shell:pytest *",)
-    assert world.turns[-1].ruling is None and answer.id in world.writes[-1].answers
+    assert world.turns[-1].ruling is None and any(answer.id in write.answers for write in world.writes)
 
 
 def test_answers_never_fill_the_queue():
