@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 FOLDER = "running"
 
 
-class RunningActivities(Interceptor):
+class RunningTurns(Interceptor):
     def __init__(self, state_dir: Path, client: Client) -> None:
         self._folder, self._client = state_dir / FOLDER, client
         with suppress(OSError):

@@ -20,7 +20,7 @@ from activities.assessment import AssessmentActivities
 from activities.assignment import AssignmentActivities
 from activities.checkpoints import ChangeActivities
 from activities.commands.respond import CommandActivities
-from activities.dead_workers import RunningActivities
+from activities.dead_workers import RunningTurns
 from activities.delivery import DeliveryActivities
 from activities.heartbeat import TICK_SECONDS
 from activities.hooks import HookActivities
@@ -185,7 +185,7 @@ async def _poll(
                 await asyncio.wait_for(terminated.wait(), LOOK_AT_WORKERS_SECONDS)
                 return
         if_none = NEWEST_RULES
-    in_flight, noted = InFlight(), RunningActivities(runtime.deployment.state_dir, runtime.client)
+    in_flight, noted = InFlight(), RunningTurns(runtime.deployment.state_dir, runtime.client)
     chores.insert(0, noted.chore())
     interceptors = [in_flight, noted, *runtime.interceptors]
     if runtime.gap:
