@@ -21,7 +21,7 @@ from threadwork.remote import Remote, remote_of
 
 
 @pytest.mark.full
-async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
+async def test_ask_tickets_log_and_stop(stack, tmp_path, monkeypatch):
     s = await stack()
     url, token, laptop = base_url(s.deployment.settings.http), find_token(s.deployment), tmp_path / "laptop"
 
@@ -42,7 +42,10 @@ async def test_ask_tickets_and_stop(stack, tmp_path, monkeypatch):
         assert done.returncode == 1 and words in done.stderr and done.stderr.count("\n") == 1
 
     await eventually(lambda: [it.phase for it in s.tickets()] == ["stopped", "ended"])
-    there, here = await asyncio.gather(run("tickets", "--json"), s.cli("tickets", "--json"))
+    there, here, log = await asyncio.gather(
+        run("tickets", "--json"), s.cli("tickets", "--json"), run("log", s.tickets()[1].id[:8])
+    )
+    assert "stdout: hello" in log.stdout
     assert json.loads(there.stdout) == json.loads(here.stdout) and not list(laptop.iterdir())
     typed = {"COMP_WORDS": f"threadwork stop {long.id[:6]}", "COMP_CWORD": "2"}
     completed = await run(_THREADWORK_COMPLETE="complete_bash", **typed)

@@ -5,7 +5,11 @@ import json
 import pytest
 
 from gateway.http.token import find_token
+from schemas.base import utcnow
+from schemas.transcript import Step
+from tests.core.probes import AGENTS
 from tests.setup.terminal import on_terminal
+from threadwork.cli.waiting import waiting
 
 
 async def events(response):
@@ -82,3 +86,28 @@ async def test_on_a_terminal_ask_says_what_it_waits_for(stack):
         go.touch()
         assert await terminal.exit_status() == 0
         assert terminal.screen().endswith("hello\r\n")
+
+
+@pytest.mark.full
+async def test_on_a_terminal_ask_shows_each_step_once_even_across_a_restart(stack):
+    s = await stack({"agents": AGENTS})
+    go = s.directory / "go"
+    text = f"plan Fix it; tool [red]search; pause {go}; plan Test it; say hello"
+    with on_terminal("ask", text, cwd=s.directory, env=s.env) as terminal:
+        await terminal.shows("[red]search")
+        await s.gateway.stop()
+        await terminal.shows("Waiting for the gateway")
+        await s.gateway.start()
+        go.touch()
+        assert await terminal.exit_status() == 0
+        screen = terminal.screen()
+    assert (screen.count("Fix it"), screen.count("Test it")) == (1, 1) and screen.endswith("hello\r\n")
+
+
+def test_only_finished_steps_stay_on_the_screen_and_none_steers_it(capsys):
+    call = {"number": 1, "at": utcnow(), "kind": "call", "verb": "run", "text": "make [b]test\x9b2J"}
+    with waiting() as shown:
+        shown.step(Step(**call, state="running"))
+        shown.step(Step(**call, state="ok"))
+        shown.step(Step(number=2, at=utcnow(), kind="said", text="the reply"))
+    assert capsys.readouterr().err.strip() == "Ran `make [b]test\\x9b2J`"

@@ -1,7 +1,7 @@
 """The commands that act, through the gateway's API: ask, stop, retry and handoff."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -152,8 +152,12 @@ def _deployment(config: Path | None) -> "Deployment":
 def _exchange(server: "Deployment | Remote", path: str, body: dict[str, Any]) -> "Reply":
     from threadwork.api_client import ApiClient
 
-    with _progress() as show:
-        return ApiClient(server, show).exchange(path, body)
+    if not sys.stderr.isatty():
+        return ApiClient(server).exchange(path, body)
+    from threadwork.cli.waiting import waiting
+
+    with waiting() as shown:
+        return ApiClient(server, shown.now, shown.step).exchange(path, body)
 
 
 def _print(reply: "Reply", as_json: bool) -> None:
@@ -161,17 +165,3 @@ def _print(reply: "Reply", as_json: bool) -> None:
         print_json(reply)
     elif reply.text:
         print(inert(reply.text).removesuffix("\n"))
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task = display.add_task("Sending", total=None)
-        yield lambda text: display.update(task, description=text)
