@@ -71,7 +71,8 @@ def _acp(draft: Draft, name: str) -> list[str]:
     files = [] if key else _login_files(draft, preset)
     if not (key or files):
         draft.steps.append(
-            f"Log {name} in: put {' or '.join(preset.keys)} in {draft.env_file}, and uncomment agents.main.keys. "
+            f"Log {name} in: put {' or '.join(preset.keys)} in {draft.env_file}, and uncomment agents.main.keys"
+            f"{', with the name that you chose' if len(preset.keys) > 1 else ''}. "
             f"{preset.key_hint}".strip()
         )
     if preset.settings_file and Path(preset.settings_file).expanduser().is_file():
