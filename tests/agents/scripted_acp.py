@@ -201,7 +201,7 @@ class Session:
         return next((read(path).splitlines() for word, path in rules if word in text), None)
 
     def step(self, step):
-        if self.result["stopReason"] == "cancelled":
+        if self.result.get("stopReason") == "cancelled":
             return None
         match step.split(" ", 1):
             case ["say", text]:
