@@ -50,7 +50,7 @@ async def test_the_agent_reads_peoples_thread_with_names(slack, deploy):
 async def test_the_status_shows_progress_and_its_button_stops_the_work(slack, deploy, tmp_path):
     s = await deploy({"session": {"statusAfterSeconds": 0.01}})
     request = slack.mention(slack.alice, slack.general, f"spawn {tmp_path}/tree; tool rm *.o; pause never")
-    tree, status = await tree_in(tmp_path / "tree"), await slack.wait_for_post(request, r"rm \*.o")
+    tree, status = await tree_in(tmp_path / "tree"), await slack.wait_for_post(request, "`rm *.o`")
     await s.gateway.restart()
     await slack.connected()
 
