@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 
-from bench import chat, panel, paths, processes, repositories, scale, server, throughput
+from bench import chat, panel, paths, processes, repositories, scale, server, throughput, transcript
 from bench.deployment import subjects_on_a_deployment
 
 
@@ -22,6 +22,7 @@ PARTS = {
     "scale": scale.report,
     "warm-start": repositories.warm_start,
     "checkpoint": repositories.checkpoint,
+    "transcript": transcript.report,
     "panel": panel.pages,
 }
 

@@ -134,23 +134,6 @@ class CheckRevivable(Call[bool]):
         return "Look for a snapshot to revive"
 
 
-class LogFile(Value):
-    turn: int = 0
-    file: File | None = None  # None: no turn has started
-
-
-class ExportLog(Call[LogFile]):
-    type: Literal["export_log"] = "export_log"
-    ticket_id: str
-    label: str
-    trigger: Trigger  # the command
-
-    timing = Timing(60)
-
-    def summary(self) -> str:
-        return "Write the last turn's log"
-
-
 class Snapshot(Value):
     ticket: Ticket | None = None
 
@@ -358,6 +341,17 @@ class Respond(Call[Responded]):
     def summary(self) -> str:
         command = self.trigger.command
         return f"Respond to /{command.name}" if command and not self.turn_away else "Tell an unlisted person"
+
+
+class ExportLog(Call[Shown]):
+    type: Literal["export_log"] = "export_log"
+    ticket_id: str
+    trigger: Trigger  # the command
+
+    timing = Timing(60)
+
+    def summary(self) -> str:
+        return "Write the last turn's log"
 
 
 class Deliver(Call[None]):

@@ -17,6 +17,7 @@ ENTRY_CHARS = 50  # what an entry counts for, beside its text
 MAX_PIECE_CHARS = 4_000  # of a stream's entry, and of a call's command and its output
 MAX_PLAN_ITEMS = 50
 MAX_PLAN_ITEM_CHARS = 200
+MAX_OPEN_CALLS = 200  # past this, more news of the oldest is a step of its own
 RECENT_STEPS = 4
 
 
@@ -36,7 +37,7 @@ class Transcriber:
         self._mask, self._changed = mask, changed
         self.plan: tuple[PlanItem, ...] = ()
         self.recent: dict[int, Step] = {}  # the last few calls and notes, by number
-        self._numbers = 0
+        self._numbers, self._plan_number = 0, -1
         self._flows: dict[Stream, _Flow] = {}
         self._calls: dict[str, Step] = {}  # those under way
         self._piece: _Piece | None = None
@@ -57,6 +58,8 @@ class Transcriber:
         step = before.model_copy(update=told) if before else self._step("call", **told)
         if state == "running":
             self._calls[key] = step
+            if len(self._calls) > MAX_OPEN_CALLS:
+                del self._calls[next(iter(self._calls))]
         if step != before:
             self._add(step)
 
@@ -67,7 +70,11 @@ class Transcriber:
         )
         if plan != self.plan:
             self.plan = plan
-            self._add(self._step("plan", plan=plan))
+            step = self._step("plan", plan=plan)
+            if self._plan_number == step.number - 1:  # an agent may write it item by item
+                step, self._numbers = step.model_copy(update={"number": self._plan_number}), self._plan_number
+            self._plan_number = step.number
+            self._add(step)
 
     def note(self, words: Phrase | str) -> None:
         """Something that happened to the turn, such as a refusal."""

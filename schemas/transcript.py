@@ -22,7 +22,7 @@ class PlanItem(Value):
 
 
 class Step(Value):
-    """A later one with the same number adds to a stream's text, or takes the place of a call."""
+    """A later one with the same number adds to a stream's text, or takes the place of a call or a plan."""
 
     number: int
     at: datetime

@@ -108,6 +108,7 @@ class Pacer:
 
     async def take_turn(self, method: str, path: str) -> Turn:
         """Returns when the request may go, first come first served. Raises ChannelUnavailable."""
+        method = "PUT" if "/reactions/" in path else method  # adding and removing one share a bucket
         route, place = f"{method} {_PARTICULARS.sub('*', path)}", "".join(_PLACE.findall(path))
         bucket, everything = self._bucket(route, place), self._global
         if _giving_way.get():

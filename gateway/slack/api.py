@@ -46,7 +46,7 @@ _REFUSALS: list[tuple[str, type[ChannelRefused], str]] = [
     ("is_archived is_inactive", PlaceGone, "slack_archived"),
     ("message_not_found thread_not_found file_not_found file_deleted", Gone, "slack_deleted"),
     ("cannot_reply_to_message", Gone, "slack_no_thread"),
-    ("already_reacted", AlreadyDone, "slack_already_reacted"),
+    ("already_reacted no_reaction", AlreadyDone, "slack_already_reacted"),
     ("invalid_blocks msg_blocks_too_long msg_too_long", FormattingRefused, "slack_formatting"),
     ("restricted_action", ChannelRefused, "slack_restricted"),
     ("no_such_subteam", ChannelRefused, "slack_no_group"),

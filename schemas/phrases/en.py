@@ -234,10 +234,10 @@ _WATCHING = {
     "now_button": "Interrupt and read now",
     "going_on_now": "Interrupted “{label}”, to go on with the new message now.",
     "nothing_waits": "No message is waiting for “{label}”.",
-    "log_file": "What the agent said and did in turn {number} of “{label}”:",
-    "log_none": "No turn of “{label}” has started yet.",
+    "log_file": "What the agent said and did in turn {number} of this task:",
+    "log_none": "No turn of that task has started yet.",
     "log_not_here": "That log is not for everyone who can read this place. Ask where the work was, in private, or run `threadwork log {ticket}`.",
-    "too_many_logs": "Several logs are on their way here already. Ask again in a moment.",
+    "log_busy": "Several logs are on their way here already. Ask again in a moment.",
     "log_start": "Turn {number}, by the agent {agent}, from {at}",
     "log_plan": "Plan:",
     "log_gap": "[The middle of this long turn is left out.]",
@@ -355,7 +355,7 @@ _NOTES = {
 
 _JOBS = {
     "proposed_job": "Shall I schedule **{label}**?\n> {text}",
-    "proposed_job_times": "Its next three times, by `{cron}` in the time zone {zone}:",
+    "proposed_job_times": "It follows `{cron}` in the time zone {zone}. Its next three times:",
     "proposed_job_time": "- {at}",
     "proposed_job_owner": "It runs in the name of whoever accepts it.",
     "job_made": "**{label}** is scheduled in the name of {by}, and first runs at {at}. `/jobs` pauses or removes it.",

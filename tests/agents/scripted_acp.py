@@ -19,6 +19,7 @@ for each step that answers. Paths are relative to the Ticket's working directory
     spawn PATH        starts a child and a double-forked daemon; PATH gets their pids and its own, at once
     narrate TEXT      sends TEXT at once, as between tool calls
     tool TITLE        makes a tool call
+    steps N           runs N commands, each announced and then completed with its output
     plan TEXT         announces a plan whose running step is TEXT
     permission        asks for one, and answers "allowed", or nothing if refused; `permission KIND TITLE`
                       names the action. A cancellation ends the turn, and "Allow once" then asks again.
@@ -238,6 +239,16 @@ class Session:
                 self.speak(text)
             case ["tool", title]:
                 self.tool(title)
+            case ["steps", count]:
+                for number in map(str, range(int(count))):
+                    self.update(
+                        "tool_call",
+                        toolCallId=number,
+                        title="Run",
+                        kind="execute",
+                        rawInput={"command": f"echo {number}"},
+                    )
+                    self.update("tool_call_update", toolCallId=number, status="completed", rawOutput=number)
             case ["plan", text]:
                 steps = (("Look", "completed"), (text, "in_progress"))
                 self.update(

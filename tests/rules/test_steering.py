@@ -3,7 +3,7 @@
 from schemas import signals
 from schemas.report import AssignmentResult, Report
 from schemas.versions import FIRST_RULES
-from tests.rules.test_subscriptions import SHELL, working
+from tests.rules.test_subscriptions import SHELL, ended, working
 from tests.rules.world import World
 from workflows.rules.ticket import steering
 
@@ -111,3 +111,13 @@ def test_the_first_rules_give_no_sign_and_are_not_steered():
     world = World(rules=FIRST_RULES)
     world.say("work")
     assert not signs(world, world.say("more", addressed=False)) and not world.turns[-1].steerable
+
+
+def test_log_is_for_those_with_authority_also_after_a_stop_and_never_in_public():
+    world = ended()
+    world.say("/log", "guest")
+    world.say("/log", public=True)
+    assert world.said() == ["done", "log_not_here"]
+    world.say("/stop")
+    world.say("/log")
+    assert (world.said()[-1], world.writes[-1].file.name) == ("log_file", "log.txt")

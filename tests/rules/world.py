@@ -288,6 +288,8 @@ class World:
                 return decide(effect, effect.request, effect.later, self.policy, self.settings)
             case calls.SettleAssignment():
                 return AssignmentResult(ending="cut_off", session_id="session")
+            case calls.ExportLog():
+                return calls.Shown(lines=[say("log_file")], file={"name": "log.txt", "blob": "b"})
             case calls.ShowChanges():
                 return calls.Shown(lines=tuple(summary(Changes(ticket_id=effect.ticket_id))))
             case calls.Respond(trigger=trigger):

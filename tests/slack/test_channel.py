@@ -120,6 +120,18 @@ async def test_the_status_is_edited_in_place_found_and_cleared(slack, rig, asked
     assert await channel.show_status(status, shown) == shown and not slack.posts()
 
 
+async def test_a_waiting_message_has_an_hourglass_and_the_status_a_button_for_it(slack, rig, asked):
+    channel, (request, address) = rig.connector.channel(), asked
+    status = Status(key="k", address=address, ticket_id="t1", text="Working", now_label="Read now")
+    await channel.sign(address, "waiting")
+    await channel.show_status(status, None)
+    assert request.reactions == {"hourglass_flowing_sand"}
+    slack.press(slack.alice, slack.posts(request)[0], "Read now")
+    assert (await rig.trigger("/now t1")).command.name == "now"
+    await channel.sign(address, "taken")
+    assert request.reactions == {"eyes"}
+
+
 async def test_a_place_that_takes_no_post_is_refused_with_its_fix(slack, rig, asked):
     slack.general.members.remove(slack.bot)
     assert "/invite" in (await rig.deliver(asked[1], "the answer")).error

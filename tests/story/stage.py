@@ -86,7 +86,7 @@ class Claude:
         self.env = {"PATH": os.pathsep.join([*map(str, real.folders()), os.environ["PATH"]])}
         proxy = servers.enter_context(DeadEndProxy(folder / "proxy", {}))
         variables = real.variables(server) | {"http_proxy": proxy.url, "https_proxy": proxy.url}
-        variables |= {"ANTHROPIC_BASE_URL": server.base_url, "CLAUDE_CODE_ENABLE_TASKS": "0"}
+        variables |= {"ANTHROPIC_BASE_URL": server.base_url}
         variables |= {name: it.value for name, it in PRESETS["claude"].variables.items()}
         env = {name: {"value": value, "secret": False} for name, value in variables.items()}
         self.settings = {
@@ -97,13 +97,18 @@ class Claude:
         }
 
     def shell(self, command, saying=""):
-        return replace(self._real.shell(command, saying.rstrip(".") or "Run it"), narration=saying)
+        return replace(self._real.shell(command, saying or "Run it"), narration=saying)
 
     def plan(self, *items, done):
-        todos = [
-            {"content": text, "activeForm": text, "status": state} for text, state in states(items, done)
+        """It keeps the list, so it is told only what has changed."""
+        made = [Call("TaskCreate", {"subject": text, "description": text}) for text in items if not done]
+        changes = {done: "completed", done + 1: "in_progress"}
+        updates = [
+            Call("TaskUpdate", {"taskId": str(n), "status": it})
+            for n, it in changes.items()
+            if 0 < n <= len(items)
         ]
-        return Call("TodoWrite", {"todos": todos})
+        return (*made, *updates)
 
     def tool(self, name, /, **arguments):
         return Call(f"mcp__threadwork__{name}", arguments)

@@ -47,6 +47,7 @@ def test_steps_are_put_together_and_no_interruption_lets_a_secret_through(store)
     for chunk in ("I will run ", "the test", "s"):
         taken.write("said", chunk)
         save(store, taken)
+    taken.set_plan([PlanItem(text="A draft")])
     taken.set_plan([PlanItem(text=f"Use {SECRET}")])
     taken.call("a", "run", "Terminal", "running")
     taken.write("stdout", f"key {SECRET[:12]}")

@@ -7,6 +7,7 @@ from typing import get_args
 
 from activities.progress import Progress
 from activities.queue import FairQueue
+from schemas.base import last_line
 from schemas.masking import Masker
 from schemas.phrase import say
 from schemas.phrases import en
@@ -90,3 +91,9 @@ def test_a_log_reads_the_same_whole_or_followed_but_for_calls_under_way():
     followed = printed(*((TURN, [entry]) for entry in entries), (ENDED, []))
     assert followed.pop(4) == "Running `pytest -q`…" and followed == printed((ENDED, entries))
     assert "12:00:00 运行 `pytest -q` 失败" in LogText("zh").whole(ENDED, steps[4:])
+
+
+def test_a_failures_summary_has_the_end_of_the_error():
+    text = "The command exited with status 1.\n" + "at a frame\n" * 50 + "KeyError: 'slug'\n"
+    assert last_line(text, 30) == "…e at a frame KeyError: 'slug'"
+    assert last_line("short\n") == "short"

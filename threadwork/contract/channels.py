@@ -99,3 +99,12 @@ class ChannelContract(LedgerContract):
         for _ in range(2):
             await rig.deliver(address, kind="receipt", id="receipt")
         assert len(message.reactions) == 1 and service.said() == []
+
+    async def test_a_message_during_a_turn_gets_a_sign_and_no_words(self, service: Driver, rig: Rig) -> None:
+        await rig.start()
+        message = service.ask("request")
+        address = (await rig.trigger("request")).reply_to
+        for sign in ("waiting", "taken", "taken", "dropped"):
+            row = await rig.deliver(address, kind="receipt", id=sign, sign=sign)
+            assert row.status == "delivered" and message.reactions
+        assert service.said() == []

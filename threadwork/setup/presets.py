@@ -55,6 +55,10 @@ PRESETS = {
         session_mode="default",
         key_hint="`claude setup-token` makes the second, for a subscription.",
         variables={
+            "CLAUDE_CODE_ENABLE_TODO_TOOLS": Variable(
+                "true", "or newer models keep no plan for people to see"
+            ),
+            "CLAUDE_CODE_DISABLE_CRON": Variable("true", "its own schedules would end with its process"),
             "ENABLE_TOOL_SEARCH": Variable("false", "it would hide Threadwork's tools"),
             "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": Variable("false", "it costs a model call each turn"),
             "SLASH_COMMAND_TOOL_CHAR_BUDGET": Variable("30000", "or its own skills crowd out the team's"),

@@ -82,7 +82,7 @@ class Metrics:
         row, source = ledger.get(session, write.id), write.address.source
         if row is None or row.finished_at is None:
             return
-        if row.status == "delivered":
+        if row.status == "delivered" and write.sign in (None, "waiting"):  # the others end a wait
             histogram = self._to_receipt if write.kind == "receipt" else self._to_answer
             for asked in measures.asked_at(session, write):
                 histogram.record(_between(asked, row.finished_at), {"source": source, "kind": write.kind})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from schemas.base import headline
+from schemas.base import headline, last_line
 from schemas.decision import Disposition
 from schemas.phrase import Phrase, say
 from schemas.story import Story, WriteRecord
@@ -94,7 +94,8 @@ def _write(write: WriteRecord, quote: bool) -> Iterator[Phrase]:
         refused = say("why_no_receipt", error=write.error).because(write.cause)
         yield refused if write.error else say("why_receipt")
     elif write.kind not in ("silence", "receipt"):
-        text = headline(write.text or (write.file.name if write.file else ""), 80) if quote else "…"
+        summary = last_line if write.outcome == "failed" else headline
+        text = summary(write.text or (write.file.name if write.file else ""), 80) if quote else "…"
         key = "why_pending_write" if write.status == "pending" else f"why_{write.status}"
         yield say(key, text=text, at=moment(write.finished_at or write.at), write=write.write_id)
         if write.error and write.status in ("pending", "undelivered"):

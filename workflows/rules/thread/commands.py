@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from schemas.calls import Arrival, ExportLog, LogFile
+from schemas.calls import Arrival
 from schemas.phrase import Phrase, say
 from schemas.settings.root import Settings
 from schemas.signals import BindingNews
@@ -11,7 +11,7 @@ from schemas.trigger import Command, CommandName
 from workflows.rules import responses
 from workflows.rules.commands import format_duration, is_urgent, parse_duration
 from workflows.rules.story import moment
-from workflows.rules.thread import bindings, changes, responding, spawning, stopping
+from workflows.rules.thread import bindings, responding, showing, spawning, stopping
 from workflows.rules.thread.core import ThreadCore, is_dead
 from workflows.rules.thread.spawning import Grant
 from workflows.rules.thread.targets import (
@@ -19,16 +19,10 @@ from workflows.rules.thread.targets import (
     implied,
     known,
     lines_of,
-    named,
     not_listed,
-    only_one,
-    require_authority,
     send_order,
     target_of,
 )
-
-LOG_LANE = "log"
-MAX_LOGS_AT_ONCE = 5
 
 
 def run(t: ThreadCore, item: Admitted, command: Command) -> None:
@@ -196,28 +190,6 @@ def _agents(t: ThreadCore, item: Admitted, command: Command) -> None:
     _respond(t, item, say("agents" if lines else "agents_none"), lines)
 
 
-def _log(t: ThreadCore, item: Admitted, command: Command) -> None:
-    """Of a stopped Ticket too. All who can read this place get the file."""
-    needed = say("target_needed", name="log")
-    card = named(t, item, command.target) if command.target else only_one(item, implied(t, item), needed)
-    require_authority(item, card)
-    if card.id in item.admission.unseen or item.trigger.public:
-        raise Refused(say("log_not_here", ticket=card.id))
-    if len(t.outbox.lanes.get(LOG_LANE, ())) >= MAX_LOGS_AT_ONCE:
-        raise Refused(say("too_many_logs"))
-    t.dispose(item, "command", say("command_done", name="log"))
-    t.outbox.add(LOG_LANE, ExportLog(ticket_id=card.id, label=card.label, trigger=item.trigger))
-
-
-def on_log(t: ThreadCore, request: ExportLog, log: LogFile) -> None:
-    if log.file is None:
-        t.write(responses.notice(request.trigger, say("log_none", label=request.label), "refused"))
-        return
-    notice = responses.notice(request.trigger, say("log_file", label=request.label, number=log.turn))
-    # A response that only its sender sees cannot have a file.
-    t.write(notice.model_copy(update={"kind": "file", "file": log.file, "held_until": None}))
-
-
 def _why(t: ThreadCore, item: Admitted, command: Command) -> None:
     story = item.admission.story
     if not story:
@@ -229,11 +201,11 @@ _HANDLERS: dict[CommandName, Callable[[ThreadCore, Admitted, Command], None]] = 
     **dict.fromkeys(responding.COMMANDS, responding.respond),
     "agents": _agents,
     "attach": _attach,
-    "diff": changes.show,
+    "diff": showing.diff,
     "focus": _focus,
     "handoff": _handoff,
     "interrupt": stopping.interrupt,
-    "log": _log,
+    "log": showing.log,
     "model": _model,
     "new": _new,
     "now": _now,

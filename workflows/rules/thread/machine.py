@@ -15,7 +15,7 @@ from schemas.thread import ThreadMemory
 from schemas.write import Outcome
 from workflows.rules import responses
 from workflows.rules.machine import ResultRules, Timer, remember
-from workflows.rules.thread import bindings, changes, commands, evals, intake, responding, routing
+from workflows.rules.thread import bindings, evals, intake, responding, routing, showing
 from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
 
 MAX_UNRECORDED = 50  # below this, the record waits for signals to Tickets to get away first
@@ -195,9 +195,9 @@ _RESULTS = (
     ResultRules[ThreadMachine]()
     .on(calls.LoadThread, ThreadMachine._on_loaded)
     .on(calls.Admit, ThreadMachine._on_admitted)
-    .on(calls.ShowChanges, changes.on_shown)
+    .on(calls.ShowChanges, showing.on_shown)
     .on(calls.Respond, responding.on_responded)
     .on(calls.Assess, evals.on_assessed)
-    .on(calls.ExportLog, commands.on_log)
+    .on(calls.ExportLog, showing.on_shown)
     .on(SignalTicket, ThreadMachine._on_signalled)
 )
