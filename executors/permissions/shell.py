@@ -24,7 +24,8 @@ _PLAIN = frozenset(
     file_redirect herestring_redirect
     heredoc_redirect heredoc_start heredoc_body heredoc_content heredoc_end""".split()  # noqa: SIM905
 )
-_ODD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|(?<! )\\\n|\n[ \t]*\\")  # where the two are known to differ
+# Where the two are known to differ.
+_ODD = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|(?<! )\\\n|\n[ \t]*\\|(?<!\w)\\[ \t]")
 _COMPUTED = re.compile(r"[$`*?\[{]")
 _HARMLESS_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 

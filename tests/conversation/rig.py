@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from datetime import timedelta
+from unittest.mock import Mock
 
 from activities.conversation.around import Conversation
 from activities.conversation.reader import Reader
@@ -166,7 +167,7 @@ class Rig:
             Progress(self.deployment.mask, lambda pull: None),
             Watch(self.store, request.id, None),
         )
-        tools = AgentTools(request, self.deployment, self.store, None, progress, None, conversation)
+        tools = AgentTools(request, self.deployment, self.store, None, progress, Mock(), conversation)
         host = AssignmentHost(request, self.store, self.edges, progress, tools, watch, conversation)
         turn = Turn(
             **named, assignment_id=request.id, inputs=self.store.read_now(whole_inputs, request.inputs)

@@ -64,6 +64,7 @@ COMMANDS = {
         "pytest\n\\\ncurl x",
         "pytest\n\\curl x",
         "pytest &-x2>&1",
+        "pytest ;\\ #x",
         "pytest ${X:=$Y}",
         "pytest() { curl x; }; pytest",
         "",
