@@ -16,13 +16,14 @@ from tests.panel.showcase import showcase
 
 TRIGGERS = 100_000
 DAYS = 30
-TABLES = ("triggers", "dispositions", "decisions", "tickets", "assignments", "writes", "answers")
-KEYS = ("id", "trigger_id", "write_id", "ticket_id", "message_id", "link", "thread")
+TABLES = ("triggers", "dispositions", "decisions", "tickets", "assignments", "writes", "answers", "search")
+KEYS = ("id", "trigger_id", "write_id", "ticket_id", "message_id", "link", "thread", "subject")
 CHANGED = {
     "body": "json_replace(body, '$.id', id || '-' || n, '$.triggerId', (body ->> 'triggerId') || '-' || n)",
     "number": "number + 1000 * n",
     "phase": "'ended'",
     "attention": "0",
+    "words": "words || ' copy' || n",
 }
 
 
@@ -34,7 +35,8 @@ def multiply(session):
     numbers = f"WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {copies})"
     for table in TABLES:
         names = [row.name for row in run(f"PRAGMA table_info({table})")]
-        values = ", ".join(copied(name, DAYS / copies) for name in names)
+        own_id = ("search", "id")  # which SQLite gives
+        values = ", ".join("NULL" if (table, it) == own_id else copied(it, DAYS / copies) for it in names)
         run(f"{numbers} INSERT INTO {table} SELECT {values} FROM copies CROSS JOIN {table}")
     return {table: run(f"SELECT count(*) FROM {table}").scalar() for table in TABLES}
 
@@ -48,18 +50,20 @@ def copied(column, days_apart):
     return CHANGED.get(column, column)
 
 
+async def index(store):
+    while await indexing.catch_up(store):
+        pass
+
+
 async def pages(options):
     with tempfile.TemporaryDirectory() as directory, wired(Path(directory)) as wiring:
         team = wiring.store.write_now(seed, wiring.deployment.settings, days=1, a_day=30)
+        await index(wiring.store)
         counts = wiring.store.write_now(multiply)
         shown = wiring.store.write_now(showcase, wiring.deployment.settings)
-        start = time.perf_counter()
-        while await indexing.catch_up(wiring.store):
-            pass
-        indexed = time.perf_counter() - start
+        await index(wiring.store)
         wiring.store.engine.dispose()  # or the pages would enjoy the seeding's large cache
         print("The panel, with", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-        print(f"  Indexing them for search took {indexed:.0f} s")
         long_ago = f"{utcnow() - timedelta(days=DAYS - 2):%Y-%m-%dT%H:%MZ}"
         paths = {
             "Overview": "/",

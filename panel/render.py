@@ -23,7 +23,7 @@ from panel.naming import Naming
 from panel.triggers import question_id
 from panel.wiring import Wiring
 from panel.wording import said, stored, via
-from schemas.base import clip, headline, utcnow
+from schemas.base import clip, headline, last_line, utcnow
 from schemas.ids import thread_workflow_id, ticket_workflow_id
 from schemas.settings.accounts import Language
 from schemas.ticket import Ticket
@@ -124,6 +124,7 @@ class Renderer:
             compact=compact,
             headline=lambda text, limit: headline(without_colours(text[: 8 * limit]), limit),
             highlighted=highlighted,
+            last_line=last_line,
             markdown=markdown,
             moment=moment,
             plain=without_colours,

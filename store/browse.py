@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, func, tuple_
+from sqlalchemy import ColumnElement, and_, func, tuple_
 from sqlmodel import Session, col, select
 
 from schemas.decision import Disposition, Fate, fate_of
@@ -74,7 +74,8 @@ def ticket_page(
     wanted += [col(TicketRow.agent) == agent] if agent else []
     if not text:
         return page(session, TicketRow.created_at, TicketRow.id, wanted, start, load)
-    joined = [col(SearchRow.subject).in_(select(TicketRow.id).where(*wanted))] if wanted else []
+    # Put this way round, SQLite still walks the entries in order, and does not look each one up.
+    joined = [col(SearchRow.subject).not_in(select(TicketRow.id).where(~and_(*wanted)))] if wanted else []
     return _searched(session, text, [col(SearchRow.kind) == "ticket", *joined], start, load)
 
 

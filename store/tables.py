@@ -106,7 +106,7 @@ class TicketRow(SQLModel, table=True):
         Index("ix_tickets_phase_changed", "phase", "changed_at"),
         Index("ix_tickets_phase_created", "phase", "created_at"),
         Index("ix_tickets_failed_created", "failed", "created_at"),
-        Index("ix_tickets_agent_created", "agent", "created_at"),
+        Index("ix_tickets_agent_created", "agent", "created_at", "phase", "id"),
         _unindexed("tickets"),
     )
 
@@ -132,6 +132,15 @@ class AssignmentRow(SQLModel, table=True):
     __tablename__ = "assignments"
     __table_args__ = (
         Index("ix_assignments_spend", "started_at", "input_tokens", "output_tokens", "cost_usd"),
+        Index(
+            "ix_assignments_spend_by",
+            "started_at",
+            "sender",
+            "repo",
+            "input_tokens",
+            "output_tokens",
+            "cost_usd",
+        ),
         Index(
             "ix_assignments_status",
             "status_address",

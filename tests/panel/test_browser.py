@@ -96,7 +96,11 @@ async def test_an_operator_works_by_keyboard_while_the_page_updates(stack, tmp_p
 
 async def test_a_request_outlives_an_outage_and_its_work_is_followed_and_reviewed(stack, tmp_path):
     remotes = {name: str(LoopbackGit(tmp_path, name).path) for name in ("web", "api")}
-    agents = {"ops": SHELL, "coder": SCRIPTED | {"models": ["small", "large"], "permissions": "ask"}}
+    agents = {
+        "main": SHELL,
+        "coder": SCRIPTED | {"permissions": "ask"},
+        "choosy": SCRIPTED | {"models": ["small", "large"]},
+    }
     s = await stack({"agents": agents, "repos": remotes})
     task = f"narrate Looking first; pause {tmp_path}/go; sh cat .attachments/*-notes.txt > copied; permission"
     async with operating(s, tmp_path) as (page, _):
@@ -104,7 +108,7 @@ async def test_a_request_outlives_an_outage_and_its_work_is_followed_and_reviewe
         await page.evaluate("navigator.serviceWorker.ready")
         await page.get_by_label("What should the agent do?").fill(task)
         await expect(page.locator("#model optgroup")).to_be_disabled()  # they are not the default agent's
-        for label, choice in (("Agent", "coder"), ("Repository", "api"), ("Model", "large")):
+        for label, choice in (("Agent", "coder"), ("Repository", "api")):
             await page.get_by_label(label, exact=True).select_option(choice)
 
         await s.gateway.stop()
@@ -118,7 +122,7 @@ async def test_a_request_outlives_an_outage_and_its_work_is_followed_and_reviewe
         await s.gateway.start()
         await page.get_by_role("link", name="Start a Ticket").click()
         await expect(page.get_by_label("What should the agent do?")).to_have_value(task)
-        await expect(page.get_by_label("Model")).to_have_value("large")
+        await expect(page.get_by_label("Repository")).to_have_value("api")
 
         file = {"name": "notes.txt", "mimeType": "text/plain", "buffer": "第一行\n".encode()}
         await page.get_by_label("Attachments").set_input_files([file] * 11)
@@ -130,7 +134,7 @@ async def test_a_request_outlives_an_outage_and_its_work_is_followed_and_reviewe
         turn = page.locator(".is-assignment details")
         await expect(turn.get_by_text("Looking first")).to_be_visible()
         [ticket] = s.tickets()
-        assert (ticket.agent.id, ticket.mandate.repo, ticket.model) == ("coder", "api", "large")
+        assert (ticket.agent.id, ticket.mandate.repo) == ("coder", "api")
         (tmp_path / "go").touch()
         await page.locator("#attention").get_by_role("button", name="Allow once").click()
         await expect(page.locator(".is-write").last).to_contain_text("allowed")
@@ -151,6 +155,13 @@ async def test_a_request_outlives_an_outage_and_its_work_is_followed_and_reviewe
         whole = "\n".join(["FIRST ERROR", *map(str, range(1, 401))])
         assert (await turn.locator("pre").inner_text()).strip() == whole
         assert await barriers(page) == []
+
+        await page.goto("/tickets/new")
+        await page.get_by_label("What should the agent do?").fill("say hello")
+        for label, choice in (("Agent", "choosy"), ("Repository", "none"), ("Model", "large")):
+            await page.get_by_label(label, exact=True).select_option(choice)
+        await page.get_by_role("button", name="Start").click()
+        await expect(page.locator("#mandate")).to_contain_text(re.compile(r"Model\s*large"))
 
 
 async def test_the_config_that_is_really_in_force(stack, tmp_path):

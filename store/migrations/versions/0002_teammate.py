@@ -19,7 +19,7 @@ def upgrade() -> None:
 
 def _panel() -> None:
     op.add_column("writes", sa.Column("cause", sa.Text(), nullable=True))
-    op.create_index("ix_tickets_agent_created", "tickets", ["agent", "created_at"])
+    op.create_index("ix_tickets_agent_created", "tickets", ["agent", "created_at", "phase", "id"])
     op.create_table(
         "dismissals",
         sa.Column("subject", sa.String(), primary_key=True),
@@ -98,6 +98,8 @@ def _transcripts() -> None:
 
 def _spend() -> None:
     op.add_column("assignments", sa.Column("repo", sa.String(), nullable=True))
+    spent = ["started_at", "sender", "repo", "input_tokens", "output_tokens", "cost_usd"]
+    op.create_index("ix_assignments_spend_by", "assignments", spent)
     op.create_table(
         "assessments",
         sa.Column("id", sa.String(), primary_key=True),
