@@ -81,6 +81,7 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         self.tags.append((tag, attributes))
+        self.text += " " * (tag == "br")
         if tag == "form":
             self.forms.append((attributes.get("action"), {}))
         elif attributes.get("type") == "hidden":
