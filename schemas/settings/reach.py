@@ -32,7 +32,7 @@ class KeySettings(Section):
         return urlsplit(self.url).path
 
 
-def _host_pattern(text: str) -> str:
+def host_pattern(text: str) -> str:
     if not _HOST.fullmatch(pattern := text.lower().removesuffix(".")):
         raise ValueError(
             f'{text!r} is not a host; write it like docs.example.com, "*.example.com" or example.com:443'
@@ -40,4 +40,4 @@ def _host_pattern(text: str) -> str:
     return pattern
 
 
-Egress = tuple[Annotated[str, AfterValidator(_host_pattern)], ...]
+Egress = tuple[Annotated[str, AfterValidator(host_pattern)], ...]

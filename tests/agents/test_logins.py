@@ -1,12 +1,13 @@
 """Which login `init` gives a preset."""
 
+import io
 import json
 
 import pytest
 
 from tests.setup.test_init import env, run
 from threadwork.config.load import load_deployment
-from threadwork.setup.agents import OFFERED_EGRESS, add_agent
+from threadwork.setup.agents import add_agent
 from threadwork.setup.draft import Draft
 from threadwork.setup.presets import PRESETS
 
@@ -54,12 +55,13 @@ async def test_a_key_is_preferred_to_a_login_file_and_stays_outside(init, name, 
 async def test_egress_is_offered_on_a_terminal(env, tmp_path, monkeypatch):
     (tmp_path / "bin" / "codex-acp").touch(mode=0o755)
     env["OPENAI_API_KEY"] = "the-owners-key"
-    monkeypatch.setattr("typer.confirm", lambda question, default: "reach only" in question)
+    typed = "y\nhttps://packages.example/simple\npackages.example, *.cdn.example\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     draft = Draft(None)
     draft.can_ask = True
     add_agent(draft, "codex", None, None)
     draft.write()
-    assert load_deployment().settings.agents["main"].egress == OFFERED_EGRESS
+    assert load_deployment().settings.agents["main"].egress == ("packages.example", "*.cdn.example")
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,13 @@ import yaml
 from pydantic import ValidationError
 
 from schemas.settings.models import ModelSettings
-from schemas.settings.reach import KeySettings
+from schemas.settings.reach import KeySettings, host_pattern
 from threadwork.errors import UserError
 from threadwork.setup.draft import Draft, quoted
 from threadwork.setup.presets import PRESETS, Preset
 
 SHELL = "sh"
 MODEL_KEY = "MODEL_KEY"
-OFFERED_EGRESS = ("packages.example.com",)
 
 _REFRESH_TOKEN = re.compile(rb'"refresh(_token|Token)?"\s*:\s*"[^"]')
 
@@ -91,7 +90,7 @@ def _acp(draft: Draft, name: str) -> list[str]:
         keys += [*_keys(draft, preset, key), _egress(draft)]
     else:
         keys += [f"# {line}" for line in _keys(draft, preset, next(iter(preset.keys)))]
-        keys.append(f"# egress: {quoted(OFFERED_EGRESS)}  # the only hosts that it reaches")
+        keys.append("# egress: []  # the only hosts that it reaches: its model's, your package registries'")
     env = [f"  {variable}: {draft.secret(variable, value)}" for variable, value in hidden.items()]
     for variable, (value, why) in preset.variables.items():
         env.append(f"  {variable}: {{value: {quoted(value)}, secret: false}}  # {why}")
@@ -122,12 +121,26 @@ def _setting(preset: Preset, name: str) -> str | None:
 
 
 def _egress(draft: Draft) -> str:
-    line = f"egress: {quoted(OFFERED_EGRESS)}  # the only hosts that it reaches, beside its model"
-    question = "Let the agent reach only its model, and the package registries of npm and Python?"
-    if draft.can_ask and typer.confirm(question, default=True):
-        return line
-    draft.steps.append("The agent can send what it reads to any public host. agents.main.egress limits that.")
-    return f"# {line}"
+    why = "# the only hosts that it reaches, beside its model"
+    question = "Let the agent reach only its model, and hosts that you list?"
+    if not (draft.can_ask and typer.confirm(question, default=True)):
+        draft.steps.append(
+            "The agent can send what it reads to any public host. agents.main.egress limits that."
+        )
+        return f"# egress: []  {why}"
+    question = "Which hosts? List those that your builds download packages from"
+    hosts = typer.prompt(question, default="", show_default=False, value_proc=_hosts)
+    draft.steps.append(
+        "`threadwork log` names each host that the agent is refused; add it to agents.main.egress."
+    )
+    return f"egress: {quoted(hosts)}  {why}"
+
+
+def _hosts(typed: str) -> list[str]:
+    try:
+        return [host_pattern(host) for host in typed.replace(",", " ").split()]
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None  # which asks again
 
 
 def _login_files(draft: Draft, preset: Preset) -> list[str]:
