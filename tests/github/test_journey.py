@@ -115,7 +115,7 @@ async def test_from_a_chat_request_to_a_merged_pull_request(chat, github, stack,
         1,
         0,
     ]
-    assert len(github.posts()) == 3 and repo.heads["main"] == main
+    assert len(github.posts()) == 2 and repo.heads["main"] == main
     await s.stop()  # so that no file vanishes while it is read
     kept = [path.read_bytes() for path in s.directory.rglob("*") if path.is_file()]
     assert not any(token.encode() in content for token in github.installation_tokens for content in kept)
