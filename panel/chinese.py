@@ -246,6 +246,7 @@ CHINESE = _VALUES | {
     "You wrote:": "你写的内容：",
     "Your answer": "你的回答",
     "{count:,} files": "{count:,} 个文件",
+    "Not kept, for a configured secret in it: {paths}": "含有配置中的密钥，没有保存：{paths}",
     "{count:,} files were too large to keep: {paths}": "有 {count:,} 个文件太大，没有保存：{paths}",
     "{count:,} in all": "共 {count:,} 条",
     "{count:,} more files are not listed.": "另有 {count:,} 个文件未列出。",

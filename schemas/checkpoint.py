@@ -58,12 +58,13 @@ class Checkpoint(Value):
     has_bundle: bool = False  # False: the remote has all of it
     left_out: tuple[str, ...] = ()  # the first few paths
     left_out_count: int = 0
-    squashed: bool = False  # its commits were too large, so their changes are kept as uncommitted
+    with_secrets: tuple[str, ...] = ()  # the first few of the paths that were left out for a secret in them
+    squashed: bool = False  # its commits were too large or had a secret, so it has only their changes
     changed: Tally = Tally()  # by its turn
 
     @property
     def is_whole(self) -> bool:
-        return not (self.left_out_count or self.squashed)
+        return not (self.left_out_count or self.with_secrets or self.squashed)
 
 
 class Snapshot(NamedTuple):

@@ -82,7 +82,7 @@ class Checkpoints:
                 _remember(directory, checkout, saved=None)
             else:
                 await keep(made)
-                _remember(directory, checkout, before=facts.work, saved=facts._asdict())
+                _remember(directory, checkout, before=facts.shown, saved=facts._asdict())
 
     async def begin_here(
         self, directory: TicketDirectory, checkout: Checkout, start: str | None = None
@@ -96,7 +96,7 @@ class Checkpoints:
                 facts = await self._read(directory, checkout, memory, scratch, only_facts=True)
         except GitFailed:
             return None  # the checkpoint at the end of the turn says why
-        _remember(directory, checkout, before=facts.work)
+        _remember(directory, checkout, before=facts.shown)
         return facts
 
     async def _read(
@@ -118,6 +118,7 @@ class Checkpoints:
             pushed=list(filter(None, (checkout.start, checkout.pushed, tips.get(checkout.branch)))),
             saved=memory.saved,
             only_facts=only_facts,
+            secrets=self._trees.mask.secrets,
             max_bytes=MAX_CHECKPOINT_BYTES,
             max_files=MAX_FILES,
             max_patch_bytes=MAX_PATCH_BYTES,
@@ -160,6 +161,7 @@ class Checkpoints:
             has_bundle=bool(bundle),
             left_out=tuple(headline(mask(path), MAX_PATH_CHARS) for path in facts.left_out),
             left_out_count=facts.left_out_count,
+            with_secrets=tuple(headline(mask(path), MAX_PATH_CHARS) for path in facts.with_secrets),
             squashed=facts.squashed,
             changed=of_turn.tally,
         )

@@ -16,14 +16,17 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 MAX_REFS = 100
 MAX_NAMED = 10
 MAX_COMPARED_BYTES = 2**20  # git shows a larger file as binary
+CHUNK_BYTES = 2**20
 
 _ABSENT = b"000000"
+_NO_ENTRY = b"0 " + b"0" * 40
 _SUBMODULE = b"160000"
 _ADDED_POINTER = re.compile(rb"^[ +]*\+oid sha256:([0-9a-f]{64})$", re.MULTILINE)
 _AUTHOR = {"user.name": "Threadwork", "user.email": "threadwork@localhost"}
@@ -44,6 +47,7 @@ class Request(NamedTuple):
     pushed: list[str]  # on the remote, on the Ticket's branch, which may be deleted or rewritten
     saved: dict[str, Any] | None  # the Facts of the last checkpoint
     only_facts: bool
+    secrets: list[str]  # which the bundle must not have
     max_bytes: int
     max_files: int
     max_patch_bytes: int
@@ -55,11 +59,13 @@ class Facts(NamedTuple):
     head: str
     on: str | None
     work: str
+    shown: str  # `work` and the files `with_secrets`, for the diffs, which are masked
     tree: str
     refs: dict[str, str]
     unpushed: bool
     left_out: list[str]
     left_out_count: int
+    with_secrets: list[str]
     squashed: bool
 
 
@@ -105,8 +111,8 @@ class View:
             # With its time, by which git tells which files it need not read.
             shutil.copy2(self.theirs / "index", self.folder / "index")
 
-    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    def start(self, *arguments: str, stdin: IO[bytes] | int = subprocess.PIPE) -> subprocess.Popen[bytes]:
+        pipes: dict[str, Any] = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([*self._git, *arguments], cwd=self.work, env=self._environment, **pipes)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -147,6 +153,50 @@ class View:
                 yield Change(path, b"%s %s" % (ours, name), mode, state.endswith(b"."))
 
 
+class Secrets:
+    """Looks for the configured ones. A bundle cannot be masked, so what has one is left out whole."""
+
+    def __init__(self, request: Request, view: View) -> None:
+        self._view, self._base = view, request.base
+        self._secrets = [os.fsencode(secret) for secret in request.secrets]
+
+    def are_in_file(self, path: Path) -> bool:
+        if not self._secrets or path.is_symlink() or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return self._are_in(file)
+
+    def are_in_commits(self, tips: Iterable[str], known: Iterable[str]) -> bool:
+        """In any version of a file, or in a message."""
+        if not (
+            self._secrets and (found := self._view.beyond(tips, known, "--objects", "--no-object-names"))
+        ):
+            return False
+        (listing := self._view.folder / "listing").write_text(f"{found}\n")
+        with listing.open("rb") as names, self._view.start("cat-file", "--batch", stdin=names) as process:
+            assert process.stdout
+            return self._are_in(process.stdout)
+
+    def _are_in(self, stream: IO[bytes]) -> bool:
+        window, overlap = b"", max(map(len, self._secrets))
+        for chunk in iter(partial(stream.read, CHUNK_BYTES), b""):
+            window = window[-overlap:] + chunk
+            for secret in [it for it in self._secrets if it in window]:
+                if not self._is_on_base(secret):
+                    return True
+                self._secrets.remove(secret)
+        return False
+
+    def _is_on_base(self, secret: bytes) -> bool:
+        """Every `env` value counts as a secret, even "production". What the repository itself says is none."""
+        if b"\n" in secret:  # git would look for each line alone
+            return False
+        with suppress(Failed):
+            self._view.output("grep", "-q", "-F", "-f", "-", self._base, "--", stdin=secret)
+            return True
+        return False
+
+
 class Reader:
     def __init__(self, request: Request) -> None:
         self.request, self.view = request, View(request, Path(request.work), "view")
@@ -154,6 +204,7 @@ class Reader:
         self.known = self.view.present(request.lasting)  # what the bundle may rest on
         self.remote = self.view.present([*request.lasting, *request.pushed])
         self.large: dict[str, Path] = {}
+        self.secrets, self.with_secrets = Secrets(request, self.view), list[str]()
 
     def facts(self) -> Facts:
         view = self.view
@@ -164,19 +215,24 @@ class Reader:
         (view.folder / "HEAD").write_text(f"{head}\n")
         if not (view.folder / "index").exists():
             view.run("read-tree", head)
-        tree = self._fit_files()
-        work, refs = self._commit(tree, head), refs | ({on: head} if on else {})
+        fitted = self._fit_files()
+        tree, refs = view.run("write-tree"), refs | ({on: head} if on else {})
+        work = shown = self._commit(tree, head)
+        if self._withhold(fitted):
+            work = self._commit(tree := view.run("write-tree"), head)
         self._fit_large([work, *refs.values()])
         self.left_out += self._changed_submodules()
         return Facts(
             head=head,
             on=on and on.removeprefix("refs/heads/"),
             work=work,
+            shown=shown,
             tree=tree,
             refs=refs,
             unpushed=bool(view.beyond([work, *refs.values()], self.remote, "-1")),
             left_out=self.left_out[:MAX_NAMED],
             left_out_count=len(self.left_out),
+            with_secrets=self.with_secrets[:MAX_NAMED],
             squashed=head != real,
         )
 
@@ -190,7 +246,7 @@ class Reader:
         return {ref: refs[ref] for ref in own[:MAX_REFS]}
 
     def _fit_commits(self, head: str, refs: dict[str, str]) -> tuple[str, dict[str, str]]:
-        """To fit, it gives up what was pushed, then other branches, then the commits but not their changes."""
+        """For room or a secret, it gives up what was pushed, then other branches, then all but their changes."""
         others = [ref for ref, commit in refs.items() if commit != head]
         same = {ref: head for ref in refs if ref not in others}
         for known, kept, room in (
@@ -200,26 +256,27 @@ class Reader:
         ):
             self.known = known
             size = int(self.view.beyond([head, *kept.values()], known, "--objects", "--disk-usage"))
-            if size <= room:
+            if size <= room and not self.secrets.are_in_commits([head, *kept.values()], known):
                 self.room -= size
                 self.left_out += [ref for ref in others if ref not in kept]
                 return head, kept
         self.left_out += others
         return self.view.maybe("merge-base", head, *self.remote) or self.request.start, {}
 
-    def _fit_files(self) -> str:
+    def _fit_files(self) -> list[Change]:
         """Tracked files come first, then the smallest. One that does not fit stays as it was committed."""
         view, entries, read, sized = self.view, [], [], []
         for change in view.changes():
             if change.mode == _ABSENT:
-                entries.append(b"0 %s\t%s" % (b"0" * 40, change.path))
+                entries.append(b"%s\t%s" % (_NO_ENTRY, change.path))
             else:
                 size = 0 if change.mode == _SUBMODULE else _size(view.work / os.fsdecode(change.path))
                 sized.append((change.mode is None, self.room + 1 if size is None else size, change))
-        skipped = []
+        fitted, skipped = [], []
         for number, (_, size, change) in enumerate(sorted(sized, key=lambda item: item[:2])):
             if size <= self.room and number < self.request.max_files:
                 self.room -= size
+                fitted.append(change)
                 read += [] if change.staged else [change.path]
             else:
                 skipped.append(change.path.decode(errors="replace"))
@@ -231,15 +288,25 @@ class Reader:
         ):
             if items:
                 view.output("update-index", "-z", *options, stdin=b"\0".join([*items, b""]))
-        return view.run("write-tree")
+        return fitted
+
+    def _withhold(self, fitted: Iterable[Change]) -> bool:
+        """Puts each file that has a secret back as it was committed. False: there is none."""
+        found = [it for it in fitted if self.secrets.are_in_file(self.view.work / os.fsdecode(it.path))]
+        if found:
+            self.with_secrets += (it.path.decode(errors="replace") for it in found)
+            entries = (b"%s\t%s\0" % (it.committed or _NO_ENTRY, it.path) for it in found)
+            self.view.output("update-index", "-z", "--index-info", stdin=b"".join(entries))
+        return bool(found)
 
     def _commit(self, tree: str, head: str) -> str:
         """The same work keeps its commit, so that a turn which changes nothing saves nothing."""
         if self.view.run("rev-parse", f"{head}^{{tree}}") == tree:
             return head
-        before = self.request.before
-        if self.view.maybe("log", "-1", "--format=%T %P", before) == f"{tree} {head}":
-            return before
+        before, saved = self.request.before, self.request.saved
+        for earlier in dict.fromkeys((before, saved["work"] if saved else before)):
+            if self.view.maybe("log", "-1", "--format=%T %P", earlier) == f"{tree} {head}":
+                return earlier
         return self.view.run("commit-tree", "-p", head, "-m", "Work that was not yet committed", tree)
 
     def _fit_large(self, tips: Sequence[str]) -> None:
@@ -254,6 +321,8 @@ class Reader:
             uncommitted, committed = (folder / "lfs/objects" / name for folder in (view.folder, view.theirs))
             if uncommitted.exists():
                 self.large[name] = uncommitted
+            elif self.secrets.are_in_file(committed):
+                self.with_secrets.append(f"Git LFS object {oid[:12]}")
             elif (size := _size(committed)) is not None and size <= self.room:
                 self.large[name], self.room = committed, self.room - size
             elif size is not None:
@@ -294,12 +363,12 @@ class Reader:
         fork = self.view.maybe("merge-base", facts.head, request.base) or request.start
         of_ticket = self._brought_to(fork, request.since) if request.since else fork
         of_turn = self._brought_to(fork, request.before)
-        self._leave_diff("ticket", of_ticket, facts.work)
+        self._leave_diff("ticket", of_ticket, facts.shown)
         if of_turn == of_ticket:
             for suffix in (".list", ".patch"):
                 os.link(scratch / f"ticket{suffix}", scratch / f"turn{suffix}")
         else:
-            self._leave_diff("turn", of_turn, facts.work)
+            self._leave_diff("turn", of_turn, facts.shown)
 
     def _brought_to(self, fork: str, earlier: str) -> str:
         """Earlier work with the base merged in, so that what the agent only merged is no change of its own."""

@@ -103,7 +103,8 @@ async def catch_up(
 
 async def _fast_forward(clone: Clone, ours: Facts, theirs: str) -> None:
     trees = await clone.run(("log", "--format=%T", theirs, f"^{ours.head}"))
-    is_whole, is_clean = not (ours.left_out_count or ours.squashed), ours.work == ours.head
+    is_whole = not (ours.left_out_count or ours.with_secrets or ours.squashed)
+    is_clean = ours.work == ours.head
     # Whoever took the work over has committed what the agent had not, and git would call that a clash.
     if is_taken := is_whole and not is_clean and ours.tree in trees.split():
         await clone.run(

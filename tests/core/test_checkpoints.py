@@ -37,7 +37,8 @@ async def test_a_person_sees_the_diff_takes_the_work_over_and_hands_it_back(stac
         await discord.connected()
         request = "echo three > file; git commit -qam Three; echo $KEY > notes; echo Changed."
         thread = await discord.thread_of(discord.mention(discord.alice, discord.general, request))
-        await discord.wait_for_post(thread, f"Changed.\n\n2 files, +2 {MINUS}1")
+        first = await discord.wait_for_post(thread, f"2 files, +2 {MINUS}1")
+        assert first.content.startswith("Changed.\n\nLeft out of the checkpoint, for a configured secret")
         [ticket] = s.tickets()
 
         async def answer(script, words):
@@ -51,21 +52,21 @@ async def test_a_person_sees_the_diff_takes_the_work_over_and_hands_it_back(stac
             )
 
         assert (await answer("echo Looked.", "Looked.")).content == "Looked."
-        await answer("echo more >> notes", f"Done, with no output.\n\n1 file, +1 {MINUS}0")
+        await answer("echo more > notes", f"Done, with no output.\n\n1 file, +1 {MINUS}1")
 
         await discord.slash(discord.alice, thread, "diff")
         shown = await discord.wait_for_post(thread, f"threadwork checkout {ticket.id}")
         [patch] = (it.content.decode() for it in shown.attachments)
-        assert f"2 files, +3 {MINUS}1" in shown.content and "notes +2" in shown.content
-        assert "-two\n+three" in patch and "+[secret]" in patch
+        assert f"2 files, +2 {MINUS}1" in shown.content and "notes +1" in shown.content
+        assert "-two\n+three" in patch and "+more" in patch
         assert (await s.cli("diff", ticket.id[:6])).stdout == patch
         third = await cli("diff", ticket.id, "--turn", "3")
-        assert third.stdout.endswith(" [secret]\n+more\n") and "changed files: 1, 3." in third.stderr
+        assert third.stdout.endswith("-[secret]\n+more\n") and "changed files: 1, 3." in third.stderr
 
         taken = await cli("checkout", ticket.id)
         assert taken.returncode == 0, taken.stderr
         assert git(laptop, "log", "-2", "--format=%s") == "Work that was not yet committed\nThree"
-        assert (laptop / "notes").read_text() == f"{SECRET}\nmore\n"
+        assert (laptop / "notes").read_text() == "more\n"
         (laptop / "notes").write_text("by Ada\n")
         git(laptop, "commit", "-qam", "Mine")
         assert "has commits of its own" in (await cli("checkout", ticket.id)).stderr

@@ -10,7 +10,7 @@ import pytest
 
 from executors.checkpoints import making
 from executors.checkpoints.diffs import diff_of
-from schemas.checkpoint import Changes, CheckoutChanges, Unsaved
+from schemas.checkpoint import Bundle, Changes, CheckoutChanges, Unsaved
 from schemas.masking import Masker
 from schemas.pull_request import Groundwork, PullBranch
 from tests.agents.scripted_acp import COMMAND
@@ -75,7 +75,8 @@ async def test_it_saves_all_that_is_not_ignored_and_a_lost_directory_is_rebuilt(
     )
     assert outline(second.of_turn).keys() == {"file", "folder", "folder/gone", "image", "key"}
     assert outline(second.of_ticket).keys() == outline(second.of_turn).keys() | {"new 名字", "made"}
-    assert "of-the-key" not in second.of_ticket.model_dump_json() and second.checkpoint.is_whole
+    assert "of-the-key" not in second.of_ticket.model_dump_json()
+    assert (await turn(rig, "git rm -qf key")).checkpoint.is_whole
     before = await rig.text(f"git reset -q; {STATE}")
 
     shutil.rmtree(rig.root)
@@ -130,6 +131,31 @@ async def test_past_the_limit_it_keeps_what_fits_and_names_the_rest(make, remote
     assert rig.host.told == ["rebuilt", "checkpoint_squashed", "checkpoint_left_out"]
 
     assert "no longer a git repository" in (await turn(rig, "rm -rf .git")).problem
+
+
+@pytest.mark.full
+async def test_a_secret_stays_out_of_the_bundle_wherever_it_was_written(make, remote):
+    secret = "sk-not-for-the-store"
+    remote.commit("main", "production", "mode")
+    rig = make(command=STRICT, repo=str(remote.path), env={"KEY": secret, "MODE": "production"})
+
+    async def saved(script):
+        made = await turn(rig, script)
+        await shell(f"git -C {remote.path} index-pack --fix-thin --stdin", Bundle.read(made.bundle).pack)
+        await shell(f"! git -C {remote.path} cat-file --batch-all-objects --batch | grep -a {secret}")
+        return made
+
+    # The repository itself says "production", so that is no secret.
+    made = await saved("echo $KEY >> file; echo $KEY > .env; git add .env; echo $MODE > notes")
+    assert set(made.checkpoint.with_secrets) == {"file", ".env"} and not made.checkpoint.is_whole
+    assert outline(made.of_turn).keys() == {"file", ".env", "notes"} and await turn(rig, "true") is None
+
+    made = await saved("git add .; git commit -qm All; git rm -q .env; git commit -qm Undo")
+    assert made.checkpoint.squashed and made.checkpoint.with_secrets == ("file",)
+    shutil.rmtree(rig.root)
+    assert await rig.text("git status --short; cat file") == "?? notes\none"
+    assert rig.host.told == ["rebuilt", "checkpoint_squashed", "checkpoint_secrets"]
+    assert (await saved('git add .; git commit -qm "Use $KEY"')).checkpoint.squashed
 
 
 @pytest.mark.full
@@ -196,8 +222,8 @@ def taken_over(made, branch=None):
     return list(take_over(api, changes, None, branch))
 
 
-async def shell(command):
-    await asyncio.to_thread(subprocess.run, command, shell=True, check=True, env=ENVIRONMENT)
+async def shell(command, stdin=b""):
+    await asyncio.to_thread(subprocess.run, command, input=stdin, shell=True, check=True, env=ENVIRONMENT)
 
 
 @pytest.mark.full

@@ -45,13 +45,14 @@ def gaps(saved: Checkpoint, problem: str | None = None) -> Iterator[Phrase]:
     if saved.squashed:
         yield say("checkpoint_squashed", limit=limit)
     if count := saved.left_out_count:
-        names = [headline(path, MAX_PATH_CHARS) for path in saved.left_out[:MAX_NAMED_GAPS]]
-        yield say(
-            "checkpoint_left_out",
-            count=f"{count:,}",
-            limit=limit,
-            text=", ".join(names) + ", …" * (count > len(names)),
-        )
+        yield say("checkpoint_left_out", count=f"{count:,}", limit=limit, text=_some(saved.left_out, count))
+    if saved.with_secrets:
+        yield say("checkpoint_secrets", text=_some(saved.with_secrets, len(saved.with_secrets)))
+
+
+def _some(paths: Sequence[str], count: int) -> str:
+    names = [headline(path, MAX_PATH_CHARS) for path in paths[:MAX_NAMED_GAPS]]
+    return ", ".join(names) + ", …" * (count > len(names))
 
 
 def summary(changes: Changes, max_named: int = MAX_NAMED_FILES) -> Iterator[Phrase]:
