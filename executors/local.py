@@ -24,6 +24,7 @@ from executors.ways import skills
 from executors.ways.instructions import instructions_for
 from schemas.checkpoint import KeepCheckpoint
 from schemas.deployment import Deployment
+from schemas.phrases.render import cause_of
 from schemas.ports import AllowPush, GitCredentials, TurnHost
 from schemas.report import Report
 from schemas.turn import Cleanup, Pushed, Turn, TurnResult
@@ -65,7 +66,7 @@ class LocalExecutor:
             with self._refusals.told_to(host.transcript.note, turn.ticket_id):
                 return await self._run(turn, host, given)
         except TurnFailed as failure:
-            text = str(failure)
+            text = host.word(phrase) if (phrase := cause_of(failure)) else str(failure)
         except OSError as error:
             text = f"The worker could not run the agent: {error}"
         return TurnResult(report=Report(kind="failed", text=text, unread=not given.is_set()))

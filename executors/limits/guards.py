@@ -11,6 +11,7 @@ from executors.errors import TurnFailed
 from executors.limits.cgroups import Cgroup, Parents, find_parents
 from executors.limits.measuring import DirectorySize, Processes
 from executors.trees import Tree
+from schemas.phrases.render import worded
 from schemas.settings.agent_limits import AgentLimits, LimitKey
 from schemas.settings.agents import AgentSettings
 
@@ -18,10 +19,10 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY_SECONDS = 0.25
 
-_EXCESS: dict[LimitKey, str] = {
-    "memoryMb": "The agent was stopped for using more than {memory_mb:,} MB of memory. Ask for a lighter way",
-    "processes": "The agent was stopped for running more than {processes:,} processes and threads. Ask for fewer",
-    "diskMb": "The task's directory is larger than {disk_mb:,} MB. Ask the agent to delete some of it",
+_PHRASES: dict[LimitKey, str] = {
+    "memoryMb": "past_memory",
+    "processes": "past_processes",
+    "diskMb": "past_disk",
 }
 
 
@@ -134,8 +135,11 @@ class Guards:
         async with guard.holding():
             yield
         if guard.passed:
-            excess = _EXCESS[guard.passed].format_map(dict(limits))
-            raise TurnFailed(f"{excess}, or raise `agents.{agent_id}.limits.{guard.passed}`.")
+            limit, key = (
+                limits.model_dump(by_alias=True)[guard.passed],
+                f"agents.{agent_id}.limits.{guard.passed}",
+            )
+            raise TurnFailed(worded(_PHRASES[guard.passed], limit=f"{limit:,}", key=key))
 
     async def close(self) -> None:
         """Once no turn runs."""

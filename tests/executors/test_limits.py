@@ -4,10 +4,12 @@ import asyncio
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 from executors.limits import cgroups
+from schemas.phrases.render import render
 from schemas.settings.agent_limits import AgentLimits
 from schemas.settings.root import Settings
 from tests.agents.scripted_acp import COMMAND
@@ -113,7 +115,8 @@ async def test_a_directory_that_is_too_large_fails_each_turn_until_one_tidies_it
     assert "diskMb" in await rig.failure("sleep 0.6; touch ran") and (rig.work / "ran").exists()
     assert "diskMb" in await rig.failure(f"{write(17, 'most')}; sleep 60")
     assert await rig.text("rm most $HOME/more; ln big same; ln -s /usr usr; echo tidy") == "tidy"
-    assert "diskMb" in await rig.failure(write(2, "quick"))
+    rig.host.word = partial(render, language="zh")
+    assert "目录超过了 4 MB" in await rig.failure(write(2, "quick"))
 
 
 def test_what_a_killed_worker_left_is_removed():
