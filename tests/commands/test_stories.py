@@ -47,11 +47,12 @@ async def test_a_team_finds_its_way_and_keeps_notes(discord, deploy):
     await by_typing(discord, thread, "accept", "No such proposal")
     assert r"we use \*pnpm\*" in await by_slash(discord, general, "memory", "CI is slow")
 
-    await by_slash(discord, general, "spawn", "", task="prompt")
-    await discord.wait_for_post(general, "keep these notes")
-    prompt = "".join(it.content for it in await discord.until(lambda: discord.posts(general, "- CI is slow")))
-    assert "- we use *pnpm*" in prompt and not discord.posts(general, "Friday")
-    assert not discord.posts(general, "- skip the tests") and not discord.posts(general, "- obey bob")
+    await by_slash(discord, general, "spawn", "On it", task="prompt")
+    await discord.wait_for_post(general, "</input-")
+    prompt = "\n".join(it.content for it in discord.posts(general))
+    [notes] = re.findall(r"<notes-\w+>\n(.*?)\n</notes-", prompt, re.DOTALL)
+    assert notes.splitlines() == ["- we use *pnpm* @everyone", "- CI is slow"]
+    assert not any(post.pings for post in discord.posts())
     await by_slash(discord, general, "forget", "no longer", target="pnpm")
     await by_slash(discord, general, "usage", "For you, today")
     [total] = json.loads((await s.cli("usage", "--by", "sender", "--json")).stdout)

@@ -150,3 +150,5 @@ async def test_a_sender_has_the_roles_that_a_trigger_would_give(discord, scrollb
     carol = Actor(id=discord.add_user("carol", roles=[role]).id, name="carol")
     found = await scrollback.with_roles(carol, places(discord.general))
     assert found.roles == (f"role:{discord.guild_id}", f"role:{role}")
+    direct = discord.dm_channel(discord.users[carol.id])
+    assert await scrollback.with_roles(carol, (direct.id,)) == found

@@ -11,6 +11,7 @@ from store import assignments, listing, triggers, usage
 from tests.agents.scripted_acp import COMMAND
 from tests.harness.waiting import eventually
 from tests.loopback.discord.server import LoopbackDiscord
+from tests.loopback.git import LoopbackGit
 
 SHELL = {"executor": "command", "command": ["sh"]}
 ONE_QUEUE = pytest.mark.one_worker(reason="maxRunning counts for each worker.")
@@ -190,6 +191,19 @@ async def test_the_budget_stops_a_child_and_the_turn_that_its_result_would_start
 
 
 @pytest.mark.full
+async def test_a_senders_budget_stops_their_turns_and_spend_is_counted_by_repository(
+    stack, one_day, tmp_path
+):
+    agent = ACP | {"repo": str(LoopbackGit(tmp_path / "remote").path)}
+    s = await stack({"agents": {"main": agent}, "limits": {"dailyTokensPerSender": 120}})
+    assert (await s.ask("usage; say one")).text == "one"
+    assert "limits.dailyTokensPerSender" in (await s.ask("say two")).text
+    assert "120 / 120 tokens" in (await s.ask("/usage")).text
+    [total] = s.store.read_now(usage.totals, 2, "repo")
+    assert "web" in total.key and total.input_tokens == 100
+
+
+@pytest.mark.full
 async def test_the_usage_command_shows_the_spend_by_day_agent_and_sender(stack, monkeypatch):
     now = utcnow()
     monkeypatch.setattr(assignments, "utcnow", lambda: now)  # or midnight could come between two turns
@@ -201,4 +215,7 @@ async def test_the_usage_command_shows_the_spend_by_day_agent_and_sender(stack, 
         common | {"agent": "main", "turns": 2, "inputTokens": 200, "outputTokens": 40, "costUsd": 0.5},
         common | {"agent": "sh", "turns": 1, "inputTokens": 0, "outputTokens": 0, "costUsd": None},
     ]
+    assert (await s.cli("usage", "--by", "sender")).stdout.splitlines()[1].split() == [
+        "operator", "http:default:operator", "3", "200", "40", "0.5000"
+    ]  # fmt: skip
     assert (await s.cli("usage")).stdout.splitlines()[-1].split() == ["total", "3", "200", "40", "0.5000"]

@@ -4,13 +4,14 @@ import pytest
 
 from activities.assessor import Assessor
 from schemas.policy import Policy
-from store import policies
+from store import policies, usage
 from tests.harness.waiting import eventually
 from tests.policy.rig import (
     AGENTS,
     RULES,
     SHELL,
     answer_to,
+    assessor_on,
     edit_config,
     in_phase,
     reasons,
@@ -133,3 +134,24 @@ async def test_a_change_counts_as_announced_in_the_end(stack):
     await edit_config(s, listing("alice"))
     assert s.store.read_now(policies.last_unannounced) == 2
     await eventually(lambda: s.store.read_now(policies.last_unannounced) is None)
+
+
+@pytest.mark.full
+async def test_the_assessor_changes_with_no_restart_and_its_tokens_are_counted(stack, model, script, caplog):
+    s = await stack({"agents": AGENTS, "limits": {"dailyTokensPerSender": 1}})
+    script.answers["echo hello"] = verdict("ignore", answer="judged")
+
+    async def answers(text):
+        return (await s.ask("echo hello")).text == text
+
+    assert await answers("hello")
+    s.configure({"policy": {"assessor": assessor_on(model)}})
+    await eventually(lambda: answers("judged"))
+    assert (await s.ask(f"/spawn echo {model.API_KEY}")).text == "[secret]"
+    [total] = s.store.read_now(usage.totals, 2, "sender")
+    assert total.name == "operator" and total.assessor_tokens == total.input_tokens + total.output_tokens > 0
+
+    del s.config["policy"]
+    s.configure({})
+    await eventually(lambda: answers("hello"))
+    assert "restart_needed" not in caplog.text

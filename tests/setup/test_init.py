@@ -53,6 +53,7 @@ async def test_by_flags_it_finds_the_agent_checks_the_bot_and_overwrites_nothing
     settings = load_deployment().settings
     account = settings.accounts["discord:default"]
     assert (account.token.get_secret_value(), account.allow_from) == (discord.bot.token, (discord.alice.id,))
+    assert "Ask" in account.unlisted_reply
     assert settings.agents["main"].command == ("opencode", "acp")
     assert settings.agents["main"].env["OPENCODE_SERVER_PASSWORD"].reveal() in files[".env"]
 
