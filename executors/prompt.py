@@ -53,6 +53,8 @@ async def compose(
         if has_tools:
             parts.append(fill("tools"))
         parts += _reach(setup, fill)
+        if turn.mandate.source.startswith("github:") and turn.mandate.places and not setup.checkouts:
+            parts.append(fill("no_checkout", repo=turn.mandate.places[-1]))
         if notes := await setup.host.notes():
             parts.append(fill("notes", notes=blocks.wrap("notes", "\n".join(f"- {it}" for it in notes))))
         if not turn.first:

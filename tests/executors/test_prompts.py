@@ -1,4 +1,5 @@
 from tests.agents.scripted_acp import COMMAND
+from tests.executors.rig import MANDATE
 
 
 async def test_a_deployments_prompts_replace_ours_and_a_wrong_one_names_its_fix(make, tmp_path):
@@ -18,3 +19,9 @@ async def test_a_deployments_prompts_replace_ours_and_a_wrong_one_names_its_fix(
 async def test_an_agent_that_takes_no_mcp_server_is_told_of_no_tools(make):
     prompt = await make(executor="acp", command=[*COMMAND, "--no-mcp"]).text("prompt")
     assert "Keep the build green" in prompt and "hand_back" not in prompt
+
+
+async def test_an_agent_that_is_asked_on_a_repository_hears_that_it_has_no_checkout(make):
+    mandate = MANDATE.model_copy(update={"source": "github:default", "places": ("acme/api#7", "acme/api")})
+    prompt = await make(executor="acp", command=COMMAND).text("prompt", mandate=mandate)
+    assert "asked on the repository acme/api, and Threadwork has made you no checkout" in prompt
