@@ -20,7 +20,7 @@ from activities.steering import TurnSteering
 from activities.tools.toolbox import AgentTools
 from schemas.base import clip
 from schemas.calls import RunAssignment
-from schemas.checkpoint import Snapshot
+from schemas.checkpoint import Checkpoint, Snapshot
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.ids import digest, is_key, source_of
 from schemas.permission import Action, Ruling
@@ -158,10 +158,11 @@ class AssignmentHost:
         return await self._conversation.context(seen, room)
 
     async def checkpoints(self) -> Sequence[Snapshot]:
-        settings, request = self._tools.link.deployment.settings, self._request
-        policy = await self._store.read(CurrentPolicy(settings.current_policy).read)
-        saved = await self._store.read(checkpoints.latest, request.ticket_id)
-        return [it for it in saved if usable_by(request.mandate.sender, policy, it.checkpoint)]
+        return await self._store.read(checkpoints.latest, self._request.ticket_id)
+
+    async def may_rebuild(self, checkpoint: Checkpoint) -> bool:
+        policy = CurrentPolicy(self._tools.link.deployment.settings.current_policy)
+        return usable_by(self._request.mandate.sender, await self._store.read(policy.read), checkpoint)
 
     async def tell(self, key: str, phrases: Sequence[Phrase]) -> None:
         number, text = self._request.number, "\n".join(map(self.word, phrases))

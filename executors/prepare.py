@@ -17,7 +17,7 @@ from executors.repositories.branches import Branches, Fetched
 from executors.trees import Trees, finish
 from executors.turn_setup import TurnSetup
 from executors.warm_start import WarmStarts
-from schemas.checkpoint import Snapshot
+from schemas.checkpoint import Checkpoint, Snapshot
 from schemas.deployment import Deployment
 from schemas.ids import digest
 from schemas.mandate import NO_REPO
@@ -52,7 +52,7 @@ class Preparer:
             for checkout in directory.checkouts()
             if checkout.stage != "begun"
         }
-        saved = await self._saved(setup)
+        saved, barred = await self._saved(setup)
         pulls.require_confined(setup, saved)
         for snapshot in saved:
             name, folder = snapshot.checkpoint.repo, snapshot.checkpoint.folder
@@ -66,7 +66,7 @@ class Preparer:
                 fetched |= {checkout.folder: found} if found else {}
             await self._prepare_for_agent(setup, earlier)
         # Only now: neither `prepare` nor its warm start is to depend on what an agent wrote.
-        await rebuild(setup, self._checkpoints, saved, fetched)
+        await rebuild(setup, self._checkpoints, saved, barred, fetched)
         await self._catch_up(directory, fetched, rebuilt=bool(saved))
         if agent_id not in earlier:
             directory.mark_prepared(agent_id)
@@ -98,15 +98,18 @@ class Preparer:
                     await catch_up(self._checkpoints, directory, found.clone, checkout, theirs)
                 )
 
-    async def _saved(self, setup: TurnSetup) -> list[Snapshot]:
-        """The checkpoints of a directory that is gone or was cleaned up."""
-        if not setup.fresh or setup.turn.first or not (repos := self._settings.every_repo):
-            return []
-        return [
-            snapshot
-            for snapshot in await setup.host.checkpoints()
-            if (repo := repos.get(snapshot.checkpoint.repo)) and repo.url == snapshot.checkpoint.url
-        ]
+    async def _saved(self, setup: TurnSetup) -> tuple[list[Snapshot], list[Checkpoint]]:
+        """The checkpoints of a directory that is gone or was cleaned up, and those that the config now bars."""
+        saved, barred = [], []
+        for snapshot in await setup.host.checkpoints() if setup.fresh and not setup.turn.first else ():
+            checkpoint = snapshot.checkpoint
+            repo = self._settings.every_repo.get(checkpoint.repo)
+            if repo and await setup.host.may_rebuild(checkpoint):
+                # It may have moved. If it is now another repository, it lacks the commit that the work rests on.
+                saved.append(snapshot._replace(checkpoint=checkpoint.model_copy(update={"url": repo.url})))
+            else:
+                barred.append(checkpoint)
+        return saved, barred
 
     def _needed(self, setup: TurnSetup) -> list[str]:
         """The Mandate's repository. Where that is an agent's own, a later agent brings its own too."""

@@ -16,7 +16,7 @@ from executors.local import LocalExecutor
 from executors.trees import Trees, check_program
 from executors.turn_setup import AgentRunner, TurnSetup
 from schemas.base import utcnow
-from schemas.checkpoint import Diff, Snapshot, Unsaved
+from schemas.checkpoint import Checkpoint, Diff, Snapshot, Unsaved
 from schemas.context import Context, Seen
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
@@ -116,6 +116,9 @@ class _Host:
 
     async def checkpoints(self) -> Sequence[Snapshot]:
         return ()
+
+    async def may_rebuild(self, checkpoint: Checkpoint) -> bool:
+        return False
 
     async def tell(self, key: str, phrases: Sequence[Phrase]) -> None: ...
 

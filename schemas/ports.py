@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from schemas.address import Address
 from schemas.binding import BindingPlace, BindingTerms
 from schemas.calls import RunAssignment
-from schemas.checkpoint import KeepCheckpoint, Snapshot
+from schemas.checkpoint import Checkpoint, KeepCheckpoint, Snapshot
 from schemas.context import Context, KeptAttachment, Seen
 from schemas.conversation import Scrollback
 from schemas.hooks import Hooks, Subagent
@@ -231,6 +231,9 @@ class TurnHost(Protocol):
 
     async def checkpoints(self) -> Sequence[Snapshot]:
         """The latest of each of the Ticket's checkouts, to rebuild its directory from."""
+
+    async def may_rebuild(self, checkpoint: Checkpoint) -> bool:
+        """Whether the Mandate's sender may still use its repository."""
 
     async def tell(self, key: str, phrases: Sequence[Phrase]) -> None:
         """Post Threadwork's own words ahead of the answer, once in this turn for each key."""

@@ -12,7 +12,7 @@ from executors.repositories.branches import Fetched
 from executors.repositories.clone import Clone, Command
 from executors.repositories.git import GitFailed
 from executors.turn_setup import TurnSetup
-from schemas.checkpoint import Bundle, Snapshot
+from schemas.checkpoint import Bundle, Checkpoint, Snapshot
 from schemas.phrase import say
 from schemas.phrases.render import render
 from workflows.rules.changes import gaps
@@ -29,10 +29,16 @@ class HistoryGone(Exception):
 
 
 async def rebuild(
-    setup: TurnSetup, checkpoints: Checkpoints, saved: Sequence[Snapshot], fetched: Mapping[str, Fetched]
+    setup: TurnSetup,
+    checkpoints: Checkpoints,
+    saved: Sequence[Snapshot],
+    barred: Sequence[Checkpoint],
+    fetched: Mapping[str, Fetched],
 ) -> None:
     """Puts back what the remote lacks, into new checkouts, and tells people and the agent."""
-    checkouts, lost, rebuilt = {it.url: it for it in setup.directory.checkouts()}, [], False
+    checkouts, rebuilt = {it.url: it for it in setup.directory.checkouts()}, False
+    lost = [say("checkpoint_repo_gone", repo=it.title) for it in barred if it.unpushed]
+    setup.checkouts.extend(map(render, lost))
     for snapshot in saved:
         checkpoint = snapshot.checkpoint
         checkout = checkouts[checkpoint.url]

@@ -42,7 +42,7 @@ class Host:
         self.shown = []
         self.transcript, self.steering = Transcriber(Masker(())), None
         self.turns = 0
-        self.saved, self.told = [], []
+        self.saved, self.told, self.forbidden = [], [], set()
 
     async def session_started(self, session_id):
         self.session_id = session_id
@@ -68,6 +68,9 @@ class Host:
 
     async def checkpoints(self):
         return self.saved
+
+    async def may_rebuild(self, checkpoint):
+        return checkpoint.repo not in self.forbidden
 
     async def tell(self, key, phrases):
         self.told += [phrase.key for phrase in phrases]

@@ -255,6 +255,26 @@ async def test_an_empty_repository_and_a_checkout_that_was_added_are_rebuilt(con
     shutil.rmtree(tmp_path / "state")
     assert await rig.text("cat first .repos/web/file; git status --short", repo="new") == "a\nb\n?? first"
 
+    shutil.rmtree(rig.root)
+    rig.host.told, rig.host.forbidden = [], {"web"}
+    assert await rig.text("ls -A", repo="new") == ".git\nfirst"
+    assert rig.host.told == ["rebuilt", "checkpoint_repo_gone"]
+
+
+@pytest.mark.full
+async def test_work_follows_a_repository_to_its_new_url_and_one_that_was_removed_is_named(make, remote):
+    before = make(command=STRICT, repo=str(remote.path))
+    await turn(before, "echo draft > notes")
+
+    shutil.rmtree(before.root)
+    moved = make(command=STRICT, repo=remote.path.as_uri())
+    assert await moved.text("cat notes", host=before.host) == "draft"
+
+    shutil.rmtree(before.root)
+    removed = make(executor="acp", command=COMMAND, config={"repos": {"other": str(remote.path)}})
+    assert "remote/web was not rebuilt" in await removed.text("prompt", host=before.host)
+    assert before.host.told == ["rebuilt", "directory_gone", "checkpoint_repo_gone"]
+
 
 @pytest.mark.full
 async def test_on_a_forks_pull_request_only_the_agents_changes_count(confined, remote, tmp_path, monkeypatch):
