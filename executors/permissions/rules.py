@@ -47,16 +47,23 @@ def judge(action: Action, settings: PermissionSettings, granted: Sequence[str], 
     for rule in settings.deny:
         if rule == action.kind or any(_denies(rule, part, work) for part in parts):
             return Judgement("deny", rule)
+    if understood:
+        left = _not_allowed(parts, settings.allow, work)
+        stance = settings.default if left else "allow"
+    else:
+        left, stance = [], _of_unknown(action.kind, settings)
+    if stance != "ask":  # a grant only saves a question, since it may be from before a hand-over
+        return Judgement(stance)
     if action.same_call in granted:
         return Judgement("allow")
     if not understood:
-        return Judgement(_of_unknown(action.kind, settings, granted), grants=(action.same_call,))
-    left = [part for part in parts if not any(_allows(it, part, work) for it in (*settings.allow, *granted))]
-    if not left:
+        by_kind = action.kind in granted and not _has_patterns(action.kind, settings.deny)
+        return Judgement("allow") if by_kind else Judgement("ask", grants=(action.same_call,))
+    if not (left := _not_allowed(left, granted, work)):
         return Judgement("allow")
     grants = tuple(dict.fromkeys(filter(None, map(_grant, left))))
     fits = len("".join(grants)) <= MAX_GRANTS_CHARS and all(map(_grant, left))
-    return Judgement(settings.default, grants=grants if fits else (action.same_call,))
+    return Judgement("ask", grants=grants if fits else (action.same_call,))
 
 
 def relative(path: str, work: Path) -> str:
@@ -66,17 +73,21 @@ def relative(path: str, work: Path) -> str:
     return str(real.relative_to(work)) if inside else path if path.startswith("~") else str(real)
 
 
-def _of_unknown(kind: ActionKind, settings: PermissionSettings, granted: Sequence[str]) -> Stance:
+def _not_allowed(parts: Sequence[Part], rules: Sequence[str], work: Path) -> list[Part]:
+    return [part for part in parts if not any(_allows(rule, part, work) for rule in rules)]
+
+
+def _of_unknown(kind: ActionKind, settings: PermissionSettings) -> Stance:
     """Where a pattern would have decided, a person does."""
-
-    def has_patterns(rules: Sequence[str]) -> bool:
-        return any(rule.startswith(f"{kind}:") for rule in rules)
-
-    if has_patterns(settings.deny):
+    if _has_patterns(kind, settings.deny):
         return "ask"
-    if kind in (*settings.allow, *granted) or settings.default == "allow":
+    if kind in settings.allow or settings.default == "allow":
         return "allow"
-    return "ask" if has_patterns(settings.allow) else settings.default
+    return "ask" if _has_patterns(kind, settings.allow) else settings.default
+
+
+def _has_patterns(kind: ActionKind, rules: Sequence[str]) -> bool:
+    return any(rule.startswith(f"{kind}:") for rule in rules)
 
 
 def _parts(action: Action, work: Path) -> tuple[list[Part], bool]:

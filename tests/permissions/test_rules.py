@@ -196,3 +196,17 @@ def test_only_a_plain_yes_or_no_answers():
     }
     for answer, texts in answers.items():
         assert [text for text in texts if read_answer(text, ("Allow 3", "Deny 3")) != answer] == []
+
+
+def test_a_grant_answers_only_what_would_be_asked(ruled):
+    """The Ticket may have been handed to a stricter agent since, or the config changed."""
+    same_call = Action("shell", repr(("for x",)), "title").same_call
+    for kind, subject, grant in (
+        ("shell", "pytest", "shell:pytest *"),
+        ("shell", "for x", "shell"),
+        ("shell", "for x", same_call),
+        ("edit", "a.py", "edit"),
+    ):
+        assert ruled(kind, subject, granted=[grant], default="ask").stance == "allow"
+        assert ruled(kind, subject, granted=[grant], default="deny").stance == "deny"
+    assert ruled("shell", "for x", granted=[same_call], default="deny", allow=["shell:ls"]).stance == "allow"
