@@ -12,6 +12,7 @@ MASK = "[secret]"
 ELLIPSIS = "…"
 MAX_FETCHED = 100
 MIN_SECRET_CHARS = 8  # masking a placeholder such as "none" would mangle ordinary words
+MIN_LINE_CHARS = 40  # of a key of several lines, whose shorter ones are headings
 
 
 class Masker:
@@ -32,6 +33,8 @@ class Masker:
 
     def _compile(self) -> None:
         secrets = {*self._configured, *self._fetched}
+        # A diff, a numbered file or JSON puts something else between its lines.
+        secrets |= {line for it in secrets for line in it.splitlines() if len(line) >= MIN_LINE_CHARS}
         # Longest first, so that a secret which contains another is masked whole.
         real = self.secrets = sorted(
             (s for s in secrets if len(s) >= MIN_SECRET_CHARS), key=len, reverse=True

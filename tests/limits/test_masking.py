@@ -80,3 +80,11 @@ async def test_what_a_model_is_shown_has_no_part_to_repeat(tmp_path):
     )
     text = await read.call(ReadArguments(path="file"))
     assert text.startswith("a" * 80) and not shows_a_part(text)
+
+
+def test_a_key_of_several_lines_is_masked_in_a_diff_a_numbered_file_and_json():
+    lines = ["-----BEGIN PRIVATE KEY-----", SECRET * 2, SECRET[::-1] * 2, "-----END PRIVATE KEY-----"]
+    mask = Masker(["\n".join(lines)])
+    assert mask("\n".join(lines)) == "[secret]"
+    for between in ("\n+", "\r\n", "\n  2\t", "\\n"):
+        assert mask(between.join(lines)) == between.join([lines[0], "[secret]", "[secret]", lines[-1]])
