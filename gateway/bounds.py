@@ -93,7 +93,7 @@ def _actor(trigger: Trigger, mask: Masker, policy: Policy) -> Actor:
         # One role for each allow-list that names any, so that the gate judges as it would with them all.
         part, held = policy.sources.get(trigger.source), {role.lower(): role for role in roles}
         lists = [part.allow_from, part.allow_bots] if part else []
-        lists += [agent.allow_from or () for agent in policy.agents]
+        lists += [it.allow_from or () for it in policy.agents] + [it.allow_from or () for it in policy.repos]
         named = ([held[entry.lower()] for entry in entries if entry.lower() in held] for entries in lists)
         roles = tuple(dict.fromkeys([*(found[0] for found in named if found), *roles]))[:MAX_ROLES]
     return actor.model_copy(update={"name": clip_bytes(mask(actor.name), MAX_NAME_BYTES), "roles": roles})
@@ -102,7 +102,7 @@ def _actor(trigger: Trigger, mask: Masker, policy: Policy) -> Actor:
 def _command(command: Command, mask: Masker) -> Command:
     words = {
         name: getattr(command, name)
-        for name in ("target", "duration", "binding_id", "agent", "model", "label")
+        for name in ("target", "duration", "binding_id", "agent", "model", "repo", "label")
     }
     return command.model_copy(
         update={name: clip_bytes(mask(word), MAX_NAME_BYTES) for name, word in words.items() if word}

@@ -34,7 +34,7 @@ from store import triggers
 from tests.agents.scripted_acp import COMMAND, call
 from tests.harness.waiting import eventually
 from tests.rules.world import World
-from workflows.rules.gate import standing_of
+from workflows.rules.gate import standing_of, usable_repos
 from workflows.rules.ticket.core import MAX_CONTEXT_INPUTS, MAX_INPUTS
 
 WIDE, ESCAPED, BROKEN = "\N{GRINNING FACE}", "\x01", "\ud800\0"
@@ -190,3 +190,13 @@ def test_a_secret_is_masked_in_a_slash_commands_arguments():
     secret = "s3cr3t-t0k3n"
     trigger = WORLD.trigger("work", command=Command(name="spawn", label=f"use {secret}", target=secret))
     assert secret not in bounds.bounded(trigger, Masker([secret]), WORLD.policy).model_dump_json()
+
+
+def test_the_role_that_a_repository_needs_is_kept_and_its_name_is_masked():
+    policy = World({"repos": {"web": {"url": "https://git.example/a/web", "allowFrom": [ROLES[-1]]}}}).policy
+    asked = {
+        "actor": Actor(id="ann", name="Ann", roles=ROLES),
+        "command": Command(name="memory", repo="s3cret-key"),
+    }
+    cut = bounds.bounded(WORLD.trigger("", **asked), Masker(["s3cret-key"]), policy)
+    assert (usable_repos(cut.actor, "main", policy), cut.command.repo) == (("web",), "[secret]")
