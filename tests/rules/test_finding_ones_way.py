@@ -101,3 +101,9 @@ def test_a_jobs_post_carries_its_name_and_the_answer_to_a_reply_does_not(rules):
     w.say("and yesterday?")
     w.finish(text="The same.")
     assert w.said() == ["job_post" if rules == NEWEST_RULES else "All quiet.", "The same."]
+
+
+def test_the_first_rules_have_no_job_to_tell_an_unlisted_person_with():
+    w = World({"channels": {"discord": {"unlistedReply": "Ask Ann."}}}, rules=FIRST_RULES)
+    w.say("fix it", by="eve")
+    assert w.said() == []

@@ -4,6 +4,7 @@ from schemas.calls import Deliver, Respond, Responded
 from schemas.phrase import Phrase, say
 from schemas.thread import Admitted
 from schemas.trigger import Command, CommandName
+from schemas.versions import SECOND_RULES
 from workflows.rules import responses
 from workflows.rules.thread.core import MAX_QUEUED_WRITES, ThreadCore
 from workflows.rules.thread.targets import Refused, implied
@@ -35,7 +36,7 @@ def respond(t: ThreadCore, item: Admitted, command: Command) -> None:
 def turn_away(t: ThreadCore, item: Admitted, reason: Phrase) -> None:
     """The gate has refused it, and no Ticket has heard it."""
     t.filter(item, reason)
-    if item.admission.tell_unlisted and _has_room(t, item):
+    if item.admission.tell_unlisted and t.run.rules_version >= SECOND_RULES and _has_room(t, item):
         t.outbox.add(LANE, Respond(trigger=item.trigger, standing=item.standing, turn_away=True))
 
 
