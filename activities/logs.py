@@ -1,15 +1,19 @@
 """Makes the file that `/log` sends."""
 
+import json
+
 from sqlmodel import Session
 
 from activities.registry import performs
-from schemas.calls import ExportLog, Shown
+from schemas.calls import ExportLog, Shown, assignment_id
 from schemas.phrase import say
 from schemas.settings.root import Settings
 from schemas.step_words import LogText
 from schemas.write import File
-from store import blobs, transcripts
+from store import assignments, blobs, transcripts, triggers
 from store.db import Store
+from workflows.rules.sight import Viewpoint, is_hidden
+from workflows.rules.thread.targets import Refused
 
 
 class LogActivities:
@@ -18,9 +22,10 @@ class LogActivities:
 
     @performs(ExportLog)
     async def export(self, request: ExportLog) -> Shown:
-        turn, text = await self._store.read(self._text, request)
-        if not turn:
-            return Shown(lines=(say("log_none"),), outcome="refused")
+        try:
+            turn, text = await self._store.read(self._text, request)
+        except Refused as refused:
+            return Shown(lines=(refused.phrase,), outcome="refused")
         blob = await self._store.write(blobs.put, text.encode(), request.ticket_id)
         return Shown(
             lines=(say("log_file", number=turn),),
@@ -29,6 +34,10 @@ class LogActivities:
 
     def _text(self, session: Session, request: ExportLog) -> tuple[int, str]:
         if (turn := transcripts.last_turn(session, request.ticket_id)) is None:
-            return 0, ""
+            raise Refused(say("log_none"))
+        row = assignments.get(session, assignment_id(request.ticket_id, turn.turn))
+        given = filter(None, (triggers.get(session, it) for it in json.loads(row.inputs if row else "[]")))
+        if any(is_hidden(Viewpoint.of(request.trigger), it) for it in given):
+            raise Refused(say("log_not_here", ticket=request.ticket_id))
         words = LogText(self._settings.language(request.trigger.reply_to.source))
         return turn.turn, words.whole(turn, transcripts.steps(session, request.ticket_id, turn.turn))

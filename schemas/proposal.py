@@ -29,6 +29,7 @@ class Proposal(Value):
     agent: str
     repo: str | None = None  # as its Ticket's Mandate has it
     at: datetime
+    destination: str | None = None  # where it was posted
     note: str | None = None
     job: JobPlan | None = None
     settled_by: str | None = None  # the name of whoever accepted or declined it

@@ -21,6 +21,7 @@ class Attention(Value):
     id: str | None = None  # of the write that asks it
     assignment: int | None = None  # that asked
     asked_at: datetime | None = None
+    destination: str | None = None  # where it was posted
     grants: tuple[str, ...] = ()  # the rules that "Allow for this task" adds
 
     @property

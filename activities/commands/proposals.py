@@ -9,7 +9,7 @@ from schemas.settings.repo import own_repo_name
 from schemas.ticket import DEAD_PHASES
 from store import proposals, tickets
 from workflows.rules.gate import usable_repos
-from workflows.rules.sight import Viewpoint, is_private, sees_ticket
+from workflows.rules.sight import Viewpoint, is_private, sees_post, sees_ticket
 from workflows.rules.thread.targets import Refused
 
 
@@ -33,11 +33,16 @@ def decline(asked: Asked) -> Response:
     return Response(say("proposal_declined"))
 
 
+def _is_seen(asked: Asked, proposal: Proposal) -> bool:
+    ticket = tickets.get(asked.session, proposal.ticket_id)
+    return sees_post(asked.trigger, proposal.destination, ticket.binding if ticket else None)
+
+
 def _meant(asked: Asked) -> tuple[Proposal, bool]:
     """And whether its Ticket began in private. It can be answered only where that Ticket can be seen."""
     session, wanted = asked.session, asked.argument.strip("` ").lower()
     if not wanted:
-        waiting = [it.id for it in proposals.open_of(session, list(asked.ticket_ids))]
+        waiting = [it.id for it in proposals.open_of(session, list(asked.ticket_ids)) if _is_seen(asked, it)]
         if len(waiting) > 1:
             raise Refused(say("which_proposal", proposals=", ".join(f"`{it}`" for it in waiting)))
         wanted = "".join(waiting)

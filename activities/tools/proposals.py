@@ -19,6 +19,7 @@ from schemas.ports import Arguments, Edges, Tool, ToolRefused
 from schemas.proposal import MAX_JOB_TASK_CHARS, MAX_PROPOSALS, JobPlan, Proposal
 from schemas.signals import Post
 from store import proposals
+from workflows.rules.sight import destination_of
 
 TIMES_SHOWN = 3
 
@@ -99,6 +100,7 @@ class Proposals:
             agent=request.agent_id,
             repo=request.mandate.repo,
             at=utcnow(),
+            destination=destination_of(request.address, request.binding),
             note=note,
             job=job,
         )

@@ -190,6 +190,7 @@ _PERMISSIONS = {
     "permission_refused": "The agent stopped when it was refused a permission ({text}). That is set by {key}.",
     "permission_denied_silence": "I have not done that. Tell me what to do instead.",
     "permission_stale": "That answers a question that is no longer open, so nothing was allowed.",
+    "permission_elsewhere": "A question about permission is open in another place. Nothing was allowed; answer it where it was asked.",
     "nothing_allowed": "That was not a plain yes or no, so nothing was allowed. I am reading your message instead.",
     "ruled_once": "{by} allowed this once: {text}",
     "ruled_task": "{by} allowed this for the whole task: {text} ({rules})",

@@ -190,6 +190,7 @@ _PERMISSIONS = {
     "permission_refused": "智能体的一项操作被拒绝（{text}），随后停了下来。这由 {key} 决定。",
     "permission_denied_silence": "我没有执行这项操作。请告诉我接下来怎么做。",
     "permission_stale": "这回答的是一个已经结束的问题，因此没有允许任何操作。",
+    "permission_elsewhere": "有一个权限问题正在别处等待回答。没有允许任何操作；请到提问的地方回答。",
     "nothing_allowed": "这不是明确的同意或拒绝，因此没有允许任何操作。我先来看你的消息。",
     "ruled_once": "{by} 允许了一次：{text}",
     "ruled_task": "{by} 在整个任务内允许了：{text}（{rules}）",

@@ -33,6 +33,9 @@ class Desk:
     def channel(self, source):
         return PlainChannel()
 
+    async def address(self, source, channel, occasion):
+        return Address(thread=key(occasion), channel=channel)
+
     async def is_open(self, trigger):
         return trigger.places[-1] != "private"
 

@@ -118,3 +118,26 @@ def test_a_question_of_the_first_release_keeps_its_choices():
     world.finish("waiting", "May I?", attention=first)
     world.say("Allow 1")
     assert world.turns[-1].ruling.allows and world.turns[-1].attention == first
+
+
+def test_saying_stop_closes_the_question_so_that_its_buttons_start_nothing():
+    for lapsed in (False, True):
+        world = asking()
+        if lapsed:
+            lapse(world)
+        world.say("stop")
+        for button in CHOICES:
+            press(world, button, "q1")
+        assert (len(world.turns), world.ticket().phase, world.ticket().grants) == (1, "interrupted", [])
+        world.say("/retry")
+        assert world.turns[-1].ruling is None and "nothing_allowed" not in world.said()
+
+
+def test_a_yes_where_the_question_cannot_be_read_allows_nothing():
+    world = asking()
+    elsewhere = {"thread": "pull", "places": ("pull", "repo")}
+    world.say(f"/attach {world.ticket().id}", "bob", **elsewhere)
+    world.say("ok", "bob", addressed=False, **elsewhere)
+    assert (world.ticket().ruling, world.said()[-1]) == (None, "permission_elsewhere")
+    world.say("ok", "bob", addressed=False)
+    assert world.ticket().ruling.allows

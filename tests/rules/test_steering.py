@@ -121,3 +121,18 @@ def test_log_is_for_those_with_authority_also_after_a_stop_and_never_in_public()
     world.say("/stop")
     world.say("/log")
     assert (world.said()[-1], world.writes[-1].file.name) == ("log_file", "log.txt")
+
+
+def test_a_message_from_a_place_with_other_readers_waits_for_a_turn_of_its_own():
+    """A turn has one answer, which goes to everyone whose message it had."""
+    world = World()
+    world.say("work", also=["general"])
+    for where in (
+        {"thread": "dm", "places": ("dm",), "direct": True},
+        {"thread": "pull", "places": ("pull", "repo")},
+        {"thread": "private-thread"},
+        {"thread": "open-thread", "also": ["general"]},
+    ):
+        world.say(f"/attach {world.ticket().id}", **where)
+        assert signs(world, world.say(where["thread"], **where)) == ["waiting"]
+    assert offered(world) == ["open-thread"]

@@ -5,6 +5,8 @@ A response is seen by all who can read the place of the command, so the place de
 
 from typing import NamedTuple
 
+from schemas.address import Address
+from schemas.binding import Binding
 from schemas.ids import SourceId, ThreadKey, scoped, source_of
 from schemas.phrase import Phrase
 from schemas.ticket import Ticket
@@ -52,6 +54,33 @@ def sees_trigger(view: Viewpoint, trigger: Trigger) -> bool:
     if _kind(view.source) == _OPERATORS_KIND or trigger.home == view.home:
         return True
     return trigger.place == view.place and (trigger.places == view.places or not is_private(trigger))
+
+
+def is_hidden(view: Viewpoint, trigger: Trigger) -> bool:
+    """It was written in some other DM or private thread."""
+    return (
+        _kind(trigger.source) != _OPERATORS_KIND and is_private(trigger) and not sees_trigger(view, trigger)
+    )
+
+
+def may_share_answer(message: Trigger, asked: Trigger, binding: Binding | None) -> bool:
+    """Whether one answer to both shows neither to new readers. An operator's words are meant for the Ticket's."""
+    if destination_of(message.reply_to, binding) == destination_of(asked.reply_to, binding):
+        return True
+    shown = _kind(message.source) == _OPERATORS_KIND or sees_trigger(Viewpoint.of(asked), message)
+    return shown and sees_trigger(Viewpoint.of(message), asked)
+
+
+def destination_of(address: Address, binding: Binding | None) -> str:
+    """Of a Ticket's write, which follows its binding."""
+    return (binding.address if binding and binding.address.source == address.source else address).destination
+
+
+def sees_post(trigger: Trigger, destination: str | None, binding: Binding | None) -> bool:
+    """Whether this was written in sight of what a Ticket posted there."""
+    around = (scoped(trigger.source, place) for place in trigger.places)
+    here = (None, trigger.reply_to.destination, destination_of(trigger.reply_to, binding), *around)
+    return _kind(trigger.source) == _OPERATORS_KIND or destination in here
 
 
 def sees_ticket(view: Viewpoint, ticket: Ticket) -> bool:

@@ -193,11 +193,9 @@ class TicketCore:
 
     def destinations(self, inputs: Sequence[Input]) -> list[Address]:
         """Where a turn is answered: wherever a person asked for it, or else where the Ticket was asked for."""
-        binding, found = self.ticket.binding, {}
-        for item in inputs:
-            if item.by_person and item.wakes and item.trigger:
-                address = item.trigger.reply_to
-                found[
-                    "bound" if binding and binding.address.source == address.source else address.destination
-                ] = address
+        found = {
+            sight.destination_of(item.trigger.reply_to, self.ticket.binding): item.trigger.reply_to
+            for item in inputs
+            if item.by_person and item.wakes and item.trigger
+        }
         return list(found.values()) or [self.ticket.requester]

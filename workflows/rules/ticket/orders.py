@@ -9,7 +9,7 @@ from schemas.write import Write
 from workflows.rules.commands import model_named, no_such_model
 from workflows.rules.lifecycles import TICKET, mandate_after
 from workflows.rules.machine import remember
-from workflows.rules.ticket import bindings, inputs, steering, turns
+from workflows.rules.ticket import bindings, inputs, permissions, steering, turns
 from workflows.rules.ticket.core import MAX_SEEN, TicketCore
 
 MAX_DECISIONS = 20
@@ -106,6 +106,7 @@ def _interrupt(t: TicketCore, order: Order) -> None:
         _refuse(t, order, say("nothing_running", label=ticket.label))
         return
     t.kill()
+    permissions.withdraw_question(t)
     queued = [
         item for item in ticket.inputs if item.wakes and item.by_person and t.before_interrupt(item.trigger)
     ]

@@ -8,12 +8,13 @@ from datetime import timedelta
 
 from schemas.answers import read_answer
 from schemas.permission import MAX_GRANTS, Answer, Ruling, RulingQuestion
-from schemas.phrase import say
+from schemas.phrase import Phrase, say
 from schemas.report import Attention, Report
 from schemas.runs import TicketRun
 from schemas.ticket import Input, Ticket
 from schemas.trigger import Trigger
 from schemas.versions import SECOND_RULES
+from workflows.rules import sight
 from workflows.rules.machine import remember
 from workflows.rules.ticket.core import MAX_SEEN, TicketCore
 
@@ -31,9 +32,11 @@ def ask(t: TicketCore, question: Report) -> None:
     if attention.id in ticket.seen:
         return
     remember(ticket.seen, attention.id, MAX_SEEN)
-    ticket.attention = attention.model_copy(update={"asked_at": t.now})
+    address = t.destinations(ticket.running)[-1]
+    asked = {"asked_at": t.now, "destination": sight.destination_of(address, ticket.binding)}
+    ticket.attention = attention.model_copy(update=asked)
     write = t.compose(
-        t.destinations(ticket.running)[-1],
+        address,
         id=attention.id,
         kind="reply",
         text=question.text,
@@ -80,9 +83,9 @@ def takes(t: TicketCore, item: Input) -> bool:
         return False
     attention = ticket.attention if ticket.attention and ticket.attention.action else None
     answer = read_answer(trigger.text, attention.choices if attention else ())
-    if answer != "other" and _is_for_another(t, trigger, attention):
-        t.dispose(trigger, "filtered", say("permission_stale"))
-        t.write(t.response(trigger, say("permission_stale"), "refused"))
+    if answer != "other" and (refusal := _why_no_answer(t, trigger, attention)):
+        t.dispose(trigger, "filtered", refusal)
+        t.write(t.response(trigger, refusal, "refused"))
         return True
     if attention is None or (answer == "other" and _is_earlier(trigger, attention)):
         return False
@@ -94,8 +97,17 @@ def takes(t: TicketCore, item: Input) -> bool:
     return at_once
 
 
+def _why_no_answer(t: TicketCore, trigger: Trigger, attention: Attention | None) -> Phrase | None:
+    """An old button, a second yes, or an "ok" in another place must not allow what its sender has not seen."""
+    if _is_for_another(t, trigger, attention):
+        return say("permission_stale")
+    if attention is None or trigger.replies_to_write == attention.id:
+        return None
+    in_sight = sight.sees_post(trigger, attention.destination, t.ticket.binding)
+    return None if in_sight else say("permission_elsewhere")
+
+
 def _is_for_another(t: TicketCore, trigger: Trigger, attention: Attention | None) -> bool:
-    """An old button, or a second yes, must not allow what its sender has not seen."""
     aimed_at = trigger.replies_to_write
     if attention is None:
         return trigger.only_a_reply and aimed_at in t.ticket.seen
@@ -138,6 +150,12 @@ def give_up(t: TicketCore, question: Report) -> Attention | None:
         ticket.inputs[:0] = [item for item in ticket.running if item.id == ruling.trigger_id]
         ticket.running = [item for item in ticket.running if item.id != ruling.trigger_id]
     return ticket.attention
+
+
+def withdraw_question(t: TicketCore) -> None:
+    """At an interrupt, or a press of any of its buttons would set the agent to work again."""
+    if gives_rulings(t.run) and t.ticket.attention and t.ticket.attention.id:
+        t.ticket.attention = None
 
 
 def keep_for_answer(t: TicketCore, note: Input) -> None:

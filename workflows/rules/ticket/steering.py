@@ -10,7 +10,7 @@ from schemas.address import Address
 from schemas.ticket import Input, Ticket
 from schemas.versions import SECOND_RULES
 from schemas.write import Sign, Write
-from workflows.rules import responses
+from workflows.rules import responses, sight
 from workflows.rules.ticket import permissions
 from workflows.rules.ticket.core import TicketCore
 
@@ -29,10 +29,16 @@ def waiting(ticket: Ticket) -> list[Input]:
 
 
 def steers(ticket: Ticket) -> list[Input]:
-    """A choice of model or agent needs a new turn."""
+    """A choice of model or agent needs a new turn. So does a message with other readers: a turn has one answer."""
     if ticket.phase != "working" or not ticket.agent.reads_context or permissions.holds_turn(ticket):
         return []
-    return [item for item in waiting(ticket) if item.authority and item.trigger and not item.trigger.options]
+    asked = [it.trigger for it in ticket.running if it.trigger and it.by_person and it.wakes]
+    return [
+        item
+        for item in waiting(ticket)
+        if item.authority and item.trigger and not item.trigger.options
+        if all(sight.may_share_answer(item.trigger, it, ticket.binding) for it in asked or [ticket.request])
+    ]
 
 
 def on_steered(t: TicketCore, keys: Sequence[str]) -> None:
