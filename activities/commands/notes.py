@@ -61,7 +61,7 @@ def forget(asked: Asked) -> Response:
     if len(found) > 1:
         raise Refused(say("which_note"), _lines(found))
     memory.forget(asked.session, found[0].number)
-    return Response(say("forgotten", text=found[0].text))
+    return Response(say("note_forgotten", text=found[0].text))
 
 
 def notes_for(session: Session, request: RunAssignment, settings: Settings) -> list[str]:

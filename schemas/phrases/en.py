@@ -347,7 +347,7 @@ _NOTES = {
     "memory_line_repo": "[{number}] {text} · from {by}, for {repo}",
     "no_such_note": "No note here matches “{target}”. `/memory` lists them.",
     "which_note": "Which one? Repeat the command with its number:",
-    "forgotten": "New tasks will no longer be told “{text}”",
+    "note_forgotten": "New tasks will no longer be told “{text}”",
     "proposed_note": "Shall I remember this for later tasks?\n> {text}",
     "accept_button": "Accept",
     "decline_button": "Decline",

@@ -347,7 +347,7 @@ _NOTES = {
     "memory_line_repo": "[{number}] {text} · 来自 {by}，用于 {repo}",
     "no_such_note": "这里没有与“{target}”匹配的备忘。发送 `/memory` 可以查看列表。",
     "which_note": "是哪一条？请带上编号再发一次命令：",
-    "forgotten": "以后的新任务不会再看到“{text}”",
+    "note_forgotten": "以后的新任务不会再看到“{text}”",
     "proposed_note": "要为以后的任务记住这一条吗？\n> {text}",
     "accept_button": "接受",
     "decline_button": "拒绝",

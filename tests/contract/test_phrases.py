@@ -1,11 +1,13 @@
 """Every language says everything."""
 
+import inspect
 import re
+from collections import Counter
 from typing import get_args
 
 from schemas.mandate import Strength
 from schemas.phrase import say
-from schemas.phrases import en, zh
+from schemas.phrases import causes_en, causes_zh, en, zh
 from schemas.phrases.render import render
 from schemas.report import ReportKind
 from schemas.ticket import MandateStanding, Phase
@@ -33,3 +35,10 @@ def test_states_are_translated_and_peoples_words_are_not():
         assert set(zh.VALUES[name]) == set(get_args(kind))
     line = say("agents_line", number=1, label="working", agent="main", phase="working", ticket="t")
     assert render(line, "zh") == "1 working · main · 工作中 · `t`"
+
+
+def test_no_key_is_given_to_two_phrases():
+    for language, causes in (en, causes_en), (zh, causes_zh):
+        source = inspect.getsource(language) + inspect.getsource(causes)
+        counts = Counter(re.findall(r'^    "(\w+)": "', source, re.MULTILINE))
+        assert counts and [key for key, count in counts.items() if count > 1] == []
