@@ -118,7 +118,9 @@ async def test_a_long_code_block_reassembles_and_nobody_is_pinged(discord, deplo
 async def test_everyone_is_not_pinged_by_a_persona_or_an_edit(discord, deploy, tmp_path):
     await deploy({"session": {"statusAfterSeconds": 0.01}}, threadBindings=BOUND)
     loud = f"@everyone {discord.bob.mention}"
-    steps = f"pause {tmp_path}/a; tool {loud}; pause {tmp_path}/b; say done, {loud}"
+    # The agent reads a mention as a name, unless it is in code or in a file.
+    (tmp_path / "answer").write_text(f"done, {loud}")
+    steps = f"pause {tmp_path}/a; tool `{loud}`; pause {tmp_path}/b; read {tmp_path}/answer"
     thread = await discord.thread_of(discord.mention(discord.alice, discord.general, steps))
     status = await discord.wait_for_post(thread, "is working")
     (tmp_path / "a").touch()
