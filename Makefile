@@ -38,7 +38,7 @@ saved-store: $(INSTALLED)
 demo: $(INSTALLED)
 	@$(BIN)/python -m tests.demo $(ARGS)
 
-# Saves this release's histories for the replay test. docs/upgrades.md says when.
+# Saves this release's histories for the replay test. docs/how-to/upgrades.md says when.
 # Two tests are left out because they change what the workflows know, so their histories would not replay.
 histories: $(INSTALLED)
 	export TEST_HISTORIES=$$(mktemp -d) && trap 'rm -r $$TEST_HISTORIES' EXIT && \

@@ -1,5 +1,5 @@
 # UNBUILT: `docker compose config` accepts this file, and no container engine has run it.
-# It brings no Temporal. docs/deployment.md lists what goes into .env, beside this file.
+# It brings no Temporal. docs/how-to/deployment.md lists what goes into .env, beside this file.
 name: threadwork
 
 x-threadwork: &threadwork

@@ -1,4 +1,4 @@
-# The containers' config. docs/deployment.md explains it.
+# The containers' config. docs/how-to/deployment.md explains it.
 temporal:
   address: ${TEMPORAL_ADDRESS}
   namespace: ${TEMPORAL_NAMESPACE}
@@ -10,4 +10,4 @@ http:
   host: ${HTTP_HOST}
   token: ${HTTP_TOKEN}
 agents:
-  main: {executor: command, command: [sh]} # put your own here: docs/agents.md
+  main: {executor: command, command: [sh]} # put your own here: docs/reference/agents.md

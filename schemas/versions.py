@@ -1,4 +1,4 @@
-"""Rules versions, and the words that each added. docs/upgrades.md says how to change a rule."""
+"""Rules versions, and the words that each added. docs/how-to/upgrades.md says how to change a rule."""
 
 from collections.abc import Iterator
 

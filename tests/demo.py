@@ -98,7 +98,7 @@ async def main(kind):
             for name, log in stack.logs().items():
                 console.out(f"\n{name}\n{log}")
             raise
-    console.print("\nThe README shows how to connect your own server.")
+    console.print("\ndocs/how-to/discord.md shows how to connect your own server.")
 
 
 if __name__ == "__main__":

@@ -166,7 +166,7 @@ class Api:
             words = f"GitHub refused a GraphQL request ({headline(error.get('message', ''), 200)})"
             if error.get("type") in (None, "RATE_LIMITED", "SERVICE_UNAVAILABLE", "INTERNAL"):
                 raise ChannelUnavailable(f"{words}.", LIMITED_SECONDS)
-            raise ChannelRefused(f"{words}; check the permissions in docs/github.md.")
+            raise ChannelRefused(f"{words}; check the permissions in docs/how-to/github.md.")
         return answer["data"]
 
     async def tail(self, path: str, size: int) -> str:
@@ -266,7 +266,7 @@ class Api:
             raise Forbidden(
                 f"{refused}; grant the token or App the permission {accepted.replace(';', ' or')}."
             )
-        raise Forbidden(f"{refused}; check the permissions in docs/github.md.")
+        raise Forbidden(f"{refused}; check the permissions in docs/how-to/github.md.")
 
     def _refuse_if_limited(self, quota: str) -> None:
         until = max(self._limited_until.get(name, 0) for name in (quota, "secondary"))

@@ -77,7 +77,9 @@ def _scope_findings(subject: str, settings: GitHubSettings, scopes: set[str] | N
     if scopes is None:
         if settings.notifications:
             yield failed(subject, "A fine-grained token cannot read notifications; use a classic one.")
-        text = "GitHub does not say what a fine-grained token may write; compare it with docs/github.md."
+        text = (
+            "GitHub does not say what a fine-grained token may write; compare it with docs/how-to/github.md."
+        )
         yield warning(subject, f"{text} Of CI, it can see only Actions and commit statuses.")
         return
     needs = {"repo": {"repo", "public_repo"}}

@@ -1,118 +1,89 @@
-"""Writes the reference in docs/configuration.md from the settings models. `make docs` runs it."""
+"""Writes the reference pages and the config's JSON Schema from their definitions. `make docs` runs it."""
 
 import json
 from pathlib import Path
-from typing import Literal, get_args, get_origin
 
-from pydantic import SecretStr
+import typer
 
-from schemas.settings.accounts import AccountSettings
-from schemas.settings.root import ChannelsSettings, Settings
-from threadwork.config.shapes import alternatives, keys_of
-from threadwork.dev.temporal_server import DevServerSettings, load_server_settings
+from gateway.discord.slash import COMMANDS
+from tests.app.config_keys import config_keys
+from threadwork.cli.main import app
+from threadwork.config.schema import SCHEMA_FILE, config_schema
+from threadwork.setup.presets import PRESETS
 
-PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
-MARKER = "<!-- `make docs` writes the rest of this page from the settings models. -->\n"
-
-NAMES = {str: "text", int: "integer", float: "number", bool: "boolean", SecretStr: "secret", Path: "path"}
-BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+FOLDER = Path(__file__).parents[2] / "docs" / "reference"
+MARKER = "<!-- `make docs` writes the rest of this page. -->\n"
+SUBCOMMAND = 1
 
 
-def page():
-    return PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER + "".join(reference())
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    cells = ([" ".join(cell.split()).replace("|", "\\|") for cell in line] for line in lines)
+    return "\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
 
 
-def reference():
-    seen = {}
-    plain = {key: field for key, field in keys_of(Settings).items() if not section_in(key, field)}
-    yield table("The top level", rows(plain, "", "", seen))
-    for key, field in keys_of(Settings).items():
-        if field.annotation is ChannelsSettings:
-            yield from channels(seen)
-        elif key not in plain:
-            prefix, model = section_in(key, field)
-            yield table(f"`{prefix}`", rows(keys_of(model), "", prefix, seen), field.description)
-    shipped = load_server_settings().model_dump(mode="json")
-    own = (row(key, field, default=shipped[key]) for key, field in keys_of(DevServerSettings).items())
-    yield table("temporal-dev.yaml", own)
+def chat_commands():
+    """Each command's name as it is typed, and its definition as a slash command."""
+    for command in sorted(COMMANDS, key=lambda it: it["name"]):
+        inner = [it for it in command["options"] if it["type"] == SUBCOMMAND]
+        yield from [(f"{command['name']} {it['name']}", it) for it in inner] or [(command["name"], command)]
 
 
-def channels(seen):
-    shared = keys_of(AccountSettings)
-    yield table("`channels.<kind>`", rows(shared, "", "channels.<kind>", seen), "Every kind has these keys.")
-    for kind, field in keys_of(ChannelsSettings).items():
-        prefix, model = section_in(f"channels.{kind}", field)
-        own = {
-            key: field
-            for key, field in keys_of(model).items()
-            if key not in shared or field.description != shared[key].description
-        }
-        yield table(f"`{prefix}`", rows(own, "", prefix, seen))
+def chat_reference():
+    def argument(option):
+        choices = ", ".join(f"`{it['name']}`" for it in option.get("choices", ()))
+        name = f"`<{option['name']}>`" if option.get("required") else f"`[{option['name']}]`"
+        return f"{name} {option['description']}{f' ({choices})' if choices else ''}."
+
+    rows = (
+        (f"`/{name}`", it["description"], "<br>".join(map(argument, it["options"])))
+        for name, it in chat_commands()
+    )
+    yield table(("Command", "Does", "Takes"), rows)
 
 
-def section_in(key, field):
-    """How the keys inside a field are reached, and their model; None if it holds plain values."""
-    for shape in alternatives(field.annotation):
-        suffix, inner = "", shape
-        if get_origin(shape) is dict:
-            suffix, inner = ".<id>", get_args(shape)[1]
-        elif get_origin(shape) is tuple:
-            suffix, inner = "[]", get_args(shape)[0]
-        if keys_of(inner):
-            return key + suffix, inner
-    return None
+def command_line(command=None, name="threadwork"):
+    # `init` has its flags only in the command that its context holds.
+    context = (command or typer.main.get_command(app)).make_context(name, [], resilient_parsing=True)
+    command, about = context.command, " ".join(context.command.help.split())
+    records = (
+        it.get_help_record(context) for it in command.params if it.name != "config" or name == "threadwork"
+    )
+    rows = [(f"`{form}`", meaning) for form, meaning in filter(None, records)]
+    yield f"\n### `{name}`\n\n{about}\n" + (table(("Takes", "Meaning"), rows) if rows else "")
+    for word, inner in getattr(command, "commands", {}).items():
+        if not inner.hidden:
+            yield from command_line(inner, f"{name} {word}")
 
 
-def rows(fields, prefix, heading, seen):
-    for name, field in fields.items():
-        key = prefix + name
-        inner, model = section_in(key, field) or (None, None)
-        if model is None or model is AccountSettings:
-            assert field.description, f"{heading}.{key} needs a docstring"
-            yield row(key, field)
-        elif model in seen:
-            yield row(key, field, more=f"Has the keys of `{seen[model]}`.")
-        else:
-            seen[model] = f"{heading}.{inner}"
-            if field.description:
-                yield row(key, field, more=model.__doc__ or "")
-            yield from rows(keys_of(model), f"{inner}.", heading, seen)
+def presets():
+    for name, preset in PRESETS.items():
+        yield f"\n### `{name}`\n\n`npm install -g {preset.package}` installs `{' '.join(preset.command)}`.\n"
+        keys = ((f"`{key}`", f"`{url}`", f"`{variable}`") for key, (url, variable) in preset.keys.items())
+        yield table(("Key", "`url`", "`urlVariable`"), keys)
+        if files := ", ".join(f"`{it}`" for it in (*preset.login_files, preset.settings_file) if it):
+            yield f"\nFiles that `init` looks for: {files}.\n"
+        if variables := [(f"`{it}`", f"`{value}`", why) for it, (value, why) in preset.variables.items()]:
+            yield table(("`env`", "Value", "Why"), variables)
 
 
-def row(key, field, more="", default=None):
-    default = field.default if default is None else default
-    if field.is_required() and not isinstance(default, dict):
-        shown = "required"
-    elif isinstance(default, str | int | float | tuple) and default not in ((), ""):
-        shown = f"`{default if isinstance(default, str) else json.dumps(default)}`"
-    else:
-        shown = ""
-    limits = [
-        f"{sign} {getattr(limit, name)}"
-        for limit in field.metadata
-        for name, sign in BOUNDS.items()
-        if hasattr(limit, name)
-    ]
-    kind = ", ".join([type_name(field.annotation), *limits])
-    meaning = " ".join(f"{field.description or ''} {more}".split()).replace("|", "\\|")
-    return f"| `{key}` | {kind} | {shown} | {meaning} |\n"
+PAGES = {
+    "configuration.md": config_keys,
+    "commands.md": chat_reference,
+    "cli.md": command_line,
+    "presets.md": presets,
+}
 
 
-def type_name(annotation):
-    def name(shape):
-        if get_origin(shape) is Literal:
-            return ", ".join(f"`{value}`" for value in get_args(shape))
-        if get_origin(shape) is tuple:
-            return "list"
-        return "mapping" if get_origin(shape) is dict or keys_of(shape) else NAMES.get(shape, "text")
-
-    return " or ".join(map(name, alternatives(annotation)))
-
-
-def table(title, lines, intro=None):
-    head = f"\n### {title}\n\n" + (f"{intro}\n\n" if intro else "")
-    return head + "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(lines)
+def generated():
+    """What each file should hold. A page keeps what is written above its marker."""
+    files = {SCHEMA_FILE: json.dumps(config_schema(), indent=1, ensure_ascii=False) + "\n"}
+    for name, parts in PAGES.items():
+        written = (FOLDER / name).read_text(encoding="utf-8").partition(MARKER)[0]
+        files[FOLDER / name] = written + MARKER + "".join(parts())
+    return files
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.app import reference
 from threadwork.config.document import MAX_FILE_BYTES
 from threadwork.config.load import load_deployment
 from threadwork.errors import UserError
@@ -194,7 +193,3 @@ def test_a_plugin_adds_its_kind_and_is_imported_only_when_named(tmp_path, monkey
     assert deployment.settings.secrets == {SECRET}
     assert "did you mean `apiKey`?" in refusal("channels: {pager: {apiKy: x}}")
     assert ":1: channels.broken: its plugin does not load" in refusal("channels: {broken: {}}")
-
-
-def test_the_reference_is_current():
-    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run `make docs`"

@@ -1,21 +1,28 @@
-"""The manual's links lead somewhere, and its examples are configs that load."""
+"""The manual's links lead somewhere, its examples are configs that load, and its generated parts are current."""
 
+import json
 import re
 from pathlib import Path
+from typing import get_args
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
 
+from schemas.trigger import CommandName
+from tests.app import reference
 from threadwork.config.document import read_document
 from threadwork.config.load import load_deployment
+from threadwork.config.schema import config_schema
 from threadwork.config.validate import validate
 from threadwork.dev.temporal_server import DevServerSettings
+from threadwork.setup.draft import Draft
 
 ROOT = Path(__file__).parents[2].resolve()
-README = ROOT / "README.md"
+INDEX = ROOT / "docs" / "README.md"
 PAGES = {
     page: MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
-    for page in (README, *sorted(ROOT.glob("docs/*.md")))
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 EXAMPLES = [
     pytest.param(token.content, id=f"{page.name}:{token.map[0] + 1}")
@@ -46,7 +53,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+def test_every_link_leads_somewhere_and_the_index_lists_every_page():
     broken = [
         f"{page.name}: {path.name}#{anchor}"
         for page in PAGES
@@ -54,7 +61,43 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
         if not path.exists() or (anchor and anchor not in anchors(path))
     ]
     assert not broken
-    assert not PAGES.keys() - {README} - {path for path, _ in links(README)}
+    assert not PAGES.keys() - {ROOT / "README.md", INDEX} - {path for path, _ in links(INDEX)}
+
+
+def test_what_is_generated_is_current():
+    stale = [path.name for path, text in reference.generated().items() if path.read_text("utf-8") != text]
+    assert not stale, "run `make docs`"
+
+
+def test_the_reference_has_every_chat_command():
+    assert {name.replace(" ", "_") for name, _ in reference.chat_commands()} == set(get_args(CommandName))
+
+
+def test_the_way_through_the_code_names_files_that_exist():
+    names = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/explanation/one-message.md").read_text("utf-8"))
+    assert names and not [name for name in names if not (ROOT / name).is_file()]
+
+
+def test_the_pages_that_the_code_names_exist():
+    names = {
+        name
+        for pattern in (
+            "gateway/**/*.py",
+            "schemas/**/*.py",
+            "threadwork/**/*.py",
+            "deploy/*.yaml",
+            "Makefile",
+        )
+        for file in ROOT.glob(pattern)
+        for name in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))
+    }
+    assert names and not [name for name in names if not (ROOT / name).is_file()]
+
+
+def test_init_points_editors_to_the_schema(tmp_path):
+    Draft(config := tmp_path / "threadwork.yaml").write()
+    url = config.read_text().splitlines()[0].removeprefix("# yaml-language-server: $schema=")
+    assert json.loads(Path(unquote(urlsplit(url).path)).read_text("utf-8")) == config_schema()
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

@@ -1,4 +1,4 @@
-"""`make chaos`. docs/chaos.md has the method."""
+"""`make chaos`. docs/explanation/chaos.md has the method."""
 
 import argparse
 import asyncio

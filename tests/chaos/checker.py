@@ -1,4 +1,4 @@
-"""The rules of docs/chaos.md. Each takes the Evidence, and yields a line for each violation."""
+"""The rules of docs/explanation/chaos.md. Each takes the Evidence, and yields a line for each violation."""
 
 import re
 from collections import Counter

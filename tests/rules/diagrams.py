@@ -1,11 +1,11 @@
-"""Draws the state diagrams of docs/model.md from the transition tables. `make docs` runs it."""
+"""Draws the state diagrams of docs/explanation/model.md from the transition tables. `make docs` runs it."""
 
 import re
 from pathlib import Path
 
 from workflows.rules.lifecycles import ASSIGNMENT, MANDATE, TICKET
 
-PAGE = Path(__file__).parents[2] / "docs" / "model.md"
+PAGE = Path(__file__).parents[2] / "docs" / "explanation" / "model.md"
 TABLES = {
     "mandate": MANDATE,
     "ticket": {

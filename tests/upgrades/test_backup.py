@@ -1,4 +1,4 @@
-"""The commands for backup and restore in docs/deployment.md."""
+"""The commands for backup and restore in docs/how-to/deployment.md."""
 
 import shutil
 import subprocess

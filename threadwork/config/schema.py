@@ -1,11 +1,14 @@
 """The config's JSON Schema. It describes the file as people write it, which is looser than the settings."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from schemas.settings.root import Settings
+
+SCHEMA_FILE = Path(__file__).with_name("threadwork.schema.json")  # `make docs` writes it
 
 _VARIABLE = {"type": "string", "pattern": r"\$\{[A-Za-z_][A-Za-z0-9_]*\}"}
 _SCALARS = ("integer", "number", "boolean")

@@ -1,4 +1,4 @@
-"""The tests that every Source kind must pass, plugins' too. docs/plugins.md says how to run them."""
+"""The tests that every Source kind must pass, plugins' too. docs/how-to/writing-a-source.md runs them."""
 
 import pytest
 

@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 from threadwork.config.load import CONFIG_FILE, Locations
+from threadwork.config.schema import SCHEMA_FILE
 from threadwork.config.variables import BadReference, Unset, Variables
 from threadwork.errors import UserError
 
 _HEADER = (
-    "# Threadwork's config. docs/configuration.md has every key, and `threadwork doctor` checks this file."
+    f"# yaml-language-server: $schema={SCHEMA_FILE.as_uri()}",
+    "# Threadwork's config. docs/reference/configuration.md has every key, and `threadwork doctor` checks it.",
 )
 
 UNLISTED_REPLY = (
@@ -30,7 +32,7 @@ class Draft:
             raise self._exists()
         self.env_file = self.path.with_name(".env")
         self.can_ask = sys.stdin.isatty() and sys.stdout.isatty()
-        self.lines = [_HEADER]
+        self.lines = [*_HEADER]
         self.steps: list[str] = []  # what is left for a person to do
         self.channels: list[str] = []  # the kinds that are set up
         self._saved = Variables(self.env_file)

@@ -45,7 +45,9 @@ def add_app(
         "allowFrom: []  # who may start work: open_ids, or group:oc_...",
         UNLISTED_REPLY,
     )
-    draft.steps.append("Give the Feishu app the scopes and events in docs/feishu.md, and add it to a group.")
+    draft.steps.append(
+        "Give the Feishu app the scopes and events in docs/how-to/feishu.md, and add it to a group."
+    )
     draft.steps.append("Fill in channels.feishu.allowFrom. `threadwork doctor` gives the ids.")
 
 

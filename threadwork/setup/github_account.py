@@ -21,7 +21,7 @@ from threadwork.setup.draft import Draft, quoted
 TOKEN = "GITHUB_TOKEN"
 APP_KEY = "GITHUB_APP_KEY"
 
-_WHOSE = "It should be that of a machine user with write access; docs/github.md has its scopes."
+_WHOSE = "It should be that of a machine user with write access; docs/how-to/github.md has its scopes."
 
 _Section = TypeVar("_Section", bound=BaseModel)
 
