@@ -78,6 +78,7 @@ class LoopbackGitHub(Grants, People):
             prefix = "/api" if route.path == "/graphql" else API
             app.router.add_route(route.method, prefix + route.path, partial(self._serve, prefix, route))
         app.router.add_route("*", "/{owner}/{name}.git/{rest:.+}", partial(git.serve, self))
+        app.router.add_route("*", "/{owner}/{name}/{rest:info/refs|git-\\w+-pack}", partial(git.serve, self))
         app.router.add_get("/logs/{job}", self._log)
         app.router.add_get("/images/1-{name}.png", self._image)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
