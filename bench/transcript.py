@@ -25,7 +25,7 @@ async def report(_options):
         migrate(store)
         rig = Rig(Path(folder), executor="acp", command=COMMAND)
         await turn(rig, store, 1)  # it starts the agent
-        for count in (1_000, 10_000, 30_000):
+        for count in (1_000, 10_000):
             seconds = await turn(rig, store, count)
             tracemalloc.start()
             await turn(rig, store, count)
@@ -42,6 +42,6 @@ async def turn(rig, store, count):
     transcript = rig.host.transcript = Transcriber(Masker(SECRETS))
     request, start = SimpleNamespace(ticket_id="t1", number=rig.host.turns + 1), time.process_time()
     async with saving(store, request, transcript):
-        await rig.turn(f"steps {count}")
+        assert await rig.text(f"steps {count}; say done") == "done"
     await store.write(transcripts.save, "t1", request.number, transcript.unsaved())
     return time.process_time() - start

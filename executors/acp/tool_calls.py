@@ -86,6 +86,8 @@ class ToolCall:
 
     def step(self, work: Path, dialect: Dialect) -> tuple[Verb, str]:
         """What it does, and to what."""
+        if own := dialect.own_tool(self.fields, self.meta):  # Codex gives these the kind of a command
+            return "use", own
         given, title = self._input, self.fields.get("title", "")
         verb = _VERBS.get(dialect.kind_of(self.fields, self.meta) or self.fields.get("kind", ""), "use")
         match verb:
@@ -94,9 +96,7 @@ class ToolCall:
             case "search" | "fetch":
                 subject = next((str(given[key]) for key in ("url", "pattern", "query") if key in given), None)
             case "use":
-                subject = dialect.own_tool(self.fields, self.meta) or dialect.tool_name(
-                    self.fields, self.meta
-                )
+                subject = dialect.tool_name(self.fields, self.meta)
             case _:
                 subject = ", ".join(dict.fromkeys(relative(path, work) for path in self._paths()))
         return (verb, subject) if subject else ("run" if verb == "run" else "use", title)

@@ -143,7 +143,7 @@ class Session:
                 self.speak(f"replayed answer {number}")
                 self.tool("replayed tool")
 
-    def update(self, kind, **fields):
+    def update(self, kind, /, **fields):
         params = {"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}}
         send(method="session/update", params=params)
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from executors.trial import launch_problem
-from store import usage
+from store import transcripts, usage
 from tests.agents import mcp_server, real
 from tests.agents.scene import chat, each, save, scene
 from tests.executors.rig import living
@@ -76,6 +76,12 @@ async def test_a_preset_passes_doctor_commits_asks_resumes_and_stops(agent, equi
     assert (first.text, s.ticket(first.ticket_id).phase) == ("Committed.\n\n1 file, +1 \u22120", "waiting")
     work = s.ticket_dir(first.ticket_id)
     assert "commit: Greet" in (work / ".git/logs/HEAD").read_text()
+    ran, reported, said = (
+        it for it in s.store.read_now(transcripts.steps, first.ticket_id, 1) if it.kind != "note"
+    )
+    assert (ran.verb, ran.state) == ("run", "ok") and ran.text.startswith("echo Helo")
+    assert "Greet" in ran.output or agent.preset == "codex"
+    assert (reported.verb, reported.text, said.text.strip()) == ("use", "report", "Committed.")
     [spent], calls = s.store.read_now(usage.by_day, 2), 3 if agent.counts_every_call else 1
     assert (spent.input_tokens, spent.output_tokens) == (100 * calls, 20 * calls)
 

@@ -19,7 +19,7 @@ async def test_the_status_shows_progress_and_its_button_stops_the_work(discord, 
     await restart(discord, s)
 
     await shown(await discord.press(discord.bob, status, "Stop"), "allowFrom")
-    await discord.until(lambda: status.content.endswith(r"rm \*.o \*.a"))
+    await discord.until(lambda: "Using `rm *.o *.a`" in status.content)
     assert s.tickets()[0].state == "open"
     await shown(await discord.press(discord.alice, status, "Stop"), "Stopped")
     await eventually(lambda: s.tickets()[0].phase == "stopped" and status not in discord.posts())
