@@ -40,6 +40,7 @@ class Conversation:
 
     def __init__(self, setup: TurnSetup, session_id: str, messages: list[ModelMessage]) -> None:
         self._setup, self._path, self._messages = setup, _path(setup, session_id), messages
+        self._prompts: list[ModelMessage] = []  # this turn's: its request, and what has steered it
         self.briefed = bool(messages)
         self.max_chars = setup.agent.context_tokens * BYTES_PER_TOKEN
 
@@ -73,6 +74,7 @@ class Conversation:
                 "The message is too long for this agent. Attach it as a file, "
                 f"or raise `{self._setup.key('contextTokens')}`."
             )
+        self._prompts.append(prompt)
         await self._add(*(_result(call, UNKNOWN) for call in self._unanswered()), prompt)
 
     async def add_response(self, response: ModelResponse) -> None:
@@ -122,7 +124,8 @@ class Conversation:
                 if excess > 0 and (saved := _size(result) - _size(short)) > 0:
                     step[index], excess = short, excess - saved
         latest_prompt = next(step for step in reversed(steps) if isinstance(step[0], ModelRequest))
-        for step in steps[1:-1]:  # the first has the Mandate
+        # The first has the Mandate, and what this turn was asked goes last.
+        for step in sorted(steps[1:-1], key=lambda step: step[0] in self._prompts):
             if excess > 0 and step is not latest_prompt:
                 excess -= sum(map(_size, step))
                 step.clear()
