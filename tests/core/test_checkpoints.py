@@ -83,6 +83,29 @@ async def test_a_person_sees_the_diff_takes_the_work_over_and_hands_it_back(stac
     assert (await s.http.get("/tickets/nothing/changes")).json()["detail"].startswith("No Ticket is called")
 
 
+async def test_a_turn_that_times_out_or_loses_its_worker_is_saved_too(stack, tmp_path):
+    remote = LoopbackGit(tmp_path / "acme")
+    agents = {"main": SHELL, "hasty": SHELL | {"timeoutSeconds": 3}}
+    s = await stack({"agents": agents, "repos": {"web": str(remote.path)}}, processes=True)
+
+    def patch():
+        return s.store.read_now(checkpoints.changes, ticket_id).patch
+
+    ticket_id = (await s.ask("true", thread="t")).ticket_id
+    asked = await s.post("echo before the crash > one; sleep 600", thread="t")
+    await eventually((s.ticket_dir(ticket_id) / "one").exists)
+    await s.worker.kill()
+    await s.worker.start()
+    assert "stopped or restarted" in (await s.reply(asked)).text
+    await eventually(lambda: "+before the crash" in patch())
+
+    await s.ask("/handoff hasty", thread="t")
+    while not (s.ticket_dir(ticket_id) / "two").exists():  # on a busy machine the time may pass too soon
+        late = await s.ask("echo before the end > two; sleep 600", thread="t")
+    assert "timeoutSeconds" in late.text and late.text.endswith(f"1 file, +1 {MINUS}0")
+    assert "+before the end" in patch()
+
+
 async def test_a_lost_host_or_directory_loses_no_finished_turn(stack, tmp_path):
     remote = LoopbackGit(tmp_path / "acme")
     config = {"agents": {"main": SHELL}, "repos": {"web": str(remote.path)}}
