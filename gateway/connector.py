@@ -14,7 +14,7 @@ from schemas.finding import Finding
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, ThreadKey, own_id_of
 from schemas.mandate import Mandate
-from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
+from schemas.ports import Channel, ChannelRefused, Source, Tool, TurnToolContext
 from schemas.pull_request import Groundwork
 from schemas.settings.accounts import AccountSettings
 from schemas.trigger import Trigger
@@ -93,7 +93,7 @@ class Connector(Generic[S]):
     def variables(self) -> Sequence[Variable]:
         return ()
 
-    def tools(self, context: ToolContext) -> Sequence[Tool]:
+    def tools(self, context: TurnToolContext) -> Sequence[Tool]:
         """More tools for one Assignment of any Ticket. Of two with one name, the earlier account's counts."""
         return ()
 

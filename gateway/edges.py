@@ -12,7 +12,7 @@ from schemas.deployment import Deployment
 from schemas.hooks import Hooks
 from schemas.ids import SourceId, ThreadKey, source_id, source_of
 from schemas.mandate import Mandate
-from schemas.ports import Channel, ChannelRefused, Source, Tool, ToolContext
+from schemas.ports import Channel, ChannelRefused, Source, Tool, TurnToolContext
 from schemas.pull_request import Groundwork
 from schemas.settings.root import Settings
 from schemas.trigger import Trigger
@@ -83,7 +83,7 @@ class Connectors:
     def variables(self) -> Sequence[Variable]:
         return [variable for connector in self.by_source.values() for variable in connector.variables()]
 
-    def tools(self, context: ToolContext) -> Sequence[Tool]:
+    def tools(self, context: TurnToolContext) -> Sequence[Tool]:
         return [tool for connector in self.by_source.values() for tool in connector.tools(context)]
 
     async def close(self) -> None:

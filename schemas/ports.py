@@ -171,6 +171,12 @@ class ToolContext:
     inputs: Sequence[Input]  # this turn's
     send: Callable[[Follow | Post], Awaitable[None]]  # masks and stores a Post's text; raises ToolRefused
     push: Push
+
+
+@dataclass(frozen=True)
+class TurnToolContext(ToolContext):
+    """What the tools are given. It is a class of its own, since plugins' tests make a ToolContext."""
+
     request: Trigger  # that the Ticket began with
     pull: PullBranch | None  # the open pull request that this is about
     answer: TurnAnswer

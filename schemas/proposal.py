@@ -21,7 +21,7 @@ class JobPlan(Value):
     task: str
 
 
-class Proposal(Value):
+class AgentProposal(Value):
     """A note or a job, which counts once a listed person accepts it."""
 
     id: str

@@ -8,7 +8,7 @@ from schemas.base import headline, utcnow
 from schemas.cron import next_times
 from schemas.ids import scoped
 from schemas.phrase import Phrase, say
-from schemas.proposal import CHAT_JOB, MAX_CHAT_JOBS, MAX_JOBS_PER_PLACE, ChatJob, JobPlan, Proposal
+from schemas.proposal import CHAT_JOB, MAX_CHAT_JOBS, MAX_JOBS_PER_PLACE, AgentProposal, ChatJob, JobPlan
 from schemas.settings.repo import own_repo_name
 from store import jobs
 from store.db import hold
@@ -44,7 +44,7 @@ def manage(asked: Asked) -> Response:
     return Response(say(f"job_{action}d", label=job.plan.label, at=coming(job.plan, 1)[0]))
 
 
-def make(asked: Asked, proposal: Proposal, plan: JobPlan) -> Response:
+def make(asked: Asked, proposal: AgentProposal, plan: JobPlan) -> Response:
     trigger, standing, channel = asked.trigger, asked.standing, asked.job_channel
     if channel is None:
         raise Refused(say("job_nowhere"))

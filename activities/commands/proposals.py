@@ -4,7 +4,7 @@ from activities.commands import jobs, notes
 from activities.commands.asked import Asked, Response
 from activities.repositories import title_of
 from schemas.phrase import say
-from schemas.proposal import Proposal
+from schemas.proposal import AgentProposal
 from schemas.settings.repo import own_repo_name
 from schemas.ticket import DEAD_PHASES
 from store import proposals, tickets
@@ -33,12 +33,12 @@ def decline(asked: Asked) -> Response:
     return Response(say("proposal_declined"))
 
 
-def _is_seen(asked: Asked, proposal: Proposal) -> bool:
+def _is_seen(asked: Asked, proposal: AgentProposal) -> bool:
     ticket = tickets.get(asked.session, proposal.ticket_id)
     return sees_post(asked.trigger, proposal.destination, ticket.binding if ticket else None)
 
 
-def _meant(asked: Asked) -> tuple[Proposal, bool]:
+def _meant(asked: Asked) -> tuple[AgentProposal, bool]:
     """And whether its Ticket began in private. It can be answered only where that Ticket can be seen."""
     session, wanted = asked.session, asked.argument.strip("` ").lower()
     if not wanted:

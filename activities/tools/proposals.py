@@ -16,7 +16,7 @@ from schemas.memory import MAX_NOTE_CHARS
 from schemas.phrase import Phrase, say
 from schemas.phrases.render import render
 from schemas.ports import Arguments, Edges, Tool, ToolRefused
-from schemas.proposal import MAX_JOB_TASK_CHARS, MAX_PROPOSALS, JobPlan, Proposal
+from schemas.proposal import MAX_JOB_TASK_CHARS, MAX_PROPOSALS, AgentProposal, JobPlan
 from schemas.signals import Post
 from store import proposals
 from workflows.rules.sight import destination_of
@@ -94,7 +94,7 @@ class Proposals:
         if len(self._made | {proposal_id}) > MAX_PROPOSALS:
             raise ToolRefused(f"A turn may make {MAX_PROPOSALS} proposals. Mention the rest in your answer.")
         self._made.add(proposal_id)
-        proposal = Proposal(
+        proposal = AgentProposal(
             id=proposal_id,
             ticket_id=request.ticket_id,
             agent=request.agent_id,

@@ -22,7 +22,7 @@ from schemas.calls import RunAssignment
 from schemas.deployment import Deployment
 from schemas.phrase import Phrase
 from schemas.phrases.render import render
-from schemas.ports import Edges, Executor, Tool, ToolContext
+from schemas.ports import Edges, Executor, Tool, TurnToolContext
 from schemas.pull_request import PullBranch
 from schemas.report import Report
 from schemas.signals import Follow, Post
@@ -75,9 +75,9 @@ class AgentTools:
         text = render(phrase, self.link.deployment.settings.language(request.address.source))
         await self.link.post(Post(assignment=request.number, id=post_id, text=text))
 
-    def _context(self, directory: Path, edges: Edges) -> ToolContext:
+    def _context(self, directory: Path, edges: Edges) -> TurnToolContext:
         request = self.link.request
-        return ToolContext(
+        return TurnToolContext(
             ticket_id=request.ticket_id,
             assignment=request.number,
             mandate=request.mandate,

@@ -24,7 +24,7 @@ from schemas.conversation import Scrollback
 from schemas.finding import Finding
 from schemas.ids import ThreadKey, source_of
 from schemas.mandate import Mandate
-from schemas.ports import Channel, Source, Tool, ToolContext
+from schemas.ports import Channel, Source, Tool, TurnToolContext
 from schemas.pull_request import Groundwork
 from schemas.settings.github import GitHubSettings
 from schemas.settings.root import Settings
@@ -67,7 +67,7 @@ class GitHubConnector(Connector[GitHubSettings]):
     async def git_authorization(self, url: str) -> str | None:
         return await remotes.authorization(self.account.settings, self._api, url)
 
-    def tools(self, context: ToolContext) -> Sequence[Tool]:
+    def tools(self, context: TurnToolContext) -> Sequence[Tool]:
         """Those that this Ticket can use, so that they hide none of another account's."""
         reach = self._reach(context.mandate, context.agent_id)
         has_checkouts = reach.checkouts(self.account.deployment.settings.current_policy)

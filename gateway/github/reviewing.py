@@ -12,7 +12,7 @@ from gateway.github.toolkit import Body, Number, RepoArguments, cause_of, tool
 from gateway.github.wire import ChangedFile, InlineComment, Issue, Pull, Review
 from schemas.base import clip
 from schemas.ids import digest, own_id_of, source_of
-from schemas.ports import Arguments, Tool, ToolContext, ToolRefused
+from schemas.ports import Arguments, Tool, ToolRefused, TurnToolContext
 from schemas.signals import Post
 from store import tickets
 
@@ -50,7 +50,7 @@ class ReplyArguments(ReviewCommentArguments):
 
 
 class Reviewing:
-    def __init__(self, reach: Reach, context: ToolContext) -> None:
+    def __init__(self, reach: Reach, context: TurnToolContext) -> None:
         self._reach, self._api, self._context = reach, reach.api, context
         self._source = reach.account.source
 

@@ -12,8 +12,8 @@ from schemas.ports import (
     ChannelUnavailable,
     PushRefused,
     Tool,
-    ToolContext,
     ToolRefused,
+    TurnToolContext,
 )
 
 Body = Annotated[str, Field(max_length=GitHubChannel.max_chars)]
@@ -39,6 +39,6 @@ def tool(
     return Tool(name, description, arguments, explained)
 
 
-def cause_of(context: ToolContext) -> str:
+def cause_of(context: TurnToolContext) -> str:
     """A turn that is cut off gets its Inputs again, so its successor has the same."""
     return next((item.id for item in context.inputs if item.trigger), str(context.assignment))

@@ -17,7 +17,7 @@ from schemas.base import headline
 from schemas.ids import digest
 from schemas.phrase import say
 from schemas.phrases.render import render
-from schemas.ports import PushRefused, Tool, ToolContext, ToolRefused
+from schemas.ports import PushRefused, Tool, ToolRefused, TurnToolContext
 from schemas.pull_request import PullBranch
 from schemas.signals import Follow, Post
 from store import tickets
@@ -36,7 +36,7 @@ class PullRequestArguments(RepoArguments):
 
 
 class Pushing:
-    def __init__(self, reach: Reach, pulls: PullRequests, context: ToolContext) -> None:
+    def __init__(self, reach: Reach, pulls: PullRequests, context: TurnToolContext) -> None:
         self._account, self._api, self._pulls, self._context = reach.account, reach.api, pulls, context
 
     def offered(self) -> list[Tool]:

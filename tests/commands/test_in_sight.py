@@ -5,7 +5,7 @@ import json
 from activities.logs import LogActivities
 from schemas.base import utcnow
 from schemas.calls import ExportLog, assignment_id
-from schemas.proposal import Proposal
+from schemas.proposal import AgentProposal
 from store import memory, proposals, tickets, triggers
 from store.db import insert_new
 from store.tables import AssignmentRow
@@ -22,7 +22,7 @@ async def test_a_bare_accept_means_only_a_proposal_that_was_posted_here(desk):
 
     async def accepted(note, posted_in):
         own = {"id": note, "note": note, "destination": key(posted_in)}
-        d.store.write_now(proposals.add, Proposal(ticket_id=ticket.id, agent="main", at=utcnow(), **own))
+        d.store.write_now(proposals.add, AgentProposal(ticket_id=ticket.id, agent="main", at=utcnow(), **own))
         await d.answer(d.request("/accept").model_copy(update={"ticket_ids": (ticket.id,)}))
         return [it.text for it in d.store.read_now(memory.notes)]
 

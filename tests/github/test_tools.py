@@ -12,7 +12,7 @@ from schemas.base import utcnow
 from schemas.deployment import Deployment
 from schemas.mandate import Actor, Mandate
 from schemas.masking import Masker
-from schemas.ports import ChannelRefused, ToolContext, ToolRefused
+from schemas.ports import ChannelRefused, ToolRefused, TurnToolContext
 from schemas.settings.root import Settings
 from schemas.trigger import Attachment
 from tests.github.rig import SOURCE
@@ -44,7 +44,7 @@ async def use(rig, github, tmp_path):
     job = Actor(id="digest", name="digest", kind="schedule")
     mandate = Mandate(**granted, sender=job, source="schedule:default", trigger_id="t", granted_at=utcnow())
     answer = SimpleNamespace(address=Address(thread="discord:default:1", channel="1"))
-    context = ToolContext("t1", 1, mandate, "main", tmp_path, set(), (), None, None, None, None, answer)
+    context = TurnToolContext("t1", 1, mandate, "main", tmp_path, set(), (), None, None, None, None, answer)
     tools = {tool.name: tool for tool in connector.tools(context)}
     yield lambda name, **arguments: call_tool(tools, name, arguments)
     await connector.close()

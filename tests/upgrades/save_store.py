@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from schemas.base import utcnow
 from schemas.checkpoint import Checkpoint, Diff, FileChange, Snapshot, Tally
-from schemas.proposal import ChatJob, JobPlan, Proposal
+from schemas.proposal import AgentProposal, ChatJob, JobPlan
 from schemas.pull_request import PullRecord
 from schemas.report import Usage
 from store import (
@@ -49,7 +49,7 @@ def keep_the_teams_ways(session, ticket):
     request, now = ticket.request, utcnow()
     plan = JobPlan(label="Open pull requests", cron="0 9 * * mon-fri", time_zone="UTC", task="echo none")
     memory.remember(session, request.place, "We use pnpm.", request)
-    proposals.add(session, Proposal(id="abcdefgh", ticket_id=ticket.id, agent="main", at=now, job=plan))
+    proposals.add(session, AgentProposal(id="abcdefgh", ticket_id=ticket.id, agent="main", at=now, job=plan))
     where = {"source": request.source, "channel": request.places[-1], "places": request.places[-1:]}
     job = ChatJob(
         **dict(plan), **where, id="chat.abcdefgh", agent="main", owner=request.actor, created_at=now

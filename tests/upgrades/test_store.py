@@ -15,7 +15,7 @@ from schemas.checkpoint import Checkpoint
 from schemas.decision import Decision, Disposition
 from schemas.memory import Note
 from schemas.policy import Policy
-from schemas.proposal import ChatJob, Proposal
+from schemas.proposal import AgentProposal, ChatJob
 from schemas.pull_request import PullRecord
 from schemas.thread import ThreadMemory
 from schemas.ticket import Ticket
@@ -37,7 +37,7 @@ BODIES = {
     "jobs": ChatJob,
     "memories": Note,
     "policies": Policy,
-    "proposals": Proposal,
+    "proposals": AgentProposal,
     "pull_requests": PullRecord,
     "threads": ThreadMemory,
     "tickets": Ticket,
