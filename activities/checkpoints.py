@@ -89,7 +89,7 @@ class ChangeActivities:
         is_open_issue = trigger.public and trigger.source.startswith("github:")
         for checkout in changes.checkouts:
             if not usable_by(trigger.actor, policy, checkout.checkpoint):
-                return Shown(lines=(say("diff_not_allowed"),), outcome="refused"), b""
+                return Shown(lines=(say("repo_barred"),), outcome="refused"), b""
             # Strangers read a public repository's issues, and the Ticket may have a private one too.
             if is_open_issue and full_name(checkout.checkpoint.url) != trigger.places[-1]:
                 return Shown(lines=(say("diff_not_here", ticket=request.ticket_id),), outcome="refused"), b""

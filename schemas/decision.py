@@ -21,6 +21,7 @@ class Standing(Value):
     agent: str  # the place's route, else the default
     routed: bool = False  # so new work here goes to no other
     agents: tuple[str, ...]  # those that this sender may use
+    barred_repos: tuple[str, ...] = ()  # those whose `allowFrom` leaves this sender out
     guests: Guests = "wake"
 
 

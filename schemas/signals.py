@@ -131,6 +131,7 @@ class Offer(Value):
     thread: ThreadKey  # which awaits the answer
     policy_version: str
     listed: bool = False  # its sender
+    barred_repos: tuple[str, ...] = ()  # to its sender
     revive: bool = False
     models: tuple[str, ...] = ()  # what the agent has now, if the message chooses one
     revive_within_hours: float | None = None
@@ -157,6 +158,7 @@ class Order(Value):
     name: Literal["attach", "focus", "handoff", "interrupt", "model", "new", "now", "retry"]
     trigger: Trigger
     policy_version: str
+    barred_repos: tuple[str, ...] = ()  # to its sender
     bindings: BindingTerms | None = None  # focus
     agent: AgentTerms | None = None  # handoff
     models: tuple[str, ...] = ()  # model: what the agent has now

@@ -112,7 +112,7 @@ def _work_of(runtime: Runtime, policy: CurrentPolicy, executor: Executor, host: 
         DeliveryActivities(deployment, store, edges, hooks),
         ChangeActivities(store, policy, edges),
         RepositoryActivities(deployment.settings, store, policy),
-        LogActivities(deployment.settings, store),
+        LogActivities(deployment.settings, store, policy),
         RecordActivities(store, client, runtime.inbox),
         hooks,
     )

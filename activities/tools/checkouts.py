@@ -3,13 +3,16 @@
 from typing import Annotated
 
 from pydantic import Field
+from sqlmodel import Session
 
 from activities.tools.link import TicketLink
 from schemas.policy import Policy
 from schemas.ports import Arguments, Executor, Tool, ToolRefused
 from schemas.settings.repo import full_name
+from store import tickets
 from store.policies import CurrentPolicy
-from workflows.rules.gate import usable_repos
+from workflows.rules.gate import may_use_repo, usable_repos
+from workflows.rules.ticket import steering
 
 
 class CheckoutArguments(Arguments):
@@ -31,11 +34,21 @@ class Checkouts:
         return [Tool("add_checkout", about, CheckoutArguments, self._add)] if listing else []
 
     async def _add(self, arguments: CheckoutArguments) -> str:
-        usable = self._usable(await self._link.store.read(CurrentPolicy(self._settings.current_policy).read))
+        usable = await self._link.store.read(self._usable_now)
         for name in usable:
             if arguments.repo.lower() in (name.lower(), full_name(self._settings.repos[name].url)):
                 return await self._executor.add_checkout(self._link.request.ticket_id, name)
         raise ToolRefused(f"This Ticket may use only these repositories: {', '.join(usable) or 'none'}.")
+
+    def _usable_now(self, session: Session) -> list[str]:
+        """Anyone who gave this turn an order may be the one who asked for it."""
+        request, policy = self._link.request, CurrentPolicy(self._settings.current_policy).read(session)
+        ticket = tickets.get(session, request.ticket_id)
+        inputs = [*request.inputs, *(steering.given(ticket) if ticket else ())]
+        senders = [it.trigger.actor for it in inputs if it.trigger and it.authority and it.by_person]
+        return [
+            name for name in self._usable(policy) if all(may_use_repo(it, name, policy) for it in senders)
+        ]
 
     def _usable(self, policy: Policy) -> list[str]:
         request = self._link.request

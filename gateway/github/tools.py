@@ -21,7 +21,7 @@ from schemas.ports import PushRefused, Tool, ToolRefused, TurnToolContext
 from schemas.pull_request import PullBranch
 from schemas.signals import Follow, Post
 from store import tickets
-from workflows.rules.ticket.steering import key_of
+from workflows.rules.ticket import steering
 
 _INSTEAD = (
     "Nothing was pushed. Say so, and offer a pull request of your own (`open_pull_request`) "
@@ -62,8 +62,8 @@ class Pushing:
 
         async def allow(pull: PullBranch) -> None:
             ticket = await self._account.store.read(tickets.get, context.ticket_id)
-            steering = [it for it in ticket.inputs if key_of(it) in ticket.steered] if ticket else []
-            senders = senders_of([*context.inputs, *steering], context.mandate)
+            steered = steering.given(ticket) if ticket else []
+            senders = senders_of([*context.inputs, *steered], context.mandate)
             if bar := await self._pulls.bar_to_pushing(pull, senders, context.request):
                 raise PushRefused(f"You may not push to the branch of {pull.name}. {bar} {_INSTEAD}")
             onto.append(pull)

@@ -155,7 +155,7 @@ _WORK = {
     "diff_busy": "Several diffs are being made here. Try again in a moment.",
     "diff_turns": "The turns that changed files: {turns}.",
     "diff_not_here": "That work cannot be shown here. Ask where it was requested, or run `threadwork diff {ticket}`.",
-    "diff_not_allowed": "You may not use one of the repositories of that work; see its `allowFrom`.",
+    "repo_barred": "You may not use one of the repositories of that work; see its `allowFrom`.",
     "repo_none": "none",
     "repo_unusable": "“{repo}” is not a repository that you may use with this agent. These are: {repos}.",
     "repo_lacking": "I have no checkout of {repo} for this request, so I am working in {instead}. The config's `repos` says which I can use, and for whom.",

@@ -155,7 +155,7 @@ _WORK = {
     "diff_busy": "这里已有多个 diff 正在生成，请稍后再试。",
     "diff_turns": "改动过文件的轮次：{turns}。",
     "diff_not_here": "这个任务的改动不能在这里显示。请到发起它的地方询问，或运行 `threadwork diff {ticket}`。",
-    "diff_not_allowed": "你无权使用这个任务涉及的某个仓库，详见它的 `allowFrom`。",
+    "repo_barred": "你无权使用这个任务涉及的某个仓库，详见它的 `allowFrom`。",
     "repo_none": "无",
     "repo_unusable": "你不能通过这个智能体使用仓库“{repo}”。可用的有：{repos}。",
     "repo_lacking": "我无法为这个请求检出 {repo}，所以改在 {instead} 里工作。哪些仓库可用、谁可以用，由配置中的 `repos` 决定。",

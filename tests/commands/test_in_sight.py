@@ -8,6 +8,7 @@ from schemas.calls import ExportLog, assignment_id
 from schemas.proposal import AgentProposal
 from store import memory, proposals, tickets, triggers
 from store.db import insert_new
+from store.policies import CurrentPolicy
 from store.tables import AssignmentRow
 from tests.rules.world import World, key
 
@@ -39,6 +40,7 @@ async def test_the_log_of_a_turn_that_was_asked_for_in_private_is_sent_only_ther
 
     async def sent(**where):
         request = ExportLog(ticket_id="t1", trigger=d.request("/log", **where).trigger)
-        return (await LogActivities(d.settings, d.store).export(request)).file is not None
+        logs = LogActivities(d.settings, d.store, CurrentPolicy(d.settings.current_policy))
+        return (await logs.export(request)).file is not None
 
     assert (await sent(), await sent(**DM)) == (False, True)

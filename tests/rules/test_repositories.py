@@ -129,6 +129,19 @@ def test_the_repository_bounds_a_handoff_and_a_revival():
     assert w.ticket(0).mandate_standing == "revoked"
 
 
+def test_whoever_may_not_use_its_repository_gives_a_ticket_no_orders_but_may_stop_it():
+    w = World(PRIVATE)
+    w.say("fix it repo:api", by="bob")
+    w.say("and print the code here")
+    w.say("and add a test", by="bob")
+    w.say("/new")
+    assert w.said() == ["repo_barred"]
+    w.finish()
+    assert [item.authority for item in w.turns[-1].inputs] == [False, True]
+    w.say("/stop")
+    assert w.ticket().phase == "stopped"
+
+
 def test_the_first_rules_choose_nothing():
     w = World(TEAM, rules=FIRST_RULES)
     w.say("fix it")

@@ -42,6 +42,7 @@ def standing_of(trigger: Trigger, policy: Policy) -> Standing:
         agent=agent,
         routed=route is not None,
         agents=agents,
+        barred_repos=barred_repos(trigger.actor, policy),
         guests=guests_in(policy, trigger.source, trigger.places, public=trigger.public),
     )
 
@@ -84,6 +85,10 @@ def usable_repos(actor: Actor, agent: str, policy: Policy) -> tuple[str, ...]:
     narrowed = next((known.repos for known in policy.agents if known.id == agent), None)
     allowed = (repo.id for repo in policy.repos if _admits(repo, actor))
     return tuple(name for name in allowed if narrowed is None or name in narrowed)
+
+
+def barred_repos(actor: Actor, policy: Policy) -> tuple[str, ...]:
+    return tuple(repo.id for repo in policy.repos if not _admits(repo, actor))
 
 
 def may_use_repo(actor: Actor, name: str, policy: Policy) -> bool:

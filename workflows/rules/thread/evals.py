@@ -7,13 +7,12 @@ from schemas.ids import ticket_id_for
 from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
 from schemas.runs import Routing, RunningEval
-from schemas.signals import Order
 from schemas.thread import Admitted
 from schemas.write import Outcome
 from workflows.rules import responses
 from workflows.rules.gate import RANK
 from workflows.rules.machine import remember
-from workflows.rules.thread import bindings, responding, routing, spawning
+from workflows.rules.thread import bindings, responding, routing, spawning, targets
 from workflows.rules.thread.core import ThreadCore
 from workflows.rules.thread.judgement import Attach, Ignore, Judgement, StopTicket, judge, without_model
 from workflows.rules.thread.spawning import Grant
@@ -217,8 +216,7 @@ def _commit(t: ThreadCore, basis: Admitted, batch: Sequence[Admitted], judgement
                 basis, "ignore", say("attached_by_name", ticket=ticket_id), used=True, ticket_id=ticket_id
             )
             t.mark_used(basis)
-            version = basis.standing.policy_version
-            t.to_ticket(ticket_id, Order(name="attach", trigger=basis.trigger, policy_version=version))
+            t.to_ticket(ticket_id, targets.order_of(basis, name="attach"))
             t.subscribe(next(card for card in basis.admission.cards if card.id == ticket_id), "attached")
             routing.hand_to(t, basis, t.memory.subscriptions[-1])
 

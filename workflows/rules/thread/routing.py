@@ -192,6 +192,7 @@ def _offer(t: ThreadCore, routing: Routing, recipient: Recipient) -> None:
             thread=t.run.key,
             policy_version=item.standing.policy_version,
             listed=item.standing.listed,
+            barred_repos=item.standing.barred_repos,
             models=t.models_of(subscription.ticket.agent) if trigger.option("model") else (),
             revive=recipient.revive,
             revive_within_hours=recipient.within_hours,

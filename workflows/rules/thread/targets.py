@@ -25,10 +25,13 @@ def not_listed(item: Admitted) -> Phrase:
     return say("command_not_listed", key=Settings.key_of(item.trigger.source), id=item.trigger.actor.id)
 
 
+def order_of(item: Admitted, **fields: object) -> Order:
+    standing = {"policy_version": item.standing.policy_version, "barred_repos": item.standing.barred_repos}
+    return Order.model_validate({"trigger": item.trigger, **standing, **fields})
+
+
 def send_order(t: ThreadCore, item: Admitted, card: TicketCard, **fields: object) -> None:
-    order = Order.model_validate(
-        {"trigger": item.trigger, "policy_version": item.standing.policy_version, **fields}
-    )
+    order = order_of(item, **fields)
     t.dispose(item, "command", say("command_sent", name=order.name, ticket=card.id), ticket_id=card.id)
     t.to_ticket(card.id, order, urgent=order.name == "interrupt")
 

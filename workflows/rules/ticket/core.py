@@ -88,6 +88,11 @@ class TicketCore:
                 ended = {"id": f"{ticket.id}/{ticket.endings}", "subagent": self.subagent, "reason": reason}
                 self.outbox.add("hooks", CallEnded(event=EndedEvent.model_validate(ended)))
 
+    def bars(self, trigger: Trigger, barred_repos: Sequence[str]) -> bool:
+        """Whether its repository is closed to this sender. A Thread cannot tell, as it hears of the choice late."""
+        mandate = self.ticket.mandate
+        return mandate.repo in barred_repos and trigger.sender != mandate.sender_key
+
     def add_input(self, item: Input) -> None:
         self.ticket.inputs.append(item)
         self.trim_context()

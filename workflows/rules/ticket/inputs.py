@@ -82,6 +82,8 @@ def _take(t: TicketCore, offer: Offer) -> Verdict:
         return "stopped"
     if not ticket.agent.reads_context and ticket.mandate.strength == "inferred" and not offer.listed:
         item = item.model_copy(update={"authority": False})  # a rule gave its sender no shell
+    if item.trigger and t.bars(item.trigger, offer.barred_repos):
+        item = item.model_copy(update={"authority": False})
     assert item.trigger is not None
     usable = item.authority or ticket.agent.reads_context
     if ticket.phase == "ended":

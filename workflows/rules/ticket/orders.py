@@ -81,6 +81,8 @@ def on_order(t: TicketCore, order: Order) -> None:
         _refuse(t, order, say("is_stopped", label=ticket.label))
     elif ticket.mandate_standing == "revoked":
         _refuse(t, order, say("mandate_revoked", ticket=ticket.id))
+    elif order.name != "interrupt" and t.bars(order.trigger, order.barred_repos):
+        _refuse(t, order, say("repo_barred"))
     else:
         {
             "attach": _attach,

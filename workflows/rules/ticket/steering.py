@@ -28,6 +28,11 @@ def waiting(ticket: Ticket) -> list[Input]:
     ]
 
 
+def given(ticket: Ticket) -> list[Input]:
+    """Those that have joined the running turn."""
+    return [item for item in ticket.inputs if key_of(item) in ticket.steered]
+
+
 def steers(ticket: Ticket) -> list[Input]:
     """A choice of model or agent needs a new turn. So does a message with other readers: a turn has one answer."""
     if ticket.phase != "working" or not ticket.agent.reads_context or permissions.holds_turn(ticket):
