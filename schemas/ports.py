@@ -328,7 +328,7 @@ class Edges(Protocol):
     def hooks(self, source: SourceId) -> Sequence[Hooks]:
         """The plugins', then the Source's own: it makes a thread only once nobody has refused."""
 
-    def tools(self, context: ToolContext) -> Sequence[Tool]:
+    def tools(self, context: TurnToolContext) -> Sequence[Tool]:
         """Those that Sources add, whichever Source the Ticket began in."""
 
     async def git_authorization(self, url: str) -> str | None:
