@@ -33,7 +33,8 @@ class Names:
 
     def where(self, trigger: Trigger) -> str:
         """Its channel, or else its Source."""
-        return self.channel(trigger.place) or trigger.source.removesuffix(":default")
+        known = self.channel(trigger.place) or self._title(trigger.home).channel
+        return known or trigger.source.removesuffix(":default")
 
     def thread(self, key: ThreadKey, places: Places = ()) -> ThreadTitle:
         """Until it has a name of its own, it goes by its channel's."""

@@ -43,8 +43,10 @@ def _too_large() -> JSONResponse:
 def _describe(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """FastAPI describes a stream in OpenAPI 3.2's terms, which makes its 3.1 document invalid."""
     description = generate()
-    stream = description["paths"]["/messages/{id}/events"]["get"]["responses"]["200"]
-    stream["content"] = {"text/event-stream": {"schema": {"type": "string"}}}
+    for operation in (it for path in description["paths"].values() for it in path.values()):
+        content = operation["responses"].get("200", {}).get("content", {})
+        if "text/event-stream" in content:
+            content["text/event-stream"] = {"schema": {"type": "string"}}
     return description
 
 

@@ -64,7 +64,12 @@ async def test_a_killed_worker_resumes_reruns_or_says_that_it_failed(discord, de
 
     resumed = await discord.wait_for_post(general, "resumed")
     discord.reply(alice, resumed, "say last")
-    for channel, text in (general, "last"), (again, "finished"), (once, "cut this off"), (late, "meanwhile"):
+    for channel, text in (
+        (general, "last"),
+        (again, "finished"),
+        (once, "not run it again"),
+        (late, "meanwhile"),
+    ):
         await discord.wait_for_post(channel, text)
     assert said(discord, general) == ["earlier", "[resumed]\nresumed", "last"]
     assert [len(said(discord, it)) for it in (once, again, late)] == [1, 1, 1]

@@ -166,4 +166,4 @@ async def test_a_turn_that_outlasts_the_drain_is_cut_off(hostless, tmp_path):
         terminated.set()
         await eventually(lambda: not living(tree))
     async with worker_on(s, "one"):
-        assert "cut this off" in (await s.reply(asked)).text
+        assert "did not run it again" in (await s.reply(asked)).text

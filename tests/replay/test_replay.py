@@ -1,4 +1,4 @@
-"""Workflows that are running when Threadwork is upgraded go on. docs/upgrades.md says what to do when this fails."""
+"""Workflows that are running at an upgrade go on. docs/how-to/upgrades.md says what to do when this fails."""
 
 import json
 import subprocess

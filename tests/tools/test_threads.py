@@ -55,7 +55,7 @@ async def test_a_followed_thread_of_another_source_is_context_until_it_is_left(d
     await discord.wait_for_post(thread, "opening")
     dm = discord.dm(discord.alice, "say private").channel
     await discord.wait_for_post(dm, "private")
-    await eventually(lambda: reasons(s, key(opening)))  # `read_thread` goes by the record
+    await eventually(lambda: reasons(s, key(opening)))  # `follow` goes by the record
 
     async def turn(*steps):
         return await s.ask("; ".join([*steps, WAIT]), thread="watch")
@@ -71,7 +71,8 @@ async def test_a_followed_thread_of_another_source_is_context_until_it_is_left(d
         assert words in line
 
     read = await turn(call("follow", thread=key(thread)), call("read_thread", echo=True, thread=key(thread)))
-    assert [(m["from"], m["text"]) for m in json.loads(read.text)["messages"]] == [("alice", "say opening")]
+    said = [(m["from"], m["text"]) for m in json.loads(read.text)["messages"]]
+    assert said == [("alice", "@Threadwork say opening"), ("Threadwork", "opening")]
 
     await eventually(lambda: key(thread) in s.store.read_now(threads.threads_of, read.ticket_id))
 
