@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.app.dev import Dev
+from tests.app.tutorial import follow_tutorial
 
 CHECKOUT = Path(__file__).parents[2]
 ROLES = "threadwork.cli.main, threadwork.dev.runner, threadwork.gateway_process, worker"
@@ -29,7 +29,7 @@ def git_url(_):
     return f"git+{CHECKOUT.as_uri()}"
 
 
-async def test_an_installed_copy_says_hello(tmp_path):
+async def test_an_installed_copy_takes_the_tutorial_to_its_pull_request(tmp_path):
     """One environment serves both, since installing the dependencies takes most of the time."""
     scripts = tmp_path / "environment" / "bin"
     venv.create(scripts.parent, symlinks=True)
@@ -44,9 +44,6 @@ async def test_an_installed_copy_says_hello(tmp_path):
         await pip("install", "--no-compile", requirement(folder))  # most modules are never imported
         # The others are compiled here, once, where none of the product's own time limits is running.
         await run(scripts / "python", "-I", "-c", f"import {ROLES}")
-        with Dev(folder, str(scripts / "threadwork")) as dev:
-            await dev.start()
-            assert await dev.ask("echo hello") == "hello\n"
-            assert await dev.child.stop() == 0
+        await follow_tutorial(folder, str(scripts / "threadwork"))
         await pip("uninstall", "--yes", "threadwork")
         assert not (scripts / "threadwork").exists()

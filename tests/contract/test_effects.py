@@ -53,7 +53,7 @@ async def has_one_effect(s, repeat, said, tmp_path):
     await s.inbox.submit([ticket.request])  # as from a Source that has forgotten it
     await eventually(retired)
     [answer] = await eventually(said)
-    assert answer.startswith("answer ") and SECRET not in answer
+    assert answer.splitlines()[-1].startswith("answer ") and SECRET not in answer
     assert (len(s.tickets()), count_lines(tmp_path / "runs")) == (1, 1)
 
 

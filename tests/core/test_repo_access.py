@@ -27,7 +27,7 @@ async def test_another_persons_ticket_is_no_way_into_a_repository(stack, tmp_pat
 
         for sender, text, answer in (
             (bob, call("add_checkout", repo="vault"), "may use only these repositories: web."),
-            (alice, call("add_checkout", repo="vault"), "vault is checked out"),
+            (alice, call("add_checkout", echo=True, repo="vault"), "vault is checked out"),
             (bob, "/log", "You may not use one of the repositories"),
             (alice, "/log", "turn 3"),
         ):

@@ -14,7 +14,7 @@ from schemas.deployment import Deployment
 from schemas.mandate import Actor
 from schemas.masking import Masker
 from schemas.settings.root import Settings
-from store import browse, positions, usage
+from store import browse, indexing, positions, usage
 from store.db import Store, StoreUnavailable, hold
 from tests.harness.ports import free_port
 from tests.harness.postgres import PASSWORD, ROLE
@@ -131,8 +131,9 @@ async def test_a_nul_spoils_no_write_and_no_search(store):
         return seeder.ticket(trigger.model_copy(update={"text": "a\0label"}), "working").request.id
 
     trigger_id = await store.write(keep)
-    found, _ = await store.read(browse.trigger_page, None, "NEEDLE")
-    assert [item.trigger.id for item in found] == [trigger_id]
+    await indexing.catch_up(store)
+    found = await store.read(browse.trigger_page, None, "NEEDLE")
+    assert [item.trigger.id for item in found.rows] == [trigger_id]
 
 
 @pytest.mark.full
