@@ -66,6 +66,7 @@ class _Bucket:
     limit: int = 2  # until Discord says; one of them is kept free
     remaining: int = 0
     resets_at: float = 0
+    paused_until: float = 0  # after a 429, which may be of another limit that ends sooner
     under_way: int = 0
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -74,7 +75,17 @@ class _Bucket:
         return max(self.resets_at - time.monotonic(), 0)
 
     @property
+    def seconds_paused(self) -> float:
+        return max(self.paused_until - time.monotonic(), 0)
+
+    @property
+    def seconds_to_wait(self) -> float:
+        return self.seconds_paused or self.seconds_left
+
+    @property
     def room(self) -> int:
+        if self.seconds_paused:
+            return 0
         return (self.remaining if self.seconds_left else self.limit) - self.under_way
 
     @property
@@ -83,7 +94,7 @@ class _Bucket:
 
     @property
     def idle(self) -> bool:
-        return not (self.seconds_left or self.under_way or self.queue.locked())
+        return not (self.seconds_to_wait or self.under_way or self.queue.locked())
 
     def note(self, remaining: int, seconds: float) -> None:
         """Responses overtake each other, so within a window the least that was heard counts."""
@@ -118,10 +129,10 @@ class Pacer:
         deadline = time.monotonic() + MAX_WAIT_SECONDS
         async with bucket.queue:
             while full := next((each for each in (bucket, everything) if each.room <= 0), None):
-                if full is bucket and not full.under_way and full.seconds_left > MAX_WAIT_SECONDS:
-                    raise BucketEmpty(full.seconds_left)
+                if full is bucket and not full.under_way and full.seconds_to_wait > MAX_WAIT_SECONDS:
+                    raise BucketEmpty(full.seconds_to_wait)
                 # The answer to a request that is under way may bring room sooner than the reset does.
-                pause = LOOK_AGAIN_SECONDS if full.under_way else full.seconds_left
+                pause = LOOK_AGAIN_SECONDS if full.under_way else full.seconds_to_wait
                 if time.monotonic() + pause > deadline:
                     raise _busy(full)
                 await asyncio.sleep(pause)
@@ -144,7 +155,7 @@ class Pacer:
     def refused(self, turn: Turn, seconds: float, *, everywhere: bool) -> None:
         """After a 429. If this returns, discord.py waits and sends the request again."""
         bucket = self._global if everywhere else self._bucket(turn.route, turn.place)
-        bucket.note(0, seconds)
+        bucket.paused_until = max(bucket.paused_until, time.monotonic() + seconds)
         if seconds > MAX_WAIT_SECONDS and not everywhere:
             raise BucketEmpty(seconds)
         if everywhere or _giving_way.get():
@@ -157,5 +168,5 @@ class Pacer:
 
 
 def _busy(bucket: _Bucket) -> ChannelUnavailable:
-    seconds = max(bucket.seconds_left, 1)
+    seconds = max(bucket.seconds_to_wait, 1)
     return ChannelUnavailable(f"Discord's rate limit leaves no room for {seconds:.1f} s.", seconds)

@@ -49,6 +49,16 @@ async def test_threads_are_made_while_their_bucket_has_room_however_late_it_rese
     assert not refused(discord)
 
 
+async def test_a_short_pause_that_no_header_foretold_does_not_last_until_the_bucket_resets(discord):
+    hooks = discord.connector().hooks()
+    for _ in range(2):
+        at = discord.address(discord.mention(discord.alice, discord.general, "go"))
+        event = SpawningEvent(subagent=subagent(at), thread="if_possible", bindings=ON)
+        assert (await hooks.subagent_spawning(event)).place
+        discord.rate_limit("POST", "/channels/**/threads", 0.05)
+    assert len(refused(discord)) == 1
+
+
 async def test_an_empty_bucket_hides_no_thread_that_was_made_and_focus_says_when_to_try(discord):
     discord.limits.set("threads", 1, 300)
     asked = discord.mention(discord.alice, discord.general, "go")
