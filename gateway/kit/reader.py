@@ -15,6 +15,7 @@ from typing import Any
 
 from gateway.kit.errors import CredentialsRefused, PlaceGone
 from gateway.kit.events import CATCH_UP, LIVE, Acted, Closed, Deleted, Edited, Event, Message, Place, Posted
+from gateway.kit.late import is_deleted
 from gateway.kit.positions import Positions
 from gateway.kit.retry import asked_pause, patiently
 from gateway.kit.service import ChatService
@@ -80,6 +81,7 @@ class ChannelReader:
         self._passed_over: deque[Posted | Deleted] = deque(maxlen=MAX_PASSED_OVER)
         self._read: dict[Place, int] = {}  # how far translation has got
         self._history_ends: dict[Place, int] = {}
+        self._newest_listed = 0  # the position of the latest message that any history has shown
         self._moves: dict[Place, int] = {}  # what the next submit makes true
         self._triggers: list[tuple[int, Trigger]] = []  # each with its message's position
         self._unbinds: deque[tuple[Place, Unbind]] = deque()
@@ -180,6 +182,7 @@ class ChannelReader:
             if not self._has_room():
                 self._read[place] = max(message.position - 1, position)
                 return False
+            self._newest_listed = max(self._newest_listed, message.position)
             live = self._queued(message)  # the history can show a message before its event's turn comes
             found = await self._shared.translator.listed(
                 live or message, LIVE if live else work.via, position, heard=self._was_heard(message)
@@ -210,6 +213,8 @@ class ChannelReader:
         match event:
             case Posted(message) if not self._is_past(message):
                 heard = await translator.message(message, LIVE, heard=self._was_heard(message))
+                if heard and self._is_late(message) and await is_deleted(self._service, message):
+                    return
                 self._add(message, heard)
                 if self._service.gapless:
                     self._read[message.place] = max(message.position, self._read.get(message.place, 0))
@@ -248,6 +253,9 @@ class ChannelReader:
         if self._service.gapless:  # the history has brought it. Ids made at one moment may come out of order
             return message.position <= self._history_ends.get(message.place, 0)
         return message.position < self._positions.start
+
+    def _is_late(self, message: Message[Any]) -> bool:
+        return message.position <= max(self._newest_listed, self._positions.of(message.place))
 
     def _add(self, message: Message[Any], trigger: Trigger | None) -> None:
         if trigger:

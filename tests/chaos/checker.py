@@ -97,6 +97,9 @@ def out_of_order(evidence):
             original = asks[second].message.token
             if second != original and original not in thread.in_time:
                 continue  # an edit that came too late to take its message's place is a correction, in its own
+            change = thread.change_of(asks[second])
+            if change and change.kind != "edit" and thread.name.startswith("slack"):
+                continue  # a repeated event brought it, and a fresh gap in Slack's history proves nothing
             if asks[first] is asks[second] or _must_precede(thread, asks[second], asks[first]):
                 yield f"{thread.name}: {first} was answered before {second}"
 
