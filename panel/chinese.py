@@ -195,7 +195,6 @@ CHINESE = _VALUES | {
     "The text is over {limit:,} characters. Send a shorter one.": "内容超过了 {limit:,} 个字符，请缩短后再发。",
     "The threads in which an agent needs no mention.": "在这些线程里说话，不必点名智能体。",
     "The value of “{field}” cannot be used. Correct it, and try again.": "“{field}”的值不可用，请改正后再试。",
-    "There are more. Run threadwork bindings.": "还有更多。请运行 threadwork bindings。",
     "There are no jobs.": "还没有定时任务。",
     "There are no notes.": "还没有备忘。",
     "There are no rules, so only an outright request starts work.": "没有规则，所以只有明确的请求才会开工。",

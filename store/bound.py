@@ -3,14 +3,13 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from schemas.binding import Binding
 from schemas.ticket import Ticket
 from store import tickets
+from store.browse import Cursor, Page, page_of
 from store.tables import BindingRow, TriggerRow
-
-MAX_LISTED = 200
 
 
 class Bound(NamedTuple):
@@ -20,13 +19,11 @@ class Bound(NamedTuple):
     idle: bool  # it is the idle time that ends it, so activity puts the end off
 
 
-def listed(session: Session) -> tuple[list[Bound], int]:
-    """The soonest to end first, and how many there are in all."""
-    query = select(BindingRow.body).order_by(col(BindingRow.expires_at).nulls_last()).limit(MAX_LISTED)
-    bindings = map(Binding.model_validate_json, session.exec(query).all())
-    found = [of(session, binding, tickets.get(session, binding.ticket_id)) for binding in bindings]
-    found.sort(key=lambda it: (it.ends_at is None, it.ends_at))
-    return found, session.exec(select(func.count()).select_from(BindingRow)).one()
+def listed(session: Session, start: Cursor | None) -> Page[Bound]:
+    bindings = map(Binding.model_validate_json, session.exec(select(BindingRow.body)))
+    found = page_of(bindings, lambda it: (it.bound_at, it.id), start)
+    rows = [of(session, binding, tickets.get(session, binding.ticket_id)) for binding in found.rows]
+    return Page(rows, found.total, found.newer, found.older)
 
 
 def of(session: Session, binding: Binding, ticket: Ticket | None) -> Bound:

@@ -1,7 +1,7 @@
 """Pages of Tickets and Triggers, newest first, with their totals."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -150,4 +150,20 @@ def page(
         total,
         Cursor(rows[0][0], rows[0][1], newer=True) if start and rows else None,
         Cursor(rows[-1][0], rows[-1][1]) if more else None,
+    )
+
+
+def page_of(items: Iterable[T], key: Callable[[T], tuple[datetime, str]], start: Cursor | None) -> Page[T]:
+    """For a list that is short enough to read whole."""
+    ordered, first = sorted(items, key=key, reverse=True), 0
+    if start and start.newer:
+        first = max(sum(key(it) > start[:2] for it in ordered) - PAGE_ROWS, 0)
+    elif start:
+        first = next((index for index, it in enumerate(ordered) if key(it) < start[:2]), 0)
+    rows = ordered[first : first + PAGE_ROWS]
+    return Page(
+        rows,
+        len(ordered),
+        Cursor(*key(rows[0]), newer=True) if first else None,
+        Cursor(*key(rows[-1])) if first + PAGE_ROWS < len(ordered) else None,
     )

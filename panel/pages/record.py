@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from panel.forms import Name, Refusal
-from panel.pages.lists import Words
+from panel.pages.lists import Start, Words
 from panel.pages.reading import Did, Reading
 from panel.render import Renderer
 from panel.wiring import Wiring
@@ -36,9 +36,9 @@ def record_routes(wiring: Wiring, render: Renderer) -> APIRouter:
         return await render(request, "write", write=write)
 
     @router.get("/bindings")
-    async def list_bindings(request: Request, did: Did = None) -> Response:
-        rows, total = await store.read(bound.listed)
+    async def list_bindings(request: Request, start: Start, did: Did = None) -> Response:
+        found = await store.read(bound.listed, start)
         outcome = await reading.outcome(request, did)
-        return await render(request, "bindings", rows=rows, total=total, outcome=outcome)
+        return await render(request, "bindings", found=found, outcome=outcome)
 
     return router

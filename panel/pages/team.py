@@ -8,17 +8,19 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlmodel import Session
 
 from panel import plots
+from panel.pages.lists import Start
 from panel.render import Renderer
 from panel.wiring import Wiring
 from schemas.base import utcnow
 from schemas.cron import next_times
 from schemas.deployment import Deployment
 from schemas.ids import scoped
-from schemas.memory import Note
 from schemas.proposal import JobPlan
 from store import jobs, memory, spend
+from store.browse import page_of
 
 MAX_DAYS = 90
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class Job(NamedTuple):
@@ -29,6 +31,7 @@ class Job(NamedTuple):
     place: str
     paused: bool
     last_ticket: str | None
+    made_at: datetime = _LONG_AGO  # so those of the config come last
 
     @property
     def next_at(self) -> datetime | None:
@@ -40,14 +43,16 @@ def team_routes(wiring: Wiring, render: Renderer) -> APIRouter:
     router, store = APIRouter(), wiring.store
 
     @router.get("/jobs")
-    async def list_jobs(request: Request) -> Response:
-        return await render(request, "jobs", jobs=await store.read(_jobs, wiring.deployment))
+    async def list_jobs(request: Request, start: Start) -> Response:
+        every = await store.read(_jobs, wiring.deployment)
+        return await render(request, "jobs", found=page_of(every, lambda it: (it.made_at, it.id), start))
 
     @router.get("/notes")
-    async def list_notes(request: Request) -> Response:
-        notes: list[Note] = sorted(await store.read(memory.notes), key=lambda note: note.scope)
+    async def list_notes(request: Request, start: Start) -> Response:
+        found = page_of(await store.read(memory.notes), lambda it: (it.at, str(it.number)), start)
+        notes = sorted(found.rows, key=lambda note: (note.scope, note.number))
         scopes = {scope: list(kept) for scope, kept in groupby(notes, lambda note: note.scope)}
-        return await render(request, "notes", scopes=scopes, total=len(notes))
+        return await render(request, "notes", scopes=scopes, found=found)
 
     @router.get("/spend")
     async def show_spend(request: Request, days: Annotated[int, Query(ge=7, le=MAX_DAYS)] = 14) -> Response:
@@ -91,6 +96,7 @@ def _jobs(session: Session, deployment: Deployment) -> list[Job]:
             scoped(it.source, it.places[-1]),
             it.id in paused,
             it.last_ticket,
+            it.created_at,
         )
         for it in jobs.made_in_chat(session)
     ]

@@ -27,7 +27,7 @@ from schemas.signals import Stop
 from schemas.ticket import Phase, SubscriptionKind
 from schemas.transcript import CallState, Verb
 from schemas.write import Write, WriteKind, WriteStatus
-from store import browse, ledger, ticket_links, tickets, triggers, usage
+from store import browse, ledger, memory, ticket_links, tickets, triggers, usage
 from tests.harness.database import rows_of
 from tests.panel.rig import TOKEN, Operator, wired
 from tests.panel.seed import Seeder, seed
@@ -247,6 +247,24 @@ async def test_paging_and_a_search_miss_and_repeat_nothing(operator, wiring, mon
             seen += page.links(**{"class": "title"})
             following = page.links(rel="next")
         assert seen == [f"/tickets/{it.id}" for it in everything if words in it.label.lower() or words == ""]
+
+
+async def test_a_short_list_is_paged_both_ways_too(operator, wiring, team, monkeypatch):
+    monkeypatch.setattr(browse, "PAGE_ROWS", 2)
+    request = team.asking.request
+    for number in range(5):
+        wiring.store.write_now(memory.remember, request.place, f"Rule no. {number}", request)
+
+    async def pages(path, way):
+        page = await operator.open(path)
+        later = [it for link in page.links(rel=way) for it in await pages(link, way)]
+        return [(path, re.findall(r"Rule no. (\d)", page.text)), *later]
+
+    older = await pages("/notes", "next")
+    assert [notes for _, notes in older if notes] == [["3", "4"], ["1", "2"], ["0"]]
+    assert [it[1] for it in await pages(older[-1][0], "prev")] == [it[1] for it in reversed(older)]
+    for path in ("/bindings", "/jobs"):
+        assert " in all" in (await operator.open(path)).text
 
 
 async def test_a_refusal_names_its_cause_and_keeps_what_was_typed(operator, team):
