@@ -18,6 +18,7 @@ from gateway.github.auth import Tokens
 from gateway.github.wire import App, InstallationToken, User
 from schemas.base import headline, utcnow
 from schemas.masking import Masker
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.settings.github import GitHubSettings
 
@@ -238,7 +239,7 @@ class Api:
                 method, url, headers=headers | {"Authorization": f"Bearer {token}"}, json=json
             )
         except httpx.HTTPError as error:
-            raise ChannelUnavailable(f"GitHub did not answer ({type(error).__name__}).") from None
+            raise ChannelUnavailable(worded("github_silent", said=type(error).__name__)) from None
         if date := response.headers.get("Date"):
             self.now = parsedate_to_datetime(date).astimezone(UTC)
         self.notification_seconds = float(response.headers.get("X-Poll-Interval", self.notification_seconds))
@@ -252,26 +253,21 @@ class Api:
         if status == 401:
             raise self._tokens.refusal()
         if status >= 500 or status == 408:
-            raise ChannelUnavailable(f"GitHub answered {status}.")
+            raise ChannelUnavailable(worded("github_failing", status=status))
         what = f"{response.request.method} {response.request.url.path}"
         if status in (404, 410):
-            raise Missing(
-                f"GitHub finds nothing at {what}; check that it exists and that {self._key} may see it, "
-                "which in a private repository takes a classic token's scope repo, or a grant of that repository."
-            )
-        refused = f"GitHub refused {what} with {status} ({headline(response.text, 300)})"
+            raise Missing(worded("github_missing", what=what, key=self._key))
+        facts = {"what": what, "status": status, "said": headline(response.text, 300)}
         if status != 403:
-            raise ChannelRefused(f"{refused}.")
+            raise ChannelRefused(worded("github_refused", **facts))
         if accepted := response.headers.get("X-Accepted-GitHub-Permissions"):
-            raise Forbidden(
-                f"{refused}; grant the token or App the permission {accepted.replace(';', ' or')}."
-            )
-        raise Forbidden(f"{refused}; check the permissions in docs/how-to/github.md.")
+            raise Forbidden(worded("github_lacks_permission", needs=accepted.replace(";", " or"), **facts))
+        raise Forbidden(worded("github_forbidden", **facts))
 
     def _refuse_if_limited(self, quota: str) -> None:
         until = max(self._limited_until.get(name, 0) for name in (quota, "secondary"))
         if (left := until - time.monotonic()) > 0:
-            raise ChannelUnavailable("GitHub's rate limit is reached.", left)
+            raise ChannelUnavailable(worded("github_limiting"), left)
 
     def _note_limits(self, quota: str, response: httpx.Response) -> None:
         """A 403 is a rate limit as often as a lack of permission, and GraphQL tells of one with a 200."""

@@ -10,6 +10,7 @@ import jwt
 from gateway.github.wire import InstallationToken
 from schemas.base import utcnow
 from schemas.masking import Masker
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused
 from schemas.settings.github import GitHubSettings
 
@@ -56,4 +57,4 @@ class Tokens:
 
     def refusal(self) -> BadCredentials:
         keys = "appId, installationId and privateKey" if self._settings.app_id else "token"
-        return BadCredentials(f"GitHub does not accept the credentials; correct {keys} under {self._key}.")
+        return BadCredentials(worded("github_bad_credentials", keys=keys, key=self._key))

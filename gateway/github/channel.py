@@ -14,6 +14,7 @@ from gateway.kit.connector import ChatChannel
 from gateway.kit.markdown import escaped, fenced
 from schemas.address import Address
 from schemas.ids import ThreadKey, own_id_of
+from schemas.phrases.render import worded
 from schemas.ports import ChannelRefused
 from schemas.trigger import Attachment
 from schemas.write import Part, Sign
@@ -52,9 +53,7 @@ class GitHubChannel(ChatChannel):
             return await self._resolve(ref_in(address.channel), top)
         body = marked(part.key, _words(part), part.ping)
         if len(body) > MAX_BODY_CHARS:
-            raise ChannelRefused(
-                "It is too long for a comment, and GitHub takes no files; push it to the branch."
-            )
+            raise ChannelRefused(worded("github_too_long"))
         if top := address.extra.get(REPLY_IN):
             with suppress(Missing):  # the review thread was deleted, so the pull request itself gets it
                 replies = f"{ref_in(address.channel).pull}/comments/{top}/replies"
@@ -106,7 +105,7 @@ class GitHubChannel(ChatChannel):
                     await self._api.graphql(_RESOLVE, id=thread["id"])
                     return str(thread["id"])
             if not page["pageInfo"]["hasNextPage"]:
-                raise ChannelRefused(f"That review thread of {ref} has been deleted.")
+                raise ChannelRefused(worded("github_thread_deleted", ref=ref))
             after = page["pageInfo"]["endCursor"]
 
 
@@ -128,5 +127,5 @@ def _words(part: Part) -> str:
         try:
             pieces += [escaped(part.file_name or "", MARKS), fenced(part.file_content.decode())]
         except UnicodeDecodeError:
-            raise ChannelRefused(f"GitHub takes no files; push {part.file_name} to the branch.") from None
+            raise ChannelRefused(worded("github_no_files", file=part.file_name)) from None
     return "\n\n".join(filter(None, pieces))

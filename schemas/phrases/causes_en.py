@@ -43,6 +43,20 @@ _FEISHU = {
     "feishu_refused": "Feishu refused {said}.",
 }
 
+_GITHUB = {
+    "github_bad_credentials": "GitHub does not accept the credentials; correct {keys} under {key}.",
+    "github_silent": "GitHub did not answer ({said}).",
+    "github_failing": "GitHub answered {status}.",
+    "github_limiting": "GitHub's rate limit is reached.",
+    "github_missing": "GitHub finds nothing at {what}; check that it exists and that {key} may see it, which in a private repository takes a classic token's scope repo, or a grant of that repository.",
+    "github_refused": "GitHub refused {what} with {status} ({said}).",
+    "github_lacks_permission": "GitHub refused {what} with {status} ({said}); grant the token or App the permission {needs}.",
+    "github_forbidden": "GitHub refused {what} with {status} ({said}); check the permissions in docs/how-to/github.md.",
+    "github_too_long": "It is too long for a comment, and GitHub takes no files; push it to the branch.",
+    "github_no_files": "GitHub takes no files; push {file} to the branch.",
+    "github_thread_deleted": "That review thread of {ref} has been deleted.",
+}
+
 _SETTINGS = {
     "caution_no_assessor": "The rule {rules} can match nothing, since there is no policy.assessor to judge messages. Set one.",
     "caution_not_an_id": "“{entry}” in {key} matches nobody, since that list takes ids and not names. Each message's Why in the panel has its sender's id.",
@@ -53,4 +67,4 @@ _SETTINGS = {
     "unbound_stopped": "{ticket} was stopped, and unbound from this thread at {at}. Mention the agent to ask afresh.",
 }
 
-PHRASES = _DISCORD | _SLACK | _FEISHU | _SETTINGS
+PHRASES = _DISCORD | _SLACK | _FEISHU | _GITHUB | _SETTINGS

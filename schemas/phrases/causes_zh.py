@@ -43,6 +43,20 @@ _FEISHU = {
     "feishu_refused": "飞书拒绝了请求 {said}。",
 }
 
+_GITHUB = {
+    "github_bad_credentials": "GitHub 不接受这些凭据；请更正 {key} 下的 {keys}。",
+    "github_silent": "GitHub 没有响应（{said}）。",
+    "github_failing": "GitHub 返回了 {status}。",
+    "github_limiting": "已达到 GitHub 的速率限制。",
+    "github_missing": "GitHub 在 {what} 找不到任何内容；请确认它存在，且 {key} 有权查看。私有仓库需要经典令牌的 repo 权限，或对该仓库的授权。",
+    "github_refused": "GitHub 以 {status} 拒绝了 {what}（{said}）。",
+    "github_lacks_permission": "GitHub 以 {status} 拒绝了 {what}（{said}）；请授予令牌或应用 {needs} 权限。",
+    "github_forbidden": "GitHub 以 {status} 拒绝了 {what}（{said}）；请对照 docs/how-to/github.md 检查权限。",
+    "github_too_long": "内容超过了评论的长度上限，而 GitHub 不接收文件；请把它推送到分支。",
+    "github_no_files": "GitHub 不接收文件；请把 {file} 推送到分支。",
+    "github_thread_deleted": "{ref} 的那条评审讨论已被删除。",
+}
+
 _SETTINGS = {
     "caution_no_assessor": "没有配置 policy.assessor 来研判消息，所以规则 {rules} 不会匹配任何内容。请配置一个。",
     "caution_not_an_id": "{key} 里的“{entry}”匹配不到任何人，因为这个名单只认 ID，不认名字。面板里每条消息的“原因”页都有发送者的 ID。",
@@ -53,7 +67,7 @@ _SETTINGS = {
     "unbound_stopped": "{ticket} 已停止，并于 {at} 与这个线程解绑。请点名智能体重新提出。",
 }
 
-PHRASES = _DISCORD | _SLACK | _FEISHU | _SETTINGS
+PHRASES = _DISCORD | _SLACK | _FEISHU | _GITHUB | _SETTINGS
 
 PERMISSIONS = {
     "Add Reactions and Read Message History": "添加反应、阅读消息历史记录",

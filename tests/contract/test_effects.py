@@ -110,7 +110,7 @@ async def test_in_a_backlog_a_stop_overtakes_its_request_and_an_old_one_is_only_
     await s.start()
     await eventually(lambda: len(service.said()) > 1)
     stopped, offer = service.said()
-    assert "will not be started" in stopped and "2 request(s)" in offer and "/retry" in offer
+    assert "will not be started" in stopped and "(2 in all)" in offer and "/retry" in offer
     assert not s.tickets() and not (tmp_path / "runs").exists()
 
 

@@ -95,12 +95,12 @@ async def test_requests_that_are_too_old_get_one_notice_and_run_on_retry(discord
     old = [discord.mention(alice, place, f"say old {n}") for n, place in enumerate((thread, thread, general))]
     await eventually(lambda: int(discord.new_id()) - int(old[-1].id) > 500 << 22)
     await s.gateway.start()
-    await discord.wait_for_post(thread, "2 request(s)")
-    notice = await discord.wait_for_post(general, "1 request(s)")
+    await discord.wait_for_post(thread, "(2 in all)")
+    notice = await discord.wait_for_post(general, "(1 in all)")
     assert await reasons(s, old[0]) == ["too_old"] and not s.tickets()
 
     discord.set_clock(timedelta(minutes=5))  # so that the commands are fresh, however slow the machine
-    await by_slash(discord, thread, "retry", "Taking up 2")
+    await by_slash(discord, thread, "retry", "asked earlier (2 in all)")
     discord.reply(alice, notice, "/retry")
     for number, request in enumerate(old):
         await discord.wait_for_post(request.channel, f"old {number}")

@@ -10,6 +10,7 @@ from gateway.github.refs import COMMIT, REPLY_IN, RESOLVE, Ref
 from gateway.github.text import defuse, marked
 from schemas.address import Address
 from schemas.base import utcnow
+from schemas.phrases.render import cause_of, render
 from schemas.ports import ChannelRefused, ChannelUnavailable
 from schemas.write import Part
 from tests.github.rig import SOURCE
@@ -84,8 +85,9 @@ async def test_errors_are_told_apart(github, rig):
     channel, issue = rig.connect().channel(), github.open_issue(github.alice)
     for status, error in ((502, ChannelUnavailable), (403, ChannelRefused), (404, ChannelRefused)):
         github.fail("POST", "/repos/**", status)
-        with pytest.raises(error):
+        with pytest.raises(error) as caught:
             await channel.send(part(issue, "hello"))
+        assert not render(cause_of(caught.value), "zh").isascii()
     github.rate_limit("POST", "/repos/**", 90)
     for _ in range(2):
         with pytest.raises(ChannelUnavailable) as caught:
