@@ -26,7 +26,7 @@ class OrderedQueue:
     async def join(self, request: RunAssignment) -> AsyncIterator[Place]:
         sender = request.mandate.sender_key
         asked = (item.trigger.at for item in request.inputs if item.trigger and item.wakes)
-        if sender not in self._watches:
+        if request.first and sender not in self._watches:  # a follow-up is not worth the look
             coming = await self._coming(sender)
             own = {item.id for item in request.inputs}
             self._queue.expect(sender, [at for trigger_id, at in coming.items() if trigger_id not in own])
