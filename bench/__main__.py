@@ -4,19 +4,40 @@ import argparse
 import asyncio
 import os
 
-from bench import chat, panel, paths, processes, repositories, scale, server, throughput, transcript
-from bench.deployment import subjects_on_a_deployment
+from bench import (
+    agents,
+    chat,
+    conversation,
+    panel,
+    paths,
+    processes,
+    repositories,
+    scale,
+    server,
+    throughput,
+    transcript,
+)
+from bench.deployment import BASELINE, baseline_program, deployment
+from bench.subjects import Floor, Product
 
 
 async def hot_paths(options):
-    async with subjects_on_a_deployment() as (stack, *subjects):
-        await paths.report(subjects, stack.client, options.samples)
-        await throughput.report(subjects, stack.temporal.pid, options.seconds)
+    async with (
+        deployment() as stack,
+        deployment(program=await baseline_program()) as earlier,
+        Floor(stack).running() as floor,
+        Product(stack, "today").running() as today,
+        Product(earlier, BASELINE).running() as baseline,
+    ):
+        await paths.report((floor, today, baseline), options.samples)
+        await throughput.report((floor, today, baseline), options.seconds)
 
 
 PARTS = {
     "paths": hot_paths,
     "chat": chat.report,
+    "agents": agents.report,
+    "conversation": conversation.report,
     "processes": processes.report,
     "server": server.report,
     "scale": scale.report,

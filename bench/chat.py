@@ -1,4 +1,4 @@
-"""What a Discord user waits for, against the loopback Discord and an instant model."""
+"""What a Discord user waits for: the `builtin` agent as `init` sets it up, on an instant model."""
 
 import asyncio
 import statistics
@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import psutil
 
-from bench.deployment import deployment, megabytes, until
+from bench.deployment import BASELINE, baseline_program, megabytes, until
+from bench.discord_team import discord_team
 from bench.paths import SETTLE_SECONDS, WARM_UP
-from tests.loopback.discord.server import LoopbackDiscord
 from tests.loopback.model import LoopbackModel
 
 BURST = 20
@@ -60,47 +60,48 @@ async def _stop(discord, channel, worker, busy=()):
     load = asyncio.create_task(_burst(discord, busy) if busy else asyncio.sleep(0))
     await asyncio.sleep(2 * SETTLE_SECONDS)
     sent = time.monotonic()
-    discord.reply(discord.alice, request, "/stop")
+    discord.post(discord.alice, await discord.thread_of(request), "/stop")
     dead = await until(lambda: all(map(_dead, tree)))
     await load
     return dead - sent
 
 
+def _with_a_shell(discord):
+    """In a channel of its own, for the stops."""
+    route = {"channel": discord.add_channel("shell").id, "agent": "shell"}
+    shell = {"executor": "command", "command": ["sh"], "sandbox": "auto"}
+    return {"agents": {"shell": shell}, "channels": {"discord": {"routes": [route]}}}
+
+
+async def _against_the_release(discord, choice, samples):
+    """The two take turns, so that both meet the same noise."""
+    async with discord_team(*choice, program=await baseline_program()) as (earlier, _):
+        taken = [(*await _mention(discord), *await _mention(earlier)) for _ in range(WARM_UP + samples)]
+    receipt, answer, *before = map(statistics.median, zip(*taken[WARM_UP:], strict=True))
+    print(f"\n| A mention, p50 of {samples} | Today | {BASELINE} | Ratio |\n|---|---|---|---|")
+    for name, now, then in zip(("To its receipt", "To the answer"), (receipt, answer), before, strict=True):
+        print(f"| {name} | {now * 1000:.0f} ms | {then * 1000:.0f} ms | {now / then:.2f} |", flush=True)
+
+
 async def report(options):
-    async with LoopbackDiscord(speedup=1) as discord:
-        with LoopbackModel(lambda request: ANSWER) as model:
-            shell = discord.add_channel("shell")
+    with LoopbackModel(lambda request: ANSWER) as model:
+        flags = ("--model", f"openai-chat:{model.NAME}", "--base-url", model.base_url)
+        choice = flags, {"MODEL_KEY": model.API_KEY}
+        async with discord_team(*choice, _with_a_shell) as (discord, stack):
+            print(f"\nUnder these rate limits, in real time: {discord.limits}.")
+            await _against_the_release(discord, choice, options.samples)
+            [shell] = (it for it in discord.channels.values() if it.name == "shell")
             rooms = [discord.add_channel(f"room-{number}") for number in range(BURST)]
-            agents = {
-                "main": {
-                    "executor": "builtin",
-                    "model": f"openai-chat:{model.NAME}",
-                    "apiKey": model.API_KEY,
-                    "baseUrl": model.base_url,
-                    "sandbox": "auto",
-                },
-                "shell": {"executor": "command", "command": ["sh"], "sandbox": "auto"},
-            }
-            account = discord.config(
-                allowFrom=[discord.alice.id], routes=[{"channel": shell.id, "agent": "shell"}]
-            )
-            async with deployment({"agents": agents, "channels": {"discord": account}}) as stack:
-                await discord.connected()
-                mentions = [await _mention(discord) for _ in range(WARM_UP + options.samples)][WARM_UP:]
-                idle = megabytes(stack.worker.pid)
-                burst = await _burst(discord, rooms)
-                crowded = await _burst(discord, [discord.general])
-                busy = megabytes(stack.worker.pid)
-                await asyncio.sleep(4 * SETTLE_SECONDS)
-                worker = psutil.Process(stack.worker.pid)
-                stops = [await _stop(discord, shell, worker) for _ in range(STOPS)]
-                loaded = [await _stop(discord, shell, worker, busy=rooms) for _ in range(STOPS)]
-    receipts, answers = zip(*mentions, strict=True)
-    print(f"\nUnder these rate limits, in real time: {discord.limits}.")
+            idle = megabytes(stack.worker.pid)
+            burst = await _burst(discord, rooms)
+            crowded = await _burst(discord, [discord.general])
+            busy = megabytes(stack.worker.pid)
+            await asyncio.sleep(4 * SETTLE_SECONDS)
+            worker = psutil.Process(stack.worker.pid)
+            stops = [await _stop(discord, shell, worker) for _ in range(STOPS)]
+            loaded = [await _stop(discord, shell, worker, busy=rooms) for _ in range(STOPS)]
     print("\n| On Discord | ms |\n|---|---|")
     for name, seconds in (
-        ("A mention to its receipt, p50", statistics.median(receipts)),
-        ("A mention to the `builtin` agent's answer, p50", statistics.median(answers)),
         (f"{BURST} mentions at once in {BURST} channels, to the last answer", burst),
         ("The same in one channel, where Discord's limit sets the pace", crowded),
         (f"`/stop` to a dead process tree, the worst of {STOPS}", max(stops)),

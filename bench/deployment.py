@@ -8,30 +8,33 @@ from pathlib import Path
 
 import psutil
 
-from bench.subjects import PATIENCE_SECONDS, Floor, Product
+from bench.subjects import PATIENCE_SECONDS
+from tests.harness.processes import THREADWORK
 from tests.harness.stack import Stack
 from tests.harness.temporal import TemporalServer
+from tests.upgrades.release import Release
 
+BASELINE = "0.1.0"
 INSTANT = {"agents": {"main": {"executor": "command", "command": ["true"], "sandbox": "off"}}}
 
 
 @asynccontextmanager
-async def deployment(config=INSTANT):
+async def deployment(config=INSTANT, env=(), program=THREADWORK):
     async with AsyncExitStack() as closing:
         directory = Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="threadwork-bench-")))
         temporal = TemporalServer(directory)
         closing.callback(temporal.kill)
-        stack = Stack(directory, temporal, processes=True, env={})
+        stack = Stack(directory, temporal, processes=True, env=dict(env))
         closing.push_async_callback(stack.close)
-        await stack.open(config)
-        await stack.start()
+        stack.worker.program = stack.gateway.program = program
+        await stack.open(config, prepare_store=lambda _: None)
+        await stack.worker.start()  # by itself, as it makes its release's tables
+        await stack.gateway.start()
         yield stack
 
 
-@asynccontextmanager
-async def subjects_on_a_deployment():
-    async with deployment() as stack, Floor(stack).running() as floor, Product(stack).running() as product:
-        yield stack, floor, product
+async def baseline_program():
+    return (await asyncio.to_thread(Release(BASELINE).install)).program
 
 
 def megabytes(pid):

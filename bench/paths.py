@@ -35,14 +35,16 @@ async def latency(subjects, samples):
     return taken
 
 
-async def cost(subject, client):
+async def cost(subject):
     """By path: what Temporal did up to the Assignment's scheduling, and in all."""
     found = {}
     for path in ("new request", "follow-up"):
         sent = time.time_ns()
         await subject.send("cost")
         await asyncio.sleep(4 * SETTLE_SECONDS)
-        thread, ticket = [await _events(client, name, sent) for name in subject.workflow_ids("cost")]
+        thread, ticket = [
+            await _events(subject.stack.client, name, sent) for name in subject.workflow_ids("cost")
+        ]
         hand_over = (
             EventType.EVENT_TYPE_START_CHILD_WORKFLOW_EXECUTION_INITIATED,
             EventType.EVENT_TYPE_SIGNAL_EXTERNAL_WORKFLOW_EXECUTION_INITIATED,
@@ -54,7 +56,8 @@ async def cost(subject, client):
 
 async def _events(client, workflow_id, since_ns):
     history = await client.get_workflow_handle(workflow_id).fetch_history()
-    return [event.event_type for event in history.events if event.event_time.ToNanoseconds() >= since_ns]
+    recent = (event for event in history.events if event.event_time.ToNanoseconds() >= since_ns)
+    return [it.event_type for it in recent if it.marker_recorded_event_attributes.marker_name != "core_patch"]
 
 
 def _until(events, wanted):
@@ -74,9 +77,9 @@ def _count(events):
     return " / ".join(str(counts[name]) for name in COUNTED.values())
 
 
-async def report(subjects, client, samples):
+async def report(subjects, samples):
     taken = await latency(subjects, samples)
-    costs = {subject.name: await cost(subject, client) for subject in subjects}
+    costs = {subject.name: await cost(subject) for subject in subjects}
     print(f"\nFrom the send to the Assignment's start, in ms, over {samples} samples.")
     print(f"Counts are {' / '.join(COUNTED.values())}.\n")
     print("| Path | | p50 | p95 | Of the floor | On the path | In all |\n|---|---|---|---|---|---|---|")

@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, takewhile
 
 from bench import floor
 from gateway.http.triggers import SOURCE, trigger_for
@@ -38,11 +38,11 @@ class Floor(_Subject):
 
     def __init__(self, stack):
         super().__init__()
-        self._stack = stack
+        self.stack = stack
 
     @asynccontextmanager
     async def running(self):
-        stack = self._stack
+        stack = self.stack
         command = [sys.executable, floor.__file__, stack.temporal.address, stack.client.namespace]
         process = await asyncio.create_subprocess_exec(
             *command, stdout=asyncio.subprocess.PIPE, env=stack.env
@@ -64,7 +64,7 @@ class Floor(_Subject):
 
     async def submit(self, thread):
         mark = str(next(_marks))
-        await self._stack.client.start_workflow(
+        await self.stack.client.start_workflow(
             "FloorThread",
             id=f"floor/{thread}",
             task_queue=floor.TASK_QUEUE,
@@ -85,13 +85,13 @@ class Product(_Subject):
 
     def __init__(self, stack, name="product"):
         super().__init__()
-        self._stack, self.name = stack, name
+        self.stack, self.name = stack, name
         self.pid = stack.worker.pid
         self._unanswered, self._threads, self._tickets = set(), {}, {}
 
     @asynccontextmanager
     async def running(self):
-        with closing(sqlite3.connect(self._stack.state_dir / "threadwork.db")) as database:
+        with closing(sqlite3.connect(self.stack.state_dir / "threadwork.db")) as database:
             watcher = asyncio.create_task(self._watch(database))
             try:
                 yield self
@@ -103,8 +103,11 @@ class Product(_Subject):
         while True:
             await asyncio.sleep(POLL_SECONDS)
             query = "SELECT rowid, ticket_id, inputs, started_at FROM assignments WHERE rowid > ?"
-            for assignment, ticket_id, inputs, at in database.execute(query, [assignment]).fetchall():  # noqa: B007, B020
-                for mark in filter(self._threads.__contains__, json.loads(inputs)):
+            rows = database.execute(query, [assignment]).fetchall()
+            # One that is in the queue has a row already, and is read again until it starts.
+            assignment = max((row[0] for row in takewhile(lambda row: row[3], rows)), default=assignment)
+            for _, ticket_id, inputs, at in rows:
+                for mark in filter(self._threads.__contains__, json.loads(inputs) if at else ()):
                     self._tickets[self._threads.pop(mark)] = ticket_id
                     self._starts[mark].set_result(datetime.fromisoformat(at).replace(tzinfo=UTC).timestamp())
             query = "SELECT a.rowid, trigger_id, body FROM answers a JOIN writes ON id = write_id WHERE a.rowid > ?"
@@ -121,7 +124,7 @@ class Product(_Subject):
         marks = [trigger.id for trigger in triggers]
         self._unanswered.update(marks)
         self._threads |= dict.fromkeys(marks, thread)
-        await self._stack.inbox.submit(triggers)
+        await self.stack.inbox.submit(triggers)
         return marks
 
     async def settled(self):

@@ -19,25 +19,28 @@ async def _sender(subject, thread, until, ahead):
     return len(marks)
 
 
-async def rate(subject, server_pid, seconds, ahead):
+async def rate(subject, seconds, ahead):
     """Messages a second up to the last answer, then the server's and the worker's ms for each."""
     threads = [f"rate-{ahead}-{index}" for index in range(SENDERS)]
     await asyncio.gather(*(subject.send(thread) for thread in threads))
     await subject.settled()
-    began, before = time.monotonic(), {pid: cpu_seconds(pid) for pid in (server_pid, subject.pid)}
+    began, before = (
+        time.monotonic(),
+        {pid: cpu_seconds(pid) for pid in (subject.stack.temporal.pid, subject.pid)},
+    )
     sent = sum(await asyncio.gather(*(_sender(subject, it, began + seconds, ahead) for it in threads)))
     await subject.settled()
     spent = [(cpu_seconds(pid) - earlier) * 1000 / sent for pid, earlier in before.items()]
     return sent / (time.monotonic() - began), *spent
 
 
-async def report(subjects, server_pid, seconds):
+async def report(subjects, seconds):
     print(f"\n{SENDERS} senders, each on a Thread of its own, for {seconds:g} s.\n")
     print(
         "| Each sender | | Messages a second | Of the floor | Server ms | Worker ms |\n|---|---|---|---|---|---|"
     )
     for how, ahead in ("streams", AHEAD), ("waits for each turn", 1):
-        rates = {subject.name: await rate(subject, server_pid, seconds, ahead) for subject in subjects}
+        rates = {subject.name: await rate(subject, seconds, ahead) for subject in subjects}
         for name, (each, server, worker) in rates.items():
             share = each / rates["floor"][0]
             print(f"| {how} | {name} | {each:.1f} | {share:.2f} | {server:.0f} | {worker:.0f} |")
