@@ -18,7 +18,8 @@ async def _asked_in_a_thread_of(size, discord, stack, model):
     for number in range(size):
         discord.post(discord.bob, thread, f"Message {number} about the bug.")
     calls = None
-    while calls != (calls := len(discord.calls("GET"))):  # until the gateway has caught up with that flood
+    while calls != len(discord.calls("GET")):  # until the gateway has caught up with that flood
+        calls = len(discord.calls("GET"))
         await asyncio.sleep(SETTLE_SECONDS)
     asked, sent = len(model.requests), time.monotonic()
     discord.mention(discord.alice, thread, "See above")
