@@ -27,6 +27,8 @@ class Terminal:
 
     async def answer(self, question, text):
         await self.shows(question)
+        # A hidden prompt discards what was typed before it wrote its last space.
+        await eventually(lambda: self.screen().endswith(": "), "the end of the prompt")
         os.write(self._master, text.encode() + b"\n")
 
     async def exit_status(self):
