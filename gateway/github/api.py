@@ -184,7 +184,8 @@ class Api:
                     kept = (kept + chunk)[-size:]
         except (httpx.HTTPError, TimeoutError) as error:
             raise ChannelRefused(f"The download failed with {type(error).__name__}.") from None
-        return self.mask(self.mask.after_cut(kept.decode(errors="replace")))
+        text = kept.decode(errors="replace")
+        return self.mask(self.mask.after_cut(text) if len(kept) == size else text)
 
     async def _page(self, model: type[BaseModel], url: str, under: str | None) -> _Page:
         page = self._pages.get(url)

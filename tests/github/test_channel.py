@@ -136,3 +136,11 @@ async def test_git_gets_the_token_only_for_a_listed_repository_on_its_own_host(g
         "http://github.test/acme/web",
     ):
         assert await connector.git_authorization(url) is None
+
+
+async def test_a_log_loses_what_may_be_a_secrets_end_only_where_it_was_cut(github, rig):
+    api = rig.connect()._api
+    api.mask.keep("a-secret-that-ends-in-Ass")
+    github.check(github.repo, "f" * 40, "tests", "failure", "AssertionError")
+    path = f"/repos/{github.repo.name}/actions/jobs/{github.repo.checks[-1].id}/logs"
+    assert [await api.tail(path, size) for size in (100, 13)] == ["AssertionError", "ertionError"]
