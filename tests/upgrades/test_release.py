@@ -8,6 +8,7 @@ import pytest
 from gateway.http.triggers import trigger_for
 from gateway.http.wire import Message
 from schemas.ports import InboxUnavailable
+from schemas.settings.temporal import TemporalSettings
 from schemas.trigger import Command
 from schemas.versions import FIRST_RULES, NEWEST_RULES
 from tests.agents.scripted_acp import call
@@ -65,7 +66,9 @@ async def assert_it_moves_to_the_newest_rules(week):
             return any(timer in it.user_metadata.summary.data.decode() for it in timers)
 
         await eventually(armed, timer)
-        assert len(await runs_of(week.s, workflow)) == 2
+        *earlier, _ = await runs_of(week.s, workflow)
+        # While it waits for the old worker to be forgotten, the follow-ups may fill a history too.
+        assert earlier and sum(len(run.events) < TemporalSettings().history_events for run in earlier) <= 1
 
 
 async def test_after_a_restart_all_work_goes_on_under_the_newest_rules(release, tmp_path):
