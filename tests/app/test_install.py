@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.app.dev import Dev
 from tests.app.tutorial import follow_tutorial
 
 CHECKOUT = Path(__file__).parents[2]
@@ -29,9 +30,10 @@ def git_url(_):
     return f"git+{CHECKOUT.as_uri()}"
 
 
-async def test_an_installed_copy_takes_the_tutorial_to_its_pull_request(tmp_path):
+async def test_an_installed_copy_says_hello_and_takes_the_tutorial_to_its_pull_request(tmp_path):
     """One environment serves both, since installing the dependencies takes most of the time."""
     scripts = tmp_path / "environment" / "bin"
+    program = str(scripts / "threadwork")
     venv.create(scripts.parent, symlinks=True)
 
     async def run(*command):
@@ -44,6 +46,11 @@ async def test_an_installed_copy_takes_the_tutorial_to_its_pull_request(tmp_path
         await pip("install", "--no-compile", requirement(folder))  # most modules are never imported
         # The others are compiled here, once, where none of the product's own time limits is running.
         await run(scripts / "python", "-I", "-c", f"import {ROLES}")
-        await follow_tutorial(folder, str(scripts / "threadwork"))
+        with Dev(folder, program) as dev:
+            await dev.start()
+            assert await dev.ask("echo hello") == "hello\n"
+            assert await dev.child.stop() == 0
+        (empty := tmp_path / f"tutorial-{requirement.__name__}").mkdir()
+        await follow_tutorial(empty, program)
         await pip("uninstall", "--yes", "threadwork")
         assert not (scripts / "threadwork").exists()

@@ -37,7 +37,7 @@ async def deployed(kind, service, stack):
     return s
 
 
-async def has_one_effect(s, repeat, said, tmp_path):
+async def has_one_effect(s, repeat, said, tmp_path, heading=""):
     """For a request that has just been made: it comes again at once, and again once its Thread has retired."""
     await repeat()
     await eventually(said, "the answer")
@@ -53,7 +53,7 @@ async def has_one_effect(s, repeat, said, tmp_path):
     await s.inbox.submit([ticket.request])  # as from a Source that has forgotten it
     await eventually(retired)
     [answer] = await eventually(said)
-    assert answer.splitlines()[-1].startswith("answer ") and SECRET not in answer
+    assert answer.startswith(f"{heading}answer ") and SECRET not in answer
     assert (len(s.tickets()), count_lines(tmp_path / "runs")) == (1, 1)
 
 
@@ -90,7 +90,8 @@ async def test_a_firing_received_again_has_one_effect(stack, task, tmp_path):
         s = await stack(CONFIG | config)
         await fire(s, "job", due)
         await eventually(s.tickets)  # or the two would race to say what became of it
-        await has_one_effect(s, lambda: fire(s, "job", due), feishu.said, tmp_path)
+        heading = "Scheduled job: **job**\n"
+        await has_one_effect(s, lambda: fire(s, "job", due), feishu.said, tmp_path, heading)
 
 
 async def test_in_a_backlog_a_stop_overtakes_its_request_and_an_old_one_is_only_offered(
