@@ -1,6 +1,7 @@
 """The Executor port: runs every configured agent on this host."""
 
 import asyncio
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -14,12 +15,13 @@ from executors.confinement.refusals import Refusals
 from executors.directory import TicketDirectory, tickets_folder
 from executors.environment import variables_for
 from executors.errors import TurnFailed
+from executors.head_start import HeadStart
 from executors.keys.keyring import Keyring
 from executors.limits.guards import Guards
 from executors.prepare import Preparer, telling
 from executors.repositories.branches import Branches
 from executors.trees import Trees, finish
-from executors.turn_setup import AgentRunner, TurnSetup
+from executors.turn_setup import AgentRunner, StartsAhead, TurnSetup
 from executors.ways import skills
 from executors.ways.instructions import instructions_for
 from schemas.checkpoint import KeepCheckpoint
@@ -89,10 +91,18 @@ class LocalExecutor:
                 await warm.kill()
             sandbox = self._sandboxes.of_agent(turn.agent_id, partial(self._refusals.tell, turn.ticket_id))
             variables = variables_for(turn, agent, directory, sandbox)
+            mask, ahead = self._trees.mask, HeadStart(host)
             setup = TurnSetup(
-                turn, host, agent, directory, variables, fresh, warm, sandbox, given, self._trees.mask
+                turn, host, agent, directory, variables, fresh, warm, sandbox, given, mask, ahead
             )
-            async with self._guards.during(directory, turn.agent_id):
+            if agent.keys or any(server.url for server in agent.mcp_servers.values()):
+                setup = replace(
+                    setup, borrow=partial(self._keyring.lend, turn.ticket_id, turn.agent_id, agent)
+                )
+            async with self._guards.during(directory, turn.agent_id), aclosing(ahead):
+                await self._preparer.make_room(setup)
+                if isinstance(runner, StartsAhead):
+                    runner.start_ahead(setup, self._preparer.to_show_ahead(setup))
                 with telling(setup, await self._preparer.prepare(setup)):
                     setup = await self._equipped(setup)
                     async with self._additions.during(setup):
@@ -105,10 +115,8 @@ class LocalExecutor:
             raise
 
     async def _equipped(self, setup: TurnSetup) -> TurnSetup:
-        """With the team's ways, which depend on the checkouts, and the use of its keys."""
+        """With the team's ways, which depend on the checkouts."""
         deployment, turn, agent, directory = self._deployment, setup.turn, setup.agent, setup.directory
-        if agent.keys or any(server.url for server in agent.mcp_servers.values()):
-            setup = replace(setup, borrow=partial(self._keyring.lend, turn.ticket_id, turn.agent_id, agent))
         if agent.skills or deployment.settings.skills or skills.record_in(directory).exists():
             setup = replace(
                 setup, skills=await asyncio.to_thread(skills.skills_for, deployment, turn.agent_id)

@@ -5,6 +5,7 @@ import logging
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from executors import warm_start
 from executors.attachments import FOLDER as ATTACHMENTS
@@ -37,9 +38,9 @@ class Preparer:
         self._checkpoints = checkpoints
         self._warm_starts = WarmStarts(deployment.state_dir / "prepared", trees) if warm else None
 
-    async def prepare(self, setup: TurnSetup) -> dict[str, Fetched]:
-        """Returns what fetching each checkout found, by its folder."""
-        directory, agent_id = setup.directory, setup.turn.agent_id
+    async def make_room(self, setup: TurnSetup) -> None:
+        """It comes first, since no program may be running in a folder that is emptied."""
+        directory = setup.directory
         if setup.fresh and (
             any(directory.work.iterdir()) or any(directory.home.iterdir()) or directory.checkouts()
         ):
@@ -47,6 +48,24 @@ class Preparer:
             await finish(asyncio.create_task(asyncio.to_thread(directory.empty)))
         if setup.agent.home_files:
             await asyncio.to_thread(directory.copy_home_files, setup.agent.home_files, setup.key("homeFiles"))
+
+    def to_show_ahead(self, setup: TurnSetup) -> tuple[Path, ...] | None:
+        """What a sandbox that is made before the checkout must show, to be like one made after. None: unknown."""
+        turn, known = setup.turn, [it.pull for it in setup.directory.checkouts()]
+        if any(pull and pull.fork for pull in (turn.groundwork.pull, *known)):
+            return None  # it has a mirror of its own, and may not be run at all
+        if not setup.fresh:
+            return ()
+        repos = [self._settings.every_repo[name] for name in self._needed(setup)] if turn.first else []
+        # What `prepare` makes is kept for other Tickets, so nothing else runs beside it.
+        if not repos or setup.agent.prepare or any(getattr(repo, "prepare", None) for repo in repos):
+            return None
+        objects = self._branches.objects_of(repos[0].url)
+        return (objects,) if objects.is_dir() else None
+
+    async def prepare(self, setup: TurnSetup) -> dict[str, Fetched]:
+        """Returns what fetching each checkout found, by its folder."""
+        directory, agent_id = setup.directory, setup.turn.agent_id
         fetched = {
             checkout.folder: await self._branches.refresh(directory, checkout)
             for checkout in directory.checkouts()

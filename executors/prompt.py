@@ -33,7 +33,7 @@ async def compose(
     The team's `instructions` are given once, and again when they change.
     """
     seen = seen_in(setup.directory) if briefed else None
-    context = Context(seen=seen or Seen()) if room == 0 else await setup.host.context(seen, room)
+    context = Context(seen=seen or Seen()) if room == 0 else await setup.head_start.context(seen, room)
     version = digest(instructions) if instructions else ""
     offer(setup.directory, context.seen.model_copy(update={"instructions": version}))
     turn, blocks = setup.turn, _Blocks()

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from executors.confinement.sandbox import Sandbox
 from executors.directory import TicketDirectory
 from executors.errors import TurnFailed
+from executors.head_start import HeadStart
 from executors.trees import Borrow, Launch, Tree
 from executors.ways.skills import Skill
 from schemas.masking import Masker
@@ -28,6 +30,7 @@ class TurnSetup:
     sandbox: Sandbox | None
     given: asyncio.Event  # the runner sets it as the agent gets the Inputs
     mask: Masker
+    head_start: HeadStart
     checkouts: list[str] = field(default_factory=list)  # what the agent is told of each, once they are ready
     borrow: Borrow | None = None  # where the agent has `keys`, or MCP servers over HTTP
     instructions: str = ""
@@ -78,3 +81,11 @@ class AgentRunner(Protocol):
         """The tree that waits for this Ticket's next turn."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class StartsAhead(Protocol):
+    """A runner with work for a turn's HeadStart."""
+
+    def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
+        """A program may start before its checkout if its sandbox has `to_show`. None: it has to wait."""

@@ -145,6 +145,12 @@ def dialect_of(agent: schema.Implementation | None) -> Dialect:
     return _BY_NAME.get(agent.name if agent else "", Dialect())
 
 
+def needs_no_checkout_to_start(command: Sequence[str]) -> bool:
+    """Claude Code's adapter looks at its directory only for a session. Others, and any wrapper, may at once."""
+    program = Path(command[0])
+    return program.name == "claude-agent-acp" and (program.is_absolute() or "/" not in command[0])
+
+
 def _at(value: object, *path: str) -> str | None:
     for key in path:
         value = value.get(key) if isinstance(value, Mapping) else None

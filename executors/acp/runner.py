@@ -5,14 +5,17 @@ import importlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from executors.acp.dialects import needs_no_checkout_to_start
 from executors.acp.overflow import SessionFull
 from executors.acp.process import AgentCrashed, AgentProcess
 from executors.acp.warm import WarmProcesses
 from executors.attachments import Fetched, fetch_attachments
 from executors.directory import holds
 from executors.prompt import compose
+from executors.seen import seen_in
 from executors.steering import steered_before
 from executors.tools.fetching import tools_for
 from executors.trees import Launch, Tree, Trees
@@ -30,6 +33,19 @@ class AcpRunner:
         self._trees = trees
         self._warm = WarmProcesses()
         self._server: ToolServer | None = None
+
+    def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
+        if to_show is not None and setup.warm is None and needs_no_checkout_to_start(setup.agent.command):
+            setup.head_start.start_program(self._start_showing(setup, to_show))
+        session, directory = None if setup.fresh else setup.turn.session_id, setup.directory
+        briefed = session is not None and holds(directory.briefed, session)
+        setup.head_start.read_conversation(seen_in(directory) if briefed else None)
+
+    async def _start_showing(self, setup: TurnSetup, lent: tuple[Path, ...]) -> Tree:
+        launch = await self._launch(setup)
+        return await self._trees.start(
+            replace(launch, sandbox=launch.sandbox and replace(launch.sandbox, lent=lent))
+        )
 
     async def run(self, setup: TurnSetup) -> TurnResult:
         files = await fetch_attachments(setup, setup.turn.inputs)
@@ -89,11 +105,14 @@ class AcpRunner:
             self._server = self._server or module.ToolServer()
         return self._server
 
+    async def _launch(self, setup: TurnSetup) -> Launch:
+        server = await self._tool_server()
+        return replace(setup.launch(setup.agent.command, "command"), ports=(server.port,))
+
     async def _process_for(
         self, setup: TurnSetup, tools: Sequence[Tool], earlier: str | None
     ) -> AgentProcess:
-        server = await self._tool_server()
-        launch = replace(setup.launch(setup.agent.command, "command"), ports=(server.port,))
+        launch = await self._launch(setup)
         if warm := self._warm.take(setup.turn.ticket_id):
             same = warm.launch == launch and warm.session_id == earlier
             same &= list(warm.access.tools) == [tool.name for tool in tools]  # agents list them only once
@@ -113,7 +132,8 @@ class AcpRunner:
     ) -> AgentProcess:
         setup.host.progress(say("stage_starting"))
         server = await self._tool_server()
-        process = AgentProcess(await self._trees.start(launch), launch, server.admit(), server.revoke)
+        tree = await setup.head_start.program(otherwise=lambda: self._trees.start(launch))
+        process = AgentProcess(tree, launch, server.admit(), server.revoke)
         try:
             with process.access.during(tools):
                 await process.open_session(setup, earlier)

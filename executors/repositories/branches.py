@@ -5,6 +5,7 @@ gets a repository of its own instead, which is filled from the mirror and can on
 """
 
 import asyncio
+import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -45,6 +46,10 @@ class Branches:
         self._repos = deployment.settings.every_repo
         self._mirrors = Mirrors(deployment, credentials)
         self._trees, self._sandboxes = trees, sandboxes
+
+    def objects_of(self, url: str) -> Path:
+        """What a directory's first checkout borrows."""
+        return self._mirrors.path_of(url) / "objects"
 
     async def check_out(self, setup: TurnSetup, name: str, folder: str, *, borrow: bool) -> Fetched:
         """Its notes say which submodules and large files are missing."""
@@ -110,8 +115,8 @@ class Branches:
             )
         mirror = await self._mirrors.for_fetching(Git(self._trees, directory), repo.url, repo)
         mirror = pulls.aim(mirror, directory, pull)
-        tips, clone = await mirror.fetch(), self._clone(mirror, folder)
-        base = await mirror.base_among(tips, pull.base if pull else repo.base)
+        tips, base = await mirror.fetch_with_base(pull.base if pull else repo.base)
+        clone = self._clone(mirror, folder)
         if pull and branch not in tips:
             branch = await mirror.base_among(tips, pull.local)
         trusted = tips.get(base) or await mirror.empty_root()
@@ -147,7 +152,7 @@ class Branches:
 
     async def _refresh(self, directory: TicketDirectory, clone: Clone, checkout: Checkout) -> Fetched:
         tips = await clone.mirror.fetch()
-        if tips == checkout.told and not await submodules.listed(clone.mirror, checkout.start):
+        if tips == checkout.told and not os.path.lexists(directory.work / checkout.folder / ".gitmodules"):
             return Fetched(clone, tips, [])
         before, checkout = checkout, await self._level(directory, clone, checkout, tips)
         notes = await news.moves(clone.mirror, checkout, tips)

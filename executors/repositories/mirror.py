@@ -33,7 +33,8 @@ class Mirror:
 
     async def fetch(self) -> Tips:
         async with self.locked():
-            await self.local("init", "-q", "--bare", "--template=")
+            if not self._is_made():
+                await self.local("init", "-q", "--bare", "--template=")
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
             more = [
                 spec
@@ -45,6 +46,18 @@ class Mirror:
                 "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
             )
         return {name: commit for name, _, commit in (it.partition(" ") for it in listing.split("\n") if it)}
+
+    async def fetch_with_base(self, configured: str | None) -> tuple[Tips, str]:
+        """The remote is asked for its default branch meanwhile, which saves a round trip."""
+        if configured or not self._is_made():
+            return (tips := await self.fetch()), await self.base_among(tips, configured)
+        fetched, head = await asyncio.gather(self.fetch(), self._remote_head(), return_exceptions=True)
+        if isinstance(fetched, BaseException):
+            raise fetched
+        # If it failed, or the branches changed between the two, it is asked again.
+        return fetched, head if isinstance(head, str) and head in fetched else await self.base_among(
+            fetched, None
+        )
 
     async def base_among(self, tips: Tips, configured: str | None) -> str:
         """The branch that work starts from. Only an empty repository may lack it."""
@@ -76,10 +89,18 @@ class Mirror:
             await asyncio.to_thread(self._remove_stale_locks)
             yield
 
-    async def _default_branch(self, tips: Tips) -> str:
+    def _is_made(self) -> bool:
+        """`git init` makes this folder last."""
+        return (self.path / "objects/info").is_dir()
+
+    async def _remote_head(self) -> str | None:
         answer = await self.remote(self.path, "ls-remote", "--symref", self.url, "HEAD")
-        if match := re.match(r"ref: refs/heads/(\S+)\tHEAD", answer):
-            return match[1]
+        match = re.match(r"ref: refs/heads/(\S+)\tHEAD", answer)
+        return match[1] if match else None
+
+    async def _default_branch(self, tips: Tips) -> str:
+        if head := await self._remote_head():
+            return head
         # A plain server's HEAD may still name a branch that was renamed, or never pushed.
         peoples = [name for name in tips if not name.startswith(BRANCH_PREFIX)]
         if len(peoples) != 1:

@@ -14,6 +14,7 @@ from activities.progress import Progress
 from activities.tools.toolbox import AgentTools
 from activities.turn_host import AssignmentHost, whole_inputs
 from executors.directory import TicketDirectory
+from executors.head_start import HeadStart
 from executors.prompt import compose
 from executors.seen import prompt_arrived
 from executors.tools.calls import call_tool
@@ -184,6 +185,7 @@ class Rig:
                 sandbox=None,
                 given=asyncio.Event(),
                 mask=self.deployment.mask,
+                head_start=HeadStart(host),
             )
             prompt = await compose(setup, (), self.briefed, room=room)
         self.tools = {tool.name: tool for tool in tools_for(setup)}
