@@ -77,6 +77,9 @@ async def test_it_is_named_before_and_once_it_is_full_and_a_stop_still_kills(dis
         async def listed():
             return json.loads((await dev.run("tickets", "--json")).stdout)
 
+        async def recorded_as_stopped():
+            return [it["phase"] for it in await listed() if it["id"] == ticket["id"]] == ["stopped"]
+
         pid = tmp_path / "pid"
         asking = asyncio.create_task(dev.run("ask", "--id", "long", f"echo $$ >> {pid}; sleep 600"))
         agent = psutil.Process(int(await eventually(lambda: pid.exists() and pid.read_text())))
@@ -100,7 +103,7 @@ async def test_it_is_named_before_and_once_it_is_full_and_a_stop_still_kills(dis
         disk.free()
         assert (await asking).returncode == 1
         assert await dev.ask("echo again") == "again\n"
-        assert [it["phase"] for it in await listed() if it["id"] == ticket["id"]] == ["stopped"]
+        await eventually(recorded_as_stopped)  # the record has retries of its own, apart from the answers'
         assert len(pid.read_text().split()) == 1
 
 
