@@ -84,6 +84,8 @@ class AdmissionActivities:
         trigger, admission = arrival.trigger, self._judge(arrival, policy)
         if arrival.claim and not triggers.claim(session, trigger, arrival.claim):
             return admission.model_copy(update={"duplicate": True})
+        if arrival.unless_recorded and triggers.has_disposition(session, arrival.unless_recorded):
+            return admission.model_copy(update={"duplicate": True})
         if trigger.kind == "deletion":
             triggers.blank(session, trigger.original_id)
         others = trigger.threads[1:] if arrival.claim else ()

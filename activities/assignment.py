@@ -22,6 +22,7 @@ from activities.limits import Watch, over_budget
 from activities.order import OrderedQueue
 from activities.progress import Progress
 from activities.queue import FairQueue, Place
+from activities.records import write_record
 from activities.registry import performs
 from activities.repositories import title_for
 from activities.status import StatusMessages
@@ -84,6 +85,7 @@ class AssignmentActivities:
     @performs(RunAssignment)
     async def run(self, request: RunAssignment) -> AssignmentResult:
         if other := self._other(request.host):
+            await self._store.write(_write_carried, request)  # that host may keep it waiting for long
             can_move = self._has_repos and await self._store.read(
                 checkpoints.have_everything, request.ticket_id
             )
@@ -101,7 +103,7 @@ class AssignmentActivities:
                 self._status.showing(request, label) as progress,
             ):
                 if waits:
-                    await self._insist(assignments.enqueue, request)
+                    await self._insist(_enqueue, request)
                     progress.queued(lambda: (self.queue.number_of(place) or 1) if queued else None)
                     await self._disk.wait(request)
                     await _decided_or_draining(place)
@@ -136,6 +138,7 @@ class AssignmentActivities:
         return None if host == self._host else host
 
     def _start(self, session: Session, request: RunAssignment, waited: bool) -> _Start | None:
+        _write_carried(session, request)
         if not assignments.start(session, request, self._host):
             return None
         if repo := title_for(request.mandate, request.agent_id, self._deployment.settings):
@@ -285,6 +288,16 @@ class AssignmentActivities:
             return Cleanup(elsewhere=other)
         async with heartbeating():
             return await self._executor.clean(request.ticket_id)
+
+
+def _write_carried(session: Session, request: RunAssignment) -> None:
+    if request.record:
+        write_record(session, request.record)
+
+
+def _enqueue(session: Session, request: RunAssignment) -> None:
+    _write_carried(session, request)
+    assignments.enqueue(session, request)
 
 
 async def _decided_or_draining(place: Place) -> None:

@@ -42,7 +42,7 @@ class RecordActivities:
     @performs(RecordTicket)
     async def record_ticket(self, request: RecordTicket) -> None:
         async with heartbeating():
-            await self._store.write(_record_ticket, request)
+            await self._store.write(write_record, request)
 
     @performs(Forward)
     async def forward(self, request: Forward) -> None:
@@ -86,7 +86,7 @@ def _load_ticket(session: Session, ticket_id: str) -> Snapshot:
     return Snapshot(ticket=ticket)
 
 
-def _record_ticket(session: Session, request: RecordTicket) -> None:
+def write_record(session: Session, request: RecordTicket) -> None:
     tickets.save(session, request.ticket, request.closed)
     triggers.add_dispositions(session, request.dispositions)
     if request.dropped_writes:

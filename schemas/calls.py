@@ -47,6 +47,7 @@ class Arrival(Value):
     attempts: int = 0
     acknowledged: bool = False
     any_age: Annotated[bool, Field(alias="excused")] = False  # it was in time once, or `/retry` asked for it
+    unless_recorded: str | None = None  # a Disposition's id; if the store has it, a Ticket took the Trigger
 
 
 class Admissions(Value):
@@ -112,7 +113,7 @@ class RecordThread(Call[None]):
 
 
 class Forward(Call[None]):
-    """Signal a Thread whose workflow is not running, which a workflow cannot do by itself."""
+    """Signal a Thread, and start its workflow if need be, which a workflow cannot do by itself."""
 
     type: Literal["forward"] = "forward"
     thread: ThreadKey
@@ -121,7 +122,7 @@ class Forward(Call[None]):
     timing = Timing(10)
 
     def summary(self) -> str:
-        return "Signal a Thread that is not running"
+        return "Signal a Thread"
 
 
 class CheckRevivable(Call[bool]):
@@ -146,6 +147,19 @@ class LoadTicket(Call[Snapshot]):
 
     def summary(self) -> str:
         return "Load the snapshot"
+
+
+class RecordTicket(Call[None]):
+    type: Literal["record_ticket"] = "record_ticket"
+    ticket: Ticket
+    closed: bool = False  # its workflow is about to close, so this snapshot may revive it
+    dropped_writes: tuple[str, ...] = ()
+    dispositions: tuple[Disposition, ...] = ()
+
+    timing = _BATCH
+
+    def summary(self) -> str:
+        return "Record"
 
 
 class MandateCheck(Value):
@@ -259,6 +273,7 @@ class RunAssignment(OnHost[AssignmentResult | Failed]):
     subscriptions: tuple[ThreadKey, ...] = ()
     timeout_seconds: float | None = None  # None: the agent's own
     heartbeat_seconds: float
+    record: RecordTicket | None = None  # to be written with the start marker, which saves a job of its own
 
     timing = Timing(30 * 86_400, ONCE, heartbeats=True)  # it keeps its own time
     long = True
@@ -367,19 +382,6 @@ class Deliver(Call[None]):
         write = self.write
         words = write.text or (render(write.phrase) if write.phrase else "")
         return f"Deliver {write.kind}" + (f": {plain(words, 40)}" if words else "")
-
-
-class RecordTicket(Call[None]):
-    type: Literal["record_ticket"] = "record_ticket"
-    ticket: Ticket
-    closed: bool = False  # its workflow is about to close, so this snapshot may revive it
-    dropped_writes: tuple[str, ...] = ()
-    dispositions: tuple[Disposition, ...] = ()
-
-    timing = _BATCH
-
-    def summary(self) -> str:
-        return "Record"
 
 
 class CleanTicket(OnHost[Cleanup]):

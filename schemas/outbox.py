@@ -21,14 +21,16 @@ class SignalThread(Effect[None]):
     type: Literal["signal_thread"] = "signal_thread"
     thread: ThreadKey
     signal: ThreadSignal
+    # It does no harm if its workflow task is then undone, so it need not wait for that task to be saved.
+    early: bool = False
 
     @property
     def is_stop(self) -> bool:
         return isinstance(self.signal, Recall)
 
     @property
-    def batch_key(self) -> str:
-        return self.signal.type  # a lane's signals all go to one workflow
+    def batch_key(self) -> str | None:
+        return None if self.early else self.signal.type  # a lane's signals all go to one workflow
 
 
 class SignalTicket(Effect[bool]):

@@ -28,10 +28,23 @@ class Routing(State):
     tickets: list[str] = Field(default_factory=list)  # yet to answer
     threads: list[ThreadKey] = Field(default_factory=list)  # likewise
     relayed_at: datetime | None = None
+    patient_with: str | None = None  # of `tickets`, the one that may keep its answer until its turn ends
+    hurried: bool = False
     fresh: bool = True  # it has waited for nothing since the gate judged it
     evaluated: bool = False  # it was in an accept's batch, so even a bot's message stays with that Ticket
     reached: bool = False
     kept: bool = False  # it stays with a Ticket, and skips Eval
+    unless_recorded: str | None = None  # as in an Arrival
+
+    def answered_by(self, ticket_id: str) -> None:
+        self.tickets.remove(ticket_id)
+        if self.patient_with == ticket_id:
+            self.patient_with = None
+
+    @property
+    def only_patient(self) -> bool:
+        """All that it awaits is an answer that may take a whole turn."""
+        return self.tickets == [self.patient_with] and not self.threads
 
 
 class RunningEval(State):
@@ -100,6 +113,7 @@ class TicketRun(Run):
     focusing: list[Order] = Field(default_factory=list)
     proposals: list[Proposal] = Field(default_factory=list)
     answers: list[tuple[ThreadKey, InputAnswer]] = Field(default_factory=list)  # owed for offers
+    untold: dict[ThreadKey, list[str]] = Field(default_factory=dict)  # patient offers that it has taken
     told: dict[ThreadKey, Phase] = Field(default_factory=dict)
     after_kill: list[Write] = Field(default_factory=list)  # said only once the processes are dead
     linger_until: datetime | None = None

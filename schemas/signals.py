@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from schemas.address import Address
 from schemas.base import Value
 from schemas.binding import Binding, BindingTerms, UnbindCause
+from schemas.decision import Disposition
 from schemas.ids import ThreadKey
 from schemas.phrase import Phrase
 from schemas.report import Report
@@ -63,6 +64,7 @@ class InputAnswer(Value):
 class TicketNews(Value):
     type: Literal["ticket_news"] = "ticket_news"
     ticket: TicketCard
+    taken: tuple[str, ...] = ()  # the Triggers of patient offers, whose Dispositions the Ticket records
     lost: bool = False  # its workflow was terminated, so offers in flight will get no answer
 
 
@@ -135,12 +137,21 @@ class Offer(Value):
     revive: bool = False
     models: tuple[str, ...] = ()  # what the agent has now, if the message chooses one
     revive_within_hours: float | None = None
+    # It makes the offer patient: a Ticket that takes it records this, and need not say so until its turn ends.
+    if_taken: Disposition | None = None
 
     @model_validator(mode="after")
     def _has_trigger(self) -> Self:
         if self.input.trigger is None:
             raise ValueError("a Thread offers only Triggers")
         return self
+
+
+class Hurry(Value):
+    """The Thread can no longer wait to hear which of its patient offers were taken."""
+
+    type: Literal["hurry"] = "hurry"
+    thread: ThreadKey
 
 
 class Stop(Value):
@@ -267,6 +278,7 @@ class WaitsForDisk(AgentRequest):
 
 TicketSignal = Annotated[
     Offer
+    | Hurry
     | Stop
     | Order
     | BindingNews

@@ -28,6 +28,7 @@ Phase = Literal[
     "discarded",  # the spawn failed, so it never was a Ticket to anyone
 ]
 OPEN_PHASES: tuple[Phase, ...] = ("starting", "working", "waiting", "finishing", "blocked", "interrupted")
+BUSY_PHASES: tuple[Phase, ...] = ("starting", "working")
 DEAD_PHASES: tuple[Phase, ...] = ("stopped", "discarded")
 
 SubscriptionKind = Literal["origin", "attached", "pinned", "followed"]

@@ -40,6 +40,7 @@ ADDED_WORDS: dict[tuple[str, str, str], int] = {
     ("Steered", "type", "steered"): SECOND_RULES,
     **{("Write", "sign", sign): SECOND_RULES for sign in ("waiting", "taken", "dropped")},
     ("WaitsForDisk", "type", "waits_for_disk"): SECOND_RULES,
+    ("Hurry", "type", "hurry"): SECOND_RULES,
 }
 
 Path = tuple[str | int, ...]

@@ -177,6 +177,10 @@ def add_dispositions(session: Session, dispositions: Iterable[Disposition]) -> N
         )
 
 
+def has_disposition(session: Session, disposition_id: str) -> bool:
+    return session.get(DispositionRow, disposition_id) is not None
+
+
 def dispositions_of(session: Session, trigger_ids: Sequence[str]) -> list[Disposition]:
     query = select(DispositionRow.body).where(col(DispositionRow.trigger_id).in_(trigger_ids))
     bodies = session.exec(query.order_by(col(DispositionRow.at), col(DispositionRow.id)))

@@ -40,6 +40,8 @@ async def perform(effects: Sequence[Effect[Any]], heartbeat_seconds: float) -> A
     """One job, or several signals of one kind to one workflow."""
     match effect := effects[0]:
         case SignalThread():
+            if effect.early and await _signal_early(effect):
+                return None
             signals = [other.signal for other in effects if isinstance(other, SignalThread)]
             if not await _signal(thread_workflow_id(effect.thread), signals):
                 for signal in signals:
@@ -81,18 +83,31 @@ def _withdrawn() -> bool:
     return task is not None and task.cancelling() > 0
 
 
+class _NotDone(Exception):
+    """The one local try failed, or was too slow."""
+
+
+async def _try_locally(request: Call[Any]) -> Any:
+    try:
+        return await workflow.execute_local_activity(
+            request.type,
+            request,
+            start_to_close_timeout=LOCAL_TRY,
+            retry_policy=_policy(ONCE),
+            result_type=request.result_type(),
+            summary=display.fitted(request.summary()),
+        )
+    except FailureError as error:
+        if _withdrawn():
+            raise
+        raise _NotDone from error
+
+
 async def _call(request: Call[Any], heartbeat_seconds: float, **routing: Any) -> Any:
     timing = request.timing
-    summary = display.fitted(request.summary())
-    common: dict[str, Any] = {"result_type": request.result_type(), "summary": summary}
     if timing.local_first:
-        try:
-            return await workflow.execute_local_activity(
-                request.type, request, start_to_close_timeout=LOCAL_TRY, retry_policy=_policy(ONCE), **common
-            )
-        except FailureError:
-            if _withdrawn():
-                raise
+        with suppress(_NotDone):
+            return await _try_locally(request)
     try:
         return await workflow.execute_activity(
             request.type,
@@ -103,7 +118,8 @@ async def _call(request: Call[Any], heartbeat_seconds: float, **routing: Any) ->
             cancellation_type=ActivityCancellationType.WAIT_CANCELLATION_COMPLETED
             if timing.awaits_cancellation
             else ActivityCancellationType.TRY_CANCEL,
-            **common,
+            result_type=request.result_type(),
+            summary=display.fitted(request.summary()),
             **routing,
         )
     except ActivityError as error:
@@ -132,6 +148,14 @@ async def _signal(workflow_id: str, signals: Sequence[ThreadSignal | TicketSigna
             raise
         return False
     return True
+
+
+async def _signal_early(effect: SignalThread) -> bool:
+    """Temporal confirms a workflow's own signal in one more workflow task. A local activity's needs none."""
+    with suppress(_NotDone):
+        await _try_locally(calls.Forward(thread=effect.thread, signal=effect.signal))
+        return True
+    return False
 
 
 async def _signal_ticket(ticket_id: str, signals: Sequence[TicketSignal], heartbeat_seconds: float) -> bool:

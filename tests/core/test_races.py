@@ -10,6 +10,7 @@ from gateway.http.triggers import trigger_for
 from gateway.http.wire import Message
 from schemas.ids import ticket_id_for
 from schemas.signals import Unbind
+from store import triggers
 from store.tables import AssignmentRow
 from tests.core.probes import (
     AGENTS,
@@ -43,6 +44,46 @@ async def test_a_message_that_its_ticket_refuses_or_never_gets_is_routed_again(s
     third = await s.ask("echo third", thread="dm")
     assert third.text == "third"
     assert [endings(s, it.ticket_id) for it in (first, second, third)] == [["finished"]] * 3
+
+
+async def test_a_follow_up_is_confirmed_with_its_turns_end_unless_its_thread_hurries(stack, tmp_path):
+    s = await stack()
+    ticket_id = (await s.ask("echo first", thread="t")).ticket_id
+    thread, ticket = thread_workflow(s, "http:default:t"), ticket_workflow(s, ticket_id)
+
+    async def confirmed(name):
+        return [it for it in await signals_to(s, thread, "ticket_news") if f'"http:default:{name}"' in it]
+
+    await s.ask("echo second", thread="t", id="second")
+    [news] = await eventually(lambda: confirmed("second"))
+    assert '"phase":"ended"' in news and not await signals_to(s, thread, "input_answer")
+
+    await s.post(
+        f"touch {tmp_path}/begun; until test -e {tmp_path}/go; do sleep 0.05; done", thread="t", id="long"
+    )
+    await eventually((tmp_path / "begun").exists)
+    assert [it.kind for it in s.store.read_now(triggers.dispositions_of, ["http:default:long"])] == [
+        "fanned_out"
+    ]
+    assert not await confirmed("long")
+    event = trigger_for(Message(id="event", text="true", thread="t"))
+    await s.inbox.submit([event.model_copy(update={"kind": "event"})])
+    [news] = await eventually(lambda: confirmed("long"))
+    assert '"phase":"working"' in news and await signals_to(s, ticket, "hurry")
+    (tmp_path / "go").touch()
+    await s.reply("long")
+    await assert_sound(s)
+
+
+async def test_a_follow_up_that_a_terminated_ticket_ran_is_not_run_again(stack, tmp_path):
+    s = await stack({"cleanup": {"checkSeconds": 0.2}})
+    ticket_id = (await s.ask("echo first", thread="t")).ticket_id
+    await s.post(f"echo ran >> {tmp_path}/ran; sleep 600", thread="t", id="long")
+    await eventually((tmp_path / "ran").exists)
+    await ticket_workflow(s, ticket_id).terminate()
+    assert (await s.reply("long")).outcome == "stopped"
+    assert (await s.ask("echo after", thread="t")).text == "after"
+    assert (count_lines(tmp_path / "ran"), len(s.tickets())) == (1, 2)
 
 
 async def test_the_same_trigger_sent_many_times_at_once_runs_once(stack, tmp_path):

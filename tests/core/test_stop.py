@@ -132,11 +132,15 @@ async def test_a_stop_reaches_a_ticket_that_is_starting_and_drops_queued_output(
 async def test_a_ticket_terminated_before_its_first_snapshot_is_wound_up(discord, deploy, tmp_path):
     s = await deploy(QUICK_CHECK, bound=True)
     with refusing(s, "INSERT", TicketRow, "NEW.phase != 'stopped'"):
-        thread, ticket_id, tree = await at_work(discord, s, tmp_path / "agent")
+        thread, binding = await bound_thread(discord, s, f"touch {tmp_path}/ran")
+        ticket_id = binding.ticket_id
         await ticket_workflow(s, ticket_id).terminate()
         await discord.wait_for_post(containing="Stopped")
-    await eventually(lambda: not living(tree) and not binding_of(s, thread))
+    await eventually(lambda: not binding_of(s, thread))
     await in_phase(s, ticket_id, "stopped")
+    assert not (
+        tmp_path / "ran"
+    ).exists()  # a turn's start marker is written with the snapshot, or not at all
     [subscription] = (await thread_state(s, f"discord:default:{thread.id}")).memory.subscriptions
     assert subscription.ticket.phase == "stopped"
     await has_status(s, s.client.get_workflow_handle(wind_up_workflow_id(ticket_id)), "RUNNING")

@@ -10,7 +10,6 @@ from temporalio.workflow import NondeterminismError
 from schemas.runs import ThreadRun, TicketRun
 from tests.replay.paths import EVERY_PATH, paths_in
 from tests.replay.saved import FOLDER, every_history, load, replay
-from workflows.rules.ticket.machine import TicketMachine
 
 
 def handed_over(kind, model):
@@ -40,7 +39,7 @@ def test_they_replay_when_every_model_has_more_fields():
 
 
 async def test_a_change_to_the_rules_that_ignores_their_version_is_caught(monkeypatch):
-    monkeypatch.setattr(TicketMachine, "_tell_threads", lambda machine: None)
+    monkeypatch.setattr("workflows.rules.ticket.news.plan", lambda machine: None)
     with pytest.raises(NondeterminismError):
         await replay(map(load, sorted(FOLDER.glob("*/ticket-*.json.gz"))))
 

@@ -139,3 +139,15 @@ def test_the_kill_switch_names_its_key(text):
     world.say(text)
     assert world.said() == ["done", "bindings_disabled"]
     assert not any(isinstance(job[2], calls.CallSpawning) for job in world.jobs())
+
+
+def test_a_closed_ticket_that_is_focused_stays_for_its_threads_answer():
+    world = ended(BINDING)
+    world.say("/unfocus")
+    world.wait(days=8)
+    assert not world.tickets
+    world.submit(world.trigger("/focus 1"))
+    while jobs := world.doable():
+        world.do(jobs[-1])  # the Ticket's jobs before the Thread's
+    assert world.ticket().binding == world.memory().binding is not None
+    assert world.said()[-1] == "intro"

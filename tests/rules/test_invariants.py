@@ -273,6 +273,8 @@ class Deployment(RuleBasedStateMachine):
 
     def each_ticket_hears_its_inputs_once_and_in_order(self):
         """A turn is run again only after a cut-off, a hand-over or a retry, and then has a note that says so."""
+        offers = [it for it in reversed(self.world.signals) if isinstance(it.signal, signals.Offer)]
+        offered_by = {(it.ticket_id, it.signal.input.id): it.signal.thread for it in offers}
         for ticket in self.world.started:
             heard, last_at = {ticket.request.id}, {}
             for turn in (turn for turn in self.world.turns if turn.ticket_id == ticket.id):
@@ -286,13 +288,14 @@ class Deployment(RuleBasedStateMachine):
                         and trigger.kind == "message"
                         and self.went_straight(trigger)
                     ):
-                        assert last_at.get(trigger.threads, trigger.at) <= trigger.at
-                        last_at[trigger.threads] = trigger.at
+                        route = trigger.threads, offered_by[ticket.id, item.id]
+                        assert last_at.get(route, trigger.at) <= trigger.at
+                        last_at[route] = trigger.at
                     heard.add(item.id)
 
     def went_straight(self, trigger):
-        """One that waited for a Decision may come after later ones."""
-        return trigger.id not in self.world.waited
+        """One that waited for a Decision, or was judged again under a new Policy, may come after later ones."""
+        return trigger.id not in self.world.waited and len(self.world.judged_under[trigger.id]) == 1
 
 
 TestDeployment = Deployment.TestCase

@@ -64,6 +64,8 @@ class World:
         self.dispositions, self.decisions = {}, {}
         self.started, self.turns, self.writes, self.hooks = [], [], [], []  # what has happened, in order
         self.terminated, self.waited = set(), set()
+        self.signals = []  # between workflows
+        self.judged_under = {}  # by Trigger, the Policy versions
         self.spawning_error = None
         self.store_away = False
         self._ids = count(1)
@@ -223,6 +225,8 @@ class World:
             and all(t.id != job.effect.id for t in self.turns)
         ):
             self.turns.append(job.effect)
+            if job.effect.record and not self.store_away:
+                self._use_store(job.effect.record)
         if machine.finished and isinstance(machine, ThreadMachine):
             del self.threads[machine.run.key]
         elif machine.finished:
@@ -260,6 +264,8 @@ class World:
         self.step(self.tickets[ticket_id])
 
     def _perform(self, effect):
+        if isinstance(effect, SignalThread | SignalTicket):
+            self.signals.append(effect)
         match effect:
             case SignalThread():
                 if isinstance(effect.signal, Arrivals):
@@ -333,6 +339,7 @@ class World:
 
     def _admit(self, arrival):
         trigger = arrival.trigger
+        self.judged_under.setdefault(trigger.id, set()).add(self.policy.version)
         admission = Admission(
             standing=standing_of(trigger, self.policy), bindings=self.settings.binding_terms(SOURCE)
         )
@@ -344,14 +351,19 @@ class World:
         stale = not arrival.any_age and self.now - trigger.at > timedelta(hours=24)
         kept = [ticket for ticket in self.snapshots.values() if ticket.phase != "discarded"]
         found = {
-            "duplicate": bool(arrival.claim)
-            and self.claims.setdefault(trigger.id, arrival.claim) != arrival.claim,
+            "duplicate": arrival.unless_recorded in self.dispositions
+            or (bool(arrival.claim) and self.claims.setdefault(trigger.id, arrival.claim) != arrival.claim),
             "related": tuple(t for t in others if t in self.memories and self.memories[t].subscriptions),
             "cards": tuple(t.card.model_copy(update={"number": n}) for n, t in enumerate(kept, 1)),
             "undecided": self._undecided(trigger),
             "stale_hours": 24 if stale else None,
+            "original_used": trigger.kind == "edit" and self._was_acted_on(trigger.original_id),
         }
         return admission.model_copy(update=found)
+
+    def _was_acted_on(self, original):
+        used = (it.trigger_id for it in self.dispositions.values() if it.acted_on)
+        return any(self.triggers[it].original_id == original for it in used if it in self.triggers)
 
     def _undecided(self, stop):
         if not (stop.top_level and stop.command):

@@ -12,7 +12,6 @@ from tests.harness.database import rows_of
 from tests.harness.waiting import eventually
 from threadwork.upgrade_check import check_upgrade
 from workflows import versions
-from workflows.rules.ticket.machine import TicketMachine
 
 
 @pytest.fixture
@@ -79,7 +78,7 @@ async def test_the_check_changes_nothing_and_names_each_workflow_that_would_be_s
     await eventually(listed)
     assert {it.status for it in (await check()).values()} == {"ok"} and steps[-3:] == [(0, 2), (1, 2), (2, 2)]
 
-    monkeypatch.setattr(TicketMachine, "_tell_threads", lambda machine: None)
+    monkeypatch.setattr("workflows.rules.ticket.news.plan", lambda machine: None)
     monkeypatch.setattr("threadwork.upgrade_check.pending_migrations", lambda _: ["9999_next"])
     found = await check()
     assert [name for name, it in found.items() if it.status == "failed"] == [

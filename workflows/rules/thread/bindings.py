@@ -6,7 +6,7 @@ from schemas.binding import Binding, UnbindCause
 from schemas.phrase import Phrase, say
 from schemas.signals import Bind, BindingNews, Unbind, Unsubscribed
 from schemas.thread import Admitted
-from schemas.ticket import TicketCard
+from schemas.ticket import BUSY_PHASES, TicketCard
 from schemas.versions import SECOND_RULES
 from schemas.write import Write
 from workflows.rules.machine import Timer
@@ -128,7 +128,7 @@ def hear(t: ThreadCore, card: TicketCard) -> None:
     subscription = t.subscription(card.id)
     if subscription is None:
         return
-    subscription.ticket = newer(subscription.ticket, card)
+    t.hint(subscription, newer(subscription.ticket, card))
     t.touch()
     if is_dead(card) and t.memory.binding and t.memory.binding.ticket_id == card.id:
         unbind(t, "stopped")
@@ -148,7 +148,7 @@ def timers(t: ThreadCore) -> dict[str, Timer]:
     if binding.expires_at:
         found["ttl"] = Timer(binding.expires_at, "The binding's TTL", exact=True)
     subscription = t.subscription(binding.ticket_id)
-    working = subscription is not None and subscription.ticket.phase in ("starting", "working")
+    working = subscription is not None and subscription.ticket.phase in BUSY_PHASES
     if binding.idle_hours and not working:
         since = t.memory.active_at or binding.bound_at
         found["idle"] = Timer(since + timedelta(hours=binding.idle_hours), "The binding's idle time")

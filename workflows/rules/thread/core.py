@@ -73,10 +73,40 @@ class ThreadCore:
         ]
         self.touch()
 
+    def hint(self, subscription: Subscription, card: TicketCard) -> None:
+        """A Ticket that has yet to answer a patient offer is taken to be working on it."""
+        silent = not is_dead(card) and any(r.patient_with == card.id for r in self.run.routing)
+        subscription.ticket = card.model_copy(update={"phase": "working"}) if silent else card
+
     def mark_used(self, item: Admitted) -> None:
         remember(self.run.used, item.trigger.original_id, MAX_RECENT)
 
     # The record.
+
+    def disposition(
+        self,
+        item: Admitted,
+        kind: DispositionKind,
+        reason: Phrase,
+        *,
+        ticket_id: str | None = None,
+        decision_id: str | None = None,
+        used: bool = False,
+    ) -> Disposition:
+        return Disposition(
+            id=digest(
+                item.trigger.id, self.run.key, reason.key, ticket_id or "", decision_id or "", length=20
+            ),
+            trigger_id=item.trigger.id,
+            thread=self.run.key,
+            kind=kind,
+            reason=reason,
+            at=self.now,
+            standing=item.standing,
+            ticket_id=ticket_id,
+            decision_id=decision_id,
+            used=used if self.run.rules_version >= SECOND_RULES else None,
+        )
 
     def dispose(
         self,
@@ -89,20 +119,7 @@ class ThreadCore:
         used: bool = False,
     ) -> None:
         self.run.dispositions.append(
-            Disposition(
-                id=digest(
-                    item.trigger.id, self.run.key, reason.key, ticket_id or "", decision_id or "", length=20
-                ),
-                trigger_id=item.trigger.id,
-                thread=self.run.key,
-                kind=kind,
-                reason=reason,
-                at=self.now,
-                standing=item.standing,
-                ticket_id=ticket_id,
-                decision_id=decision_id,
-                used=used if self.run.rules_version >= SECOND_RULES else None,
-            )
+            self.disposition(item, kind, reason, ticket_id=ticket_id, decision_id=decision_id, used=used)
         )
 
     def decide(
@@ -163,7 +180,7 @@ class ThreadCore:
         self.run.inbox.append(arrival)
         self.run.inbox.sort(key=lambda queued: queued.seq)
 
-    def judge_again(self, item: Admitted) -> None:
+    def judge_again(self, item: Admitted, unless_recorded: str | None = None) -> None:
         """Send a Trigger back through the gate, in its old place, since the Policy may have changed."""
         self.enqueue(
             Arrival(
@@ -174,6 +191,7 @@ class ThreadCore:
                 attempts=item.attempts,
                 acknowledged=item.acknowledged,
                 any_age=True,
+                unless_recorded=unless_recorded,
             )
         )
 

@@ -39,7 +39,9 @@ def _after_routing(t: ThreadCore, through: Routing) -> None:
     item = through.item.model_copy(update={"offered": tuple(through.offers)})
     if item.standing.strength is None and through.reached:
         return  # its Disposition is the fan-out
-    if through.fresh or item.standing.strength is None:
+    if through.unless_recorded:
+        t.judge_again(item, through.unless_recorded)
+    elif through.fresh or item.standing.strength is None:
         await_decision(t, item)
     else:
         t.judge_again(item)

@@ -65,9 +65,11 @@ class ThreadMachine(ThreadCore):
                 routing.on_answer(self, signal.ticket.id, signal.trigger_id, signal.verdict)
                 bindings.hear(self, signal.ticket)
             case signals.TicketNews():
+                for trigger_id in signal.taken:
+                    routing.on_answer(self, signal.ticket.id, trigger_id, "taken", recorded=True)
                 bindings.hear(self, signal.ticket)
                 if signal.lost:
-                    routing.on_answer(self, signal.ticket.id, None, "stopped")
+                    routing.on_gone(self, signal.ticket.id)
             case signals.Relay():
                 routing.begin(self, signal.item, relay_for=signal.item.trigger.home)
             case signals.Relayed():
@@ -116,7 +118,7 @@ class ThreadMachine(ThreadCore):
         if reached:
             return
         bindings.mark_stopped(self, effect.ticket_id)
-        routing.on_answer(self, effect.ticket_id, None, "stopped")
+        routing.on_gone(self, effect.ticket_id)
         signal = effect.signal
         if isinstance(signal, signals.Stop | signals.Order) and signal.trigger:
             outcome: Outcome = "ok" if isinstance(signal, signals.Stop) else "refused"
@@ -150,6 +152,8 @@ class ThreadMachine(ThreadCore):
             self.outbox.add("load", calls.LoadThread(thread=run.key))
         if run.loaded:
             evals.advance(self)
+        if run.closing:
+            routing.hurry(self)
         intake.plan(self)
         self._record()
         for sender in list(run.stopped)[:-MAX_RECENT]:
@@ -171,9 +175,8 @@ class ThreadMachine(ThreadCore):
         if not run.loaded or self.outbox.busy("record"):
             return
         # Saving holds up this workflow task, and with it whatever a Ticket is waiting for.
-        tickets_wait = (
-            self.outbox.busy("ticket:") or self.outbox.busy("stops") or any(r.tickets for r in run.routing)
-        )
+        answers_due = any(r.tickets and not r.only_patient for r in run.routing)
+        tickets_wait = self.outbox.busy("ticket:") or self.outbox.busy("stops") or answers_due
         if tickets_wait and len(run.dispositions) < MAX_UNRECORDED:
             return
         outline, limit = self._outline(), MAX_RECORDED_AT_ONCE

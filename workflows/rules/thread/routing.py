@@ -3,11 +3,13 @@
 from datetime import timedelta
 from typing import NamedTuple
 
+from schemas.decision import Disposition
 from schemas.phrase import say
 from schemas.runs import Routing
-from schemas.signals import Offer, Relay, Relayed, Verdict
+from schemas.signals import Hurry, Offer, Relay, Relayed, Verdict
 from schemas.thread import Admitted, Subscription
 from schemas.ticket import Input
+from schemas.versions import SECOND_RULES
 from workflows.rules import responses
 from workflows.rules.machine import Timer
 from workflows.rules.thread.bindings import active_binding
@@ -97,25 +99,21 @@ def hand_to(t: ThreadCore, item: Admitted, subscription: Subscription) -> None:
         _offer(t, routing, Recipient(subscription, is_persons(item)))
 
 
-def on_answer(t: ThreadCore, ticket_id: str, trigger_id: str | None, verdict: Verdict) -> None:
-    """With no `trigger_id`, the Ticket is gone and will answer nothing."""
+def on_answer(
+    t: ThreadCore, ticket_id: str, trigger_id: str, verdict: Verdict, *, recorded: bool = False
+) -> None:
     for routing in t.run.routing:
         item = routing.item
-        if ticket_id not in routing.tickets or trigger_id not in (None, item.trigger.id):
+        if ticket_id not in routing.tickets or trigger_id != item.trigger.id:
             continue
-        routing.tickets.remove(ticket_id)
+        routing.answered_by(ticket_id)
         subscription = t.subscription(ticket_id)
         owner = subscription is None or subscription.kind != "followed"
         if verdict == "taken":
             routing.reached = True
             routing.kept |= owner and (is_persons(item) or routing.evaluated)
-            t.dispose(
-                item,
-                "fanned_out",
-                say("fanned_out" if owner else "followed", ticket=ticket_id),
-                ticket_id=ticket_id,
-                used=owner,
-            )
+            if not recorded:
+                t.run.dispositions.append(_taken(t, item, ticket_id, owner=owner))
         elif verdict == "full":
             t.dispose(item, "filtered", say("ticket_full", ticket=ticket_id), ticket_id=ticket_id)
             if owner and is_persons(item):
@@ -123,6 +121,28 @@ def on_answer(t: ThreadCore, ticket_id: str, trigger_id: str | None, verdict: Ve
                 t.write(responses.notice(item.trigger, say("ticket_full", ticket=ticket_id), "refused"))
         elif verdict == "revoked":
             t.dispose(item, "filtered", say("mandate_revoked", ticket=ticket_id), ticket_id=ticket_id)
+
+
+def _taken(t: ThreadCore, item: Admitted, ticket_id: str, *, owner: bool = True) -> Disposition:
+    reason = say("fanned_out" if owner else "followed", ticket=ticket_id)
+    return t.disposition(item, "fanned_out", reason, ticket_id=ticket_id, used=owner)
+
+
+def on_gone(t: ThreadCore, ticket_id: str) -> None:
+    """It will answer nothing. It may have run a patient offer, which only the record can now tell."""
+    for routing in [routing for routing in t.run.routing if ticket_id in routing.tickets]:
+        if routing.patient_with == ticket_id:
+            routing.unless_recorded = _taken(t, routing.item, ticket_id).id
+        routing.answered_by(ticket_id)
+
+
+def hurry(t: ThreadCore) -> None:
+    slow = [routing for routing in t.run.routing if routing.patient_with and not routing.hurried]
+    for ticket_id in dict.fromkeys(routing.patient_with for routing in slow):
+        assert ticket_id is not None
+        t.to_ticket(ticket_id, Hurry(thread=t.run.key))
+    for routing in slow:
+        routing.hurried = True
 
 
 def on_relayed(t: ThreadCore, signal: Relayed) -> None:
@@ -143,6 +163,7 @@ def advance(t: ThreadCore) -> list[Routing]:
             if unsettled and (
                 len(unsettled) > 1 or unsettled != {(r.id, True) for r in due if r.revive} or len(due) > 1
             ):
+                hurry(t)
                 break
             for recipient in due:
                 _offer(t, routing, recipient)
@@ -185,6 +206,11 @@ def _offer(t: ThreadCore, routing: Routing, recipient: Recipient) -> None:
         trigger = trigger.model_copy(update={"addressed": True})
     routing.offers[recipient.id] = recipient.revive
     routing.tickets.append(recipient.id)
+    # A person's message is nearly always taken. One that was relayed has its home waiting, which cannot hurry it.
+    patient = recipient.revive and not (followed or routing.relay_for) and t.run.rules_version >= SECOND_RULES
+    if patient:
+        routing.patient_with, routing.hurried = recipient.id, False
+        t.hint(subscription, subscription.ticket)
     t.to_ticket(
         recipient.id,
         Offer(
@@ -196,5 +222,6 @@ def _offer(t: ThreadCore, routing: Routing, recipient: Recipient) -> None:
             models=t.models_of(subscription.ticket.agent) if trigger.option("model") else (),
             revive=recipient.revive,
             revive_within_hours=recipient.within_hours,
+            if_taken=_taken(t, item, recipient.id) if patient else None,
         ),
     )

@@ -70,7 +70,10 @@ def _is_spawn(trigger: Trigger) -> bool:
 
 def _overtaken(t: ThreadCore, item: Admitted) -> list[Trigger]:
     """What its sender wrote earlier, that is still on its way and could start a turn."""
-    coming = [(o.trigger, o.seq) for o in t.run.inbox] + [(r.item.trigger, r.item.seq) for r in t.run.routing]
+    offered = [
+        r.item for r in t.run.routing if not r.only_patient or t.outbox.busy(f"ticket:{r.patient_with}")
+    ]
+    coming = [(it.trigger, it.seq) for it in t.run.inbox] + [(it.trigger, it.seq) for it in offered]
     return [
         trigger
         for trigger, seq in coming

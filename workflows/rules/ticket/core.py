@@ -139,8 +139,8 @@ class TicketCore:
 
     # Signals.
 
-    def to_thread(self, thread: ThreadKey, signal: ThreadSignal) -> None:
-        self.outbox.add(f"thread:{thread}", SignalThread(thread=thread, signal=signal))
+    def to_thread(self, thread: ThreadKey, signal: ThreadSignal, *, early: bool = False) -> None:
+        self.outbox.add(f"thread:{thread}", SignalThread(thread=thread, signal=signal, early=early))
 
     def tell_parent(self, note: Phrase, report: Report | None = None, *, started: bool = True) -> None:
         """A parent waits for one result, so it is told once."""

@@ -69,9 +69,13 @@ def on_mandate_checked(
 
 def on_offer(t: TicketCore, offer: Offer) -> None:
     verdict = _take(t, offer)
-    t.run.answers.append(
-        (offer.thread, InputAnswer(trigger_id=offer.input.id, verdict=verdict, ticket=t.ticket.card))
-    )
+    if verdict == "taken" and offer.if_taken and t.run.rules_version >= SECOND_RULES:
+        t.run.dispositions.append(offer.if_taken)
+        t.run.untold.setdefault(offer.thread, []).append(offer.input.id)
+        t.changed()
+    else:
+        answer = InputAnswer(trigger_id=offer.input.id, verdict=verdict, ticket=t.ticket.card)
+        t.run.answers.append((offer.thread, answer))
 
 
 def _take(t: TicketCore, offer: Offer) -> Verdict:

@@ -8,13 +8,24 @@ from schemas.jobs import Effect
 from schemas.outbox import SignalThread
 from schemas.phrase import say
 from schemas.signals import TicketSignal
+from schemas.ticket import BUSY_PHASES
 from schemas.turn import Cleanup
+from schemas.versions import SECOND_RULES
 from workflows.rules.machine import ResultRules, Timer
-from workflows.rules.ticket import bindings, children, inputs, orders, repository, requests, steering, turns
+from workflows.rules.ticket import (
+    bindings,
+    children,
+    inputs,
+    news,
+    orders,
+    repository,
+    requests,
+    steering,
+    turns,
+)
 from workflows.rules.ticket.core import ASSIGNMENT_LANE, TicketCore
 
 LINGER = timedelta(seconds=10)  # a revived run waits this long for the signal that it was started for
-_BUSY = ("starting", "working")
 
 
 class TicketMachine(TicketCore):
@@ -56,6 +67,8 @@ class TicketMachine(TicketCore):
         match signal:
             case signals.Offer():
                 inputs.on_offer(self, signal)
+            case signals.Hurry():
+                news.on_hurry(self, signal)
             case signals.Order():
                 orders.on_order(self, signal)
             case signals.BindingNews():
@@ -114,7 +127,7 @@ class TicketMachine(TicketCore):
 
     def timers(self) -> dict[str, Timer]:
         ticket = self.run.ticket
-        if ticket is None or ticket.phase in _BUSY or self.outbox.busy(ASSIGNMENT_LANE):
+        if ticket is None or ticket.phase in BUSY_PHASES or self.outbox.busy(ASSIGNMENT_LANE):
             return {}
         if ticket.state == "open":
             hours = ticket.terms.idle_end_hours
@@ -156,7 +169,7 @@ class TicketMachine(TicketCore):
                 bindings.begin(self)
         turns.plan(self)
         steering.plan(self)
-        self._tell_threads()
+        news.plan(self)
         if not self._killing():
             self._record()
             for write in run.after_kill:
@@ -167,34 +180,23 @@ class TicketMachine(TicketCore):
         job = self.outbox.head(ASSIGNMENT_LANE)
         return job is not None and isinstance(job.effect, calls.SettleAssignment)
 
-    def _tell_threads(self) -> None:
-        """Answers and news go last, so that they carry the phase that this step ended in."""
-        run, card = self.run, self.ticket.card
-        for thread, answer in run.answers:
-            self.to_thread(thread, answer.model_copy(update={"ticket": card}))
-            run.told[thread] = card.phase
-        run.answers = []
-        for thread in self.ticket.subscriptions:
-            told = run.told.get(thread)
-            if told != card.phase and not (told in _BUSY and card.phase in _BUSY):
-                self.to_thread(thread, signals.TicketNews(ticket=card, lost=run.lost))
-            run.told[thread] = card.phase
-        run.told = {thread: run.told[thread] for thread in self.ticket.subscriptions}
-
     def _record(self) -> None:
         """The last record before the workflow closes is the snapshot that may revive it."""
         run, ticket = self.run, self.ticket
         heads = [jobs[0].effect for jobs in self.outbox.lanes.values()]
-        # Saving holds up this workflow task, and with it an Assignment that has just been decided on.
+        # Saving holds up this workflow task, and with it the next step towards an Assignment.
         answering = any(
             isinstance(e, SignalThread) and isinstance(e.signal, signals.InputAnswer) for e in heads
         )
-        if self.outbox.busy("record") or answering:
+        choosing = any(isinstance(effect, calls.ChooseRepo) for effect in heads)
+        proposing = run.proposals and run.rules_version >= SECOND_RULES
+        if self.outbox.busy("record") or answering or choosing or (proposing and ticket.phase == "starting"):
             return
         over = ticket.phase == "discarded" or (
             ticket.state == "ended" and ticket.cleaned and not run.linger_until
         )
-        closed = over and not heads and not run.after_kill and not run.cancelled
+        # A snapshot keeps no proposal, so the workflow stays for its Thread's answer.
+        closed = over and not (heads or proposing or run.after_kill or run.cancelled)
         if run.saved_revision != ticket.revision or (closed and not run.saved_closed):
             request = calls.RecordTicket(
                 ticket=ticket.snapshot(),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from schemas.calls import ChooseRepo, RepoChoice, RunAssignment, SettleAssignment
+from schemas.calls import ChooseRepo, RecordTicket, RepoChoice, RunAssignment, SettleAssignment
 from schemas.firing import VIA_SCHEDULE
 from schemas.jobs import Failed
 from schemas.phrase import Phrase, say
@@ -17,6 +17,7 @@ from workflows.rules.ticket.core import ASSIGNMENT_LANE, MAX_CONTEXT_INPUTS, MAX
 MAX_CUT_OFFS = 3
 MAX_MISFIRES = 10
 MAX_BOT_TURNS = 5
+MAX_CARRIED = 10  # Inputs and Dispositions in the record that an Assignment carries, which the history keeps
 LAST_CALL_SECONDS = 5  # for a host that people have been told is gone, in case it has come back
 
 _EVENT: dict[ReportKind, TicketEvent] = {
@@ -138,8 +139,18 @@ def _assign(t: TicketCore) -> None:
             subscriptions=tuple(ticket.subscriptions),
             timeout_seconds=ticket.run_timeout_seconds,
             heartbeat_seconds=ticket.terms.heartbeat_seconds,
+            record=_record_to_carry(t),
         ),
     )
+
+
+def _record_to_carry(t: TicketCore) -> RecordTicket | None:
+    """The Assignment may never write it, so its Dispositions stay for the record that follows any turn."""
+    run, ticket = t.run, t.ticket
+    if run.rules_version < SECOND_RULES or len(ticket.running) + len(run.dispositions) > MAX_CARRIED:
+        return None
+    run.saved_revision, run.saved_closed = ticket.revision, False
+    return RecordTicket(ticket=ticket.snapshot(), dispositions=tuple(run.dispositions))
 
 
 def on_assignment(
