@@ -1,9 +1,8 @@
 """The parts of a turn's start that need no checkout, and so go on while git works."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 
-from executors.trees import Tree, finish
+from executors.trees import Tree
 from schemas.context import Context, Seen
 from schemas.ports import TurnHost
 
@@ -14,7 +13,7 @@ class HeadStart:
     def __init__(self, host: TurnHost) -> None:
         self._host = host
         self._reading: tuple[Seen | None, asyncio.Task[Context]] | None = None
-        self._starting: asyncio.Future[Tree] | None = None
+        self._program: Tree | None = None
 
     def read_conversation(self, seen: Seen | None) -> None:
         self._reading = seen, asyncio.create_task(self._host.context(seen, None))
@@ -24,23 +23,17 @@ class HeadStart:
             return await self._reading[1]
         return await self._host.context(seen, room)
 
-    def start_program(self, starting: Awaitable[Tree]) -> None:
-        self._starting = asyncio.ensure_future(starting)
+    def keep_program(self, tree: Tree) -> None:
+        self._program = tree
 
-    async def program(self, otherwise: Callable[[], Awaitable[Tree]]) -> Tree:
-        if self._starting is None:
-            return await otherwise()
-        tree, self._starting = await self._starting, None
+    def take_program(self) -> Tree | None:
+        tree, self._program = self._program, None
         return tree
 
     async def aclose(self) -> None:
-        if self._reading or self._starting:
-            await finish(asyncio.create_task(self._undo()))
-
-    async def _undo(self) -> None:
-        left = [it for it in (self._reading and self._reading[1], self._starting) if it]
-        for part in left:
-            part.cancel()
-        for result in await asyncio.gather(*left, return_exceptions=True):
-            if isinstance(result, Tree):
-                await result.kill()
+        if self._reading:
+            self._reading[1].cancel()
+        if tree := self.take_program():
+            await tree.kill()
+        if self._reading:
+            await asyncio.gather(self._reading[1], return_exceptions=True)

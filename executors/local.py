@@ -102,7 +102,7 @@ class LocalExecutor:
             async with self._guards.during(directory, turn.agent_id), aclosing(ahead):
                 await self._preparer.make_room(setup)
                 if isinstance(runner, StartsAhead):
-                    runner.start_ahead(setup, self._preparer.to_show_ahead(setup))
+                    await runner.start_ahead(setup, self._preparer.to_show_ahead(setup))
                 with telling(setup, await self._preparer.prepare(setup)):
                     setup = await self._equipped(setup)
                     async with self._additions.during(setup):

@@ -87,5 +87,5 @@ class AgentRunner(Protocol):
 class StartsAhead(Protocol):
     """A runner with work for a turn's HeadStart."""
 
-    def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
+    async def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
         """A program may start before its checkout if its sandbox has `to_show`. None: it has to wait."""

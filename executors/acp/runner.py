@@ -34,18 +34,14 @@ class AcpRunner:
         self._warm = WarmProcesses()
         self._server: ToolServer | None = None
 
-    def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
+    async def start_ahead(self, setup: TurnSetup, to_show: tuple[Path, ...] | None) -> None:
         if to_show is not None and setup.warm is None and needs_no_checkout_to_start(setup.agent.command):
-            setup.head_start.start_program(self._start_showing(setup, to_show))
+            launch = await self._launch(setup)
+            sandbox = launch.sandbox and replace(launch.sandbox, lent=to_show)
+            setup.head_start.keep_program(await self._trees.start(replace(launch, sandbox=sandbox)))
         session, directory = None if setup.fresh else setup.turn.session_id, setup.directory
         briefed = session is not None and holds(directory.briefed, session)
         setup.head_start.read_conversation(seen_in(directory) if briefed else None)
-
-    async def _start_showing(self, setup: TurnSetup, lent: tuple[Path, ...]) -> Tree:
-        launch = await self._launch(setup)
-        return await self._trees.start(
-            replace(launch, sandbox=launch.sandbox and replace(launch.sandbox, lent=lent))
-        )
 
     async def run(self, setup: TurnSetup) -> TurnResult:
         files = await fetch_attachments(setup, setup.turn.inputs)
@@ -132,7 +128,7 @@ class AcpRunner:
     ) -> AgentProcess:
         setup.host.progress(say("stage_starting"))
         server = await self._tool_server()
-        tree = await setup.head_start.program(otherwise=lambda: self._trees.start(launch))
+        tree = setup.head_start.take_program() or await self._trees.start(launch)
         process = AgentProcess(tree, launch, server.admit(), server.revoke)
         try:
             with process.access.during(tools):

@@ -4,13 +4,18 @@ The official SDK would do, but it takes 30 MB and most of a second to load. Its 
 """
 
 import json
+from functools import lru_cache
 from typing import Any
+
+from pydantic import BaseModel
 
 from executors.tools.access import SERVER_NAME, ToolAccess
 from schemas.ports import ToolRefused
 
 # Newest first. A client of a later revision begins with `server/discover`, and falls back when that is unknown.
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+
+MAX_CACHED_SCHEMAS = 200
 
 _PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -32600, -32601, -32602
 
@@ -64,10 +69,16 @@ def _list_tools(access: ToolAccess) -> Json:
     access.listed.set()
     return {
         "tools": [
-            {"name": it.name, "description": it.description, "inputSchema": it.arguments.model_json_schema()}
+            {"name": it.name, "description": it.description, "inputSchema": _schema_of(it.arguments)}
             for it in access.tools.values()
         ]
     }
+
+
+@lru_cache(MAX_CACHED_SCHEMAS)
+def _schema_of(arguments: type[BaseModel]) -> Json:
+    """An agent's start waits for the list."""
+    return arguments.model_json_schema()
 
 
 async def _call_tool(access: ToolAccess, name: str, arguments: Json) -> Json:
