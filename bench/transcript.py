@@ -1,5 +1,6 @@
 """What a turn of many steps costs the worker: a real `acp` agent's process, its transcript, and SQLite."""
 
+import statistics
 import tempfile
 import time
 import tracemalloc
@@ -15,7 +16,9 @@ from store.db import Store
 from store.migrate import migrate
 from tests.agents.scripted_acp import COMMAND
 from tests.executors.rig import Rig
+from threadwork.serve import tune_collector
 
+SAMPLES = 5
 SECRETS = [f"sk-{number}-{'x' * 60}" for number in range(10)]
 
 
@@ -25,8 +28,9 @@ async def report(_options):
         migrate(store)
         rig = Rig(Path(folder), executor="acp", command=COMMAND)
         await turn(rig, store, 1)  # it starts the agent
+        tune_collector()  # as the worker does
         for count in (1_000, 10_000):
-            seconds = await turn(rig, store, count)
+            seconds = statistics.median([await turn(rig, store, count) for _ in range(SAMPLES)])
             tracemalloc.start()
             await turn(rig, store, count)
             peak = tracemalloc.get_traced_memory()[1]

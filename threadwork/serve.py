@@ -52,6 +52,11 @@ def serve(
         sys.exit(full or 1)
 
 
+def tune_collector() -> None:
+    gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
+    gc.set_threshold(*GC_THRESHOLDS)
+
+
 def _user_error(error: BaseException) -> UserError | None:
     """Looks inside groups, since a role's tasks run in task groups."""
     if isinstance(error, BaseExceptionGroup):
@@ -67,8 +72,7 @@ async def _until_signalled(
     announce: Callable[[], None] | None,
 ) -> None:
     def ready() -> None:
-        gc.freeze()  # what was made so far stays for good, and scanning it again makes for long pauses
-        gc.set_threshold(*GC_THRESHOLDS)
+        tune_collector()
         if announce:
             announce()
         else:
