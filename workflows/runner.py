@@ -11,11 +11,13 @@ from schemas.fingerprint import stable_json
 from schemas.jobs import Effect
 from schemas.outbox import Job
 from schemas.runs import Run
+from schemas.versions import SECOND_RULES
 from workflows.rules.machine import Machine, Timer
 from workflows.versions import RulesVersion
 
 MAX_HANDOVER_BYTES = 1_500_000  # Temporal refuses a payload over 2 MiB; a larger backlog is worked off first
 DRAIN_PATIENCE = timedelta(seconds=2)
+FAR_TIMER = timedelta(hours=1)  # is left armed through a turn, which would otherwise wait for its cancelling
 JOBS_BETWEEN_DRAINS = 10  # after one that ran out of patience
 # Temporal refuses signals after 10,000, and ends a run at 51,200 events or 50 MiB. Better to cut off a long job.
 OVERDUE_EVENTS = 9_000
@@ -32,7 +34,7 @@ class _Running(NamedTuple):
 
 
 class _Armed(NamedTuple):
-    at: datetime
+    timer: Timer
     task: asyncio.Task[None]
 
 
@@ -178,20 +180,26 @@ class Runner:
         if self._drain_until:
             wanted["drain"] = Timer(self._drain_until, "Wait for jobs before continuing as new")
         for name, armed in list(self._armed.items()):
-            timer = wanted.get(name)
-            if timer is None or timer.at < armed.at or (timer.exact and timer.at != armed.at):
+            if not self._may_stay(armed.timer, wanted.get(name)):
                 self._armed.pop(name).task.cancel()
         for name, timer in wanted.items():
             if name not in self._armed:
                 sleeping = asyncio.create_task(self._sleep(name, timer.at, timer.summary))
-                self._armed[name] = _Armed(timer.at, sleeping)
+                self._armed[name] = _Armed(timer, sleeping)
+
+    def _may_stay(self, armed: Timer, wanted: Timer | None) -> bool:
+        """One that rings too soon only wakes the rules, which look at the clock themselves."""
+        if wanted:
+            return wanted.at == armed.at if wanted.exact else wanted.at >= armed.at
+        far = armed.at - self._machine.now > FAR_TIMER
+        return far and not armed.exact and self._rules.own >= SECOND_RULES
 
     async def _sleep(self, name: str, at: datetime, summary: str) -> None:
         await workflow.sleep(max(at - workflow.now(), timedelta(milliseconds=1)), summary=summary)
 
         def rang() -> None:
             self._rules.look_for_newer()
-            if name in self._armed and self._armed[name].at == at:
+            if name in self._armed and self._armed[name].timer.at == at:
                 del self._armed[name]
             self._machine.now = max(self._machine.now, at)
 

@@ -1,8 +1,10 @@
 """What the timers put away, a later message finds again."""
 
 from datetime import timedelta
+from functools import partial
 
 import psutil
+import pytest
 
 from store import threads
 from store.tables import TicketRow
@@ -11,9 +13,11 @@ from tests.core.probes import (
     SECOND,
     assert_sound,
     endings,
+    events,
     has_status,
     in_phase,
     refusing,
+    runs_of,
     signals_to,
     thread_state,
     thread_workflow,
@@ -47,6 +51,21 @@ async def test_a_cleaned_ticket_and_a_retired_thread_come_back_from_the_store(st
     assert (after.mandate, after.decisions, after.assignments) == (before.mandate, before.decisions, 2)
     assert not s.ticket_dir(ticket_id).exists()
     await assert_sound(s)
+
+
+@pytest.mark.parametrize(("hours", "started", "cancelled"), [(24, 1, 0), (0.5, 3, 2)])
+async def test_only_a_near_cleanup_timer_is_cancelled_for_a_turn(stack, hours, started, cancelled):
+    s = await stack({"cleanup": {"afterHours": hours}})
+    for _ in range(3):
+        ticket = ticket_workflow(s, (await s.ask("true", thread="work")).ticket_id)
+        await eventually(partial(has_one_timer, s, ticket))
+    runs = await runs_of(s, ticket)
+    assert (len(events(runs, "TIMER_STARTED")), len(events(runs, "TIMER_CANCELED"))) == (started, cancelled)
+
+
+async def has_one_timer(s, workflow):
+    runs = await runs_of(s, workflow)
+    return len(events(runs, "TIMER_STARTED")) == len(events(runs, "TIMER_CANCELED")) + 1
 
 
 async def test_a_thread_that_wakes_after_days_stays_while_its_ticket_is_open(stack):
