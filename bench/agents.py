@@ -19,7 +19,7 @@ from tests.agents import real
 from tests.agents.scene import plain
 from tests.harness.processes import clean_environment
 
-SAMPLES = 7
+SAMPLES = 15
 SETTLE_SECONDS = 1.5  # for the turn's checkpoint, and Discord's limits
 
 
