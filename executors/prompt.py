@@ -70,9 +70,9 @@ async def compose(
         parts.append(fill("checkouts", checkouts=blocks.wrap("checkouts", "\n\n".join(setup.checkouts))))
     parts += _groundwork(setup, blocks, fill, briefed)
     if turn.attention and turn.attention.action:
-        if not holds(setup.directory.allowed, turn.attention.key):  # or a turn that was cut off made the call
-            action = blocks.wrap("action", turn.attention.question)
-            parts.append(fill("allowed" if turn.allowed else "denied", action=action))
+        begun = holds(setup.directory.allowed, turn.attention.key)  # by a turn that was cut off
+        outcome = "begun" if begun else "allowed" if turn.allowed else "denied"
+        parts.append(fill(outcome, action=blocks.wrap("action", turn.attention.question)))
     elif turn.attention:
         parts.append(fill("attention", question=blocks.wrap("question", turn.attention.question)))
     said_before = {"text": fill("steered"), "context": ()}

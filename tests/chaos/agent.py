@@ -48,6 +48,7 @@ def work(session, token, how):
 
 def results(session, prompt):
     trusted, action, orders = set(), None, []
+    begun = "had begun it" in prompt  # with permission, in a turn that was cut off
     for _, kind, header, text in BLOCK.findall(prompt):
         about = json.loads(header or "{}")
         if kind == "input" and about["authority"]:
@@ -59,13 +60,15 @@ def results(session, prompt):
             with open(text.removeprefix("Saved as ")) as file:
                 text = file.read()
         else:
-            action = ORDER.search(text) if kind == "action" and "It has been allowed" in prompt else action
+            if kind == "action" and (begun or "It has been allowed" in prompt):
+                action = ORDER.search(text)
             continue
         if order := ORDER.search(text):
             orders.append(order.groups())
     if action and action.groups() not in orders:  # it has asked about that, and now tries again
         orders.insert(0, action.groups())
-    yield from (work(session, *order) for order in orders)
+    done = action.groups() if action and begun else None
+    yield from (f"done:{order[0]}" if order == done else work(session, *order) for order in orders)
 
 
 def prompt(params):

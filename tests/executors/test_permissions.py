@@ -58,7 +58,8 @@ async def test_a_late_answer_allows_the_action_that_was_shown_and_only_once(make
     told = await rig.text(REMOVE, "yes go ahead", "prompt", attention=attention)
     assert told.startswith("allowed\n") and "has been allowed" in told
     assert await asks_again(allow)  # as when that turn is cut off and run again
-    assert "has been allowed" not in await rig.text("yes", "prompt", attention=attention)
+    told = await rig.text("yes", "prompt", attention=attention)
+    assert "has been allowed" not in told and "had begun it" in told and "rm -r build" in told
 
 
 async def test_a_diff_is_part_of_the_action(make):
