@@ -1,4 +1,4 @@
-"""From a signal to routing: duplicates, the gate, and Triggers that are too old, edited or deleted."""
+"""From a signal to routing: duplicates, the gate, and Triggers that are too old."""
 
 from itertools import accumulate, takewhile
 
@@ -6,14 +6,14 @@ from schemas.calls import Admissions, Admit, Arrival
 from schemas.decision import Disposition
 from schemas.ids import digest, ticket_id_for, ticket_id_in
 from schemas.phrase import Phrase, say
-from schemas.signals import HandBack, Relayed, Unreadable, Withdraw
+from schemas.signals import HandBack, Relayed, Unreadable
 from schemas.thread import Admitted
 from schemas.trigger import Trigger
 from workflows.rules import responses
 from workflows.rules.commands import is_urgent
 from workflows.rules.machine import remember
-from workflows.rules.thread import bindings, commands, evals, routing
-from workflows.rules.thread.core import MAX_RECENT, ThreadCore, is_dead
+from workflows.rules.thread import bindings, changes, commands, evals, routing
+from workflows.rules.thread.core import MAX_RECENT, ThreadCore
 from workflows.rules.thread.targets import NeedsStore
 
 MAX_INBOX = 2_000
@@ -166,7 +166,7 @@ def _route(t: ThreadCore, item: Admitted) -> None:
     trigger = item.trigger
     t.touch()
     if trigger.kind == "deletion":
-        _delete(t, item)
+        changes.delete(t, item)
     elif trigger.original_id in t.run.withdrawn and not trigger.parent:
         t.filter(item, say("deleted"), "stopped")
     elif trigger.skipped:
@@ -184,34 +184,7 @@ def _route(t: ThreadCore, item: Admitted) -> None:
             t.write(responses.notice(trigger, item.admission.over_limit, "refused"))
     elif item.handed_back_by:
         evals.await_decision(t, item)
+    elif trigger.kind == "edit":
+        changes.edit(t, item)
     else:
-        if trigger.kind == "edit":
-            _take_back(t, trigger, "superseded")
         routing.begin(t, item)
-
-
-def _take_back(t: ThreadCore, trigger: Trigger, reason: str) -> None:
-    """Remove the earlier forms of a message from wherever they have not started anything."""
-
-    def same(other: Trigger) -> bool:
-        return other.original_id == trigger.original_id
-
-    evals.withdraw(t, [item for item in t.run.waiting if same(item.trigger)], say(reason))
-    t.memory.shelved = [other for other in t.memory.shelved if not same(other)]
-    for unsent in [
-        r
-        for r in t.run.routing
-        if same(r.item.trigger) and not r.offers and not r.threads and not r.relay_for
-    ]:
-        t.run.routing.remove(unsent)
-        t.filter(unsent.item, say(reason), "stopped")
-
-
-def _delete(t: ThreadCore, item: Admitted) -> None:
-    original = item.trigger.original_id
-    remember(t.run.withdrawn, original, MAX_RECENT)
-    _take_back(t, item.trigger, "deleted")
-    for subscription in t.memory.subscriptions:
-        if not is_dead(subscription.ticket):  # one that has ended may still keep it for `/retry`
-            t.to_ticket(subscription.ticket.id, Withdraw(trigger_id=original))
-    t.dispose(item, "filtered", say("deletion"))

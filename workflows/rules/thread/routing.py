@@ -74,6 +74,14 @@ def begin(t: ThreadCore, item: Admitted, relay_for: str | None = None) -> None:
     t.run.routing.append(routing)
 
 
+def begin_in_its_place(t: ThreadCore, item: Admitted) -> None:
+    """Ahead of what came to this Thread after it."""
+    begin(t, item)
+    queue = t.run.routing
+    place = next(index for index, it in enumerate(queue) if not it.relay_for and it.item.seq >= item.seq)
+    queue.insert(place, queue.pop())
+
+
 def _relay(t: ThreadCore, routing: Routing) -> None:
     routing.relayed_at = t.now
     for thread in routing.threads:
